@@ -1,0 +1,272 @@
+/* Surefoot's C ABI.
+ *
+ * Errors.   A call that can fail returns a status, and sf_last_error() then gives the message. No call aborts, exits,
+ *           prints (unless SUREFOOT_LOG asks), installs a signal handler or opens a network connection.
+ * Text.     All text and all paths are UTF-8.
+ * Options.  Start an options struct from its SF_..._INIT, or pass NULL for the defaults. The call copies what it needs.
+ *           Later releases only add fields at the end, and `size` tells the library which ones you know.
+ * Results.  Structs that the library hands out grow at the end too, so read them through the pointer that you are
+ * given. Threads.  Models, tokenizers and cancel flags may be used from several threads at once. A session belongs to
+ * one thread at a time. Callbacks run on the thread of the call that causes them, and must not use its session.
+ * Handles.  Free them in any order: each keeps alive what it needs. Freeing NULL does nothing.
+ */
+#ifndef SUREFOOT_SUREFOOT_H
+#define SUREFOOT_SUREFOOT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if !defined(_WIN32)
+#define SF_API __attribute__((visibility("default")))
+#elif defined(SUREFOOT_BUILDING_LIBRARY)
+#define SF_API __declspec(dllexport)
+#else
+#define SF_API __declspec(dllimport)
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+/* Later releases may add statuses. Treat one that you do not know as a failure. */
+typedef int32_t sf_status;
+enum {
+  SF_OK = 0,
+  SF_CANCELLED = 1,            /* The call's cancel flag was raised. */
+  SF_ERROR_ARGUMENT = 2,       /* A null pointer, a value out of range, text that is not UTF-8, a call out of order. */
+  SF_ERROR_NOT_FOUND = 3,      /* No such file or folder. */
+  SF_ERROR_IO = 4,             /* A file could not be read. */
+  SF_ERROR_CORRUPT = 5,        /* A model's file is cut, damaged or at odds with itself. */
+  SF_ERROR_UNSUPPORTED = 6,    /* A sound file with an architecture, format or feature that Surefoot lacks. */
+  SF_ERROR_LIMIT = 7,          /* Input past one of the limits in docs/limits.md. */
+  SF_ERROR_TEMPLATE = 8,       /* The chat template is malformed, or refused the conversation. */
+  SF_ERROR_CONTEXT_FULL = 9,   /* The prompt is longer than the context. */
+  SF_ERROR_OUT_OF_MEMORY = 10, /* The model or its context does not fit. */
+  SF_ERROR_DEVICE = 11,        /* No allowed device can run the model. */
+  SF_ERROR_NUMERIC = 12,       /* The model computed NaN or infinity. */
+  SF_ERROR_INTERNAL = 13       /* A bug in Surefoot. */
+};
+
+/* The message of this thread's latest failed call. Never NULL, and valid until its next failed call. */
+SF_API const char* sf_last_error(void);
+
+/* The library's version, such as "0.1.0". */
+SF_API const char* sf_version(void);
+
+/* Frees an array or a string that the library allocated for you. */
+SF_API void sf_free(void* memory);
+
+/* ---- Progress, events and cancellation ---- */
+
+/* `done` rises to `total`: bytes of weights while a model loads, and tokens while a prompt is evaluated. */
+typedef void (*sf_progress_callback)(void* user_data, uint64_t done, uint64_t total);
+
+/* A decision that the library took for you. docs/api.md lists the kinds and codes, and later releases add more. */
+typedef struct sf_event {
+  size_t size;
+  const char* kind;   /* "chosen", "rejected", "fallback" or "note". */
+  const char* code;   /* The cause, as a stable word such as "missing_instructions". */
+  const char* device; /* Such as "cpu:avx512". Empty if the event is about no device. */
+  const char* reason; /* The cause, for a person. */
+} sf_event;
+
+/* The event is valid until the callback returns. */
+typedef void (*sf_event_callback)(void* user_data, const sf_event* event);
+
+/* A flag that stops every call whose options name it, within a fraction of a second, with SF_CANCELLED. */
+typedef struct sf_cancel sf_cancel;
+
+SF_API sf_status sf_cancel_create(sf_cancel** cancel);
+/* Safe from any thread and from a signal handler. The flag stays raised until it is reset. */
+SF_API void sf_cancel_raise(sf_cancel* cancel);
+SF_API void sf_cancel_reset(sf_cancel* cancel);
+SF_API void sf_cancel_free(sf_cancel* cancel);
+
+/* ---- Models ---- */
+
+typedef struct sf_model sf_model;
+
+typedef struct sf_model_options {
+  size_t size;
+  /* "auto", or an order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto". */
+  const char* device;
+  /* "q8_0" or "q4_0" converts float weights as they load. NULL leaves them as they are. */
+  const char* quantize;
+  /* Jinja source to use in place of the model's own chat template. */
+  const char* chat_template;
+  /* CPU threads. 0 is one for each physical core that the process may use. */
+  int32_t threads;
+  /* Non-zero: an error instead of any fallback to a device that `device` does not name. */
+  int32_t strict;
+  sf_cancel* cancel;
+  sf_progress_callback on_progress;
+  sf_event_callback on_event;
+  void* user_data; /* The callbacks are called only until the call that takes these options returns. */
+} sf_model_options;
+
+#define SF_MODEL_OPTIONS_INIT {sizeof(sf_model_options), NULL, NULL, NULL, 0, 0, NULL, NULL, NULL, NULL}
+
+typedef struct sf_model_info {
+  size_t size;
+  const char* name;
+  const char* device;      /* Where it runs, such as "cpu:avx2". */
+  uint64_t weight_bytes;   /* After any conversion. */
+  uint32_t context_length; /* The length that it was trained for. */
+  uint32_t logit_count;    /* The length of a row of logits. */
+  uint32_t threads;
+  uint32_t layers;
+} sf_model_info;
+
+/* Loads a GGUF file (any part of a split one) or a Hugging Face folder. The files are not needed afterwards. */
+SF_API sf_status sf_model_load(const char* path, const sf_model_options* options, sf_model** model);
+/* The result lives as long as the handle. */
+SF_API sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info);
+SF_API void sf_model_free(sf_model* model);
+
+/* Describes a model's files without loading weights, as the JSON object of docs/api.md. Free it with sf_free. */
+SF_API sf_status sf_inspect(const char* path, char** json);
+
+/* Lists every device, whether it is usable and why, and the one that would be chosen under `options`, as the JSON
+ * object of docs/api.md. With a `path`, which may be NULL, it adds that model's plan. Free it with sf_free. */
+SF_API sf_status sf_devices(const char* path, const sf_model_options* options, char** json);
+
+/* ---- Tokenizers ---- */
+
+typedef struct sf_tokenizer sf_tokenizer;
+typedef int32_t sf_token;
+
+enum {
+  SF_TOKENIZE_ADD_BOS = 1,      /* Start with the BOS token, if the model starts its texts with one. */
+  SF_TOKENIZE_PARSE_SPECIAL = 2 /* Let the text spell special tokens. Never set this for a user's text. */
+};
+
+/* Loads only the tokenizer of a model. A GGUF file with a vocabulary and no tensors will do. */
+SF_API sf_status sf_tokenizer_load(const char* path, sf_tokenizer** tokenizer);
+/* A new handle to a loaded model's tokenizer. */
+SF_API sf_status sf_model_get_tokenizer(const sf_model* model, sf_tokenizer** tokenizer);
+/* Free `*tokens` with sf_free. */
+SF_API sf_status sf_tokenize(const sf_tokenizer* tokenizer, const char* text, size_t length, uint32_t flags,
+                             sf_token** tokens, size_t* count);
+/* The text of some tokens, special ones spelled out. Free `*text`, which ends in a NUL, with sf_free. */
+SF_API sf_status sf_detokenize(const sf_tokenizer* tokenizer, const sf_token* tokens, size_t count, char** text,
+                               size_t* length);
+SF_API void sf_tokenizer_free(sf_tokenizer* tokenizer);
+
+/* ---- Sessions ---- */
+
+/* One conversation with a model: its messages, and the KV cache of what has been evaluated. */
+typedef struct sf_session sf_session;
+
+typedef struct sf_session_options {
+  size_t size;
+  const char* system_prompt;
+  /* The most tokens to hold. 0 is the model's own length. Memory is taken as the conversation grows. */
+  size_t context_length;
+  sf_event_callback on_event;
+  void* user_data; /* Must stay valid for the life of the session. */
+} sf_session_options;
+
+#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, 0, NULL, NULL}
+
+/* For a sampling option: what the model's files recommend, or else the default in brackets. */
+#define SF_DEFAULT (-1)
+
+typedef struct sf_reply_options {
+  size_t size;
+  int32_t max_tokens;         /* SF_DEFAULT: until the model stops or the context is full. */
+  int32_t top_k;              /* 0 is off. [40] */
+  float temperature;          /* 0 always takes the likeliest token. [0.7] */
+  float top_p;                /* 1 is off. [0.95] */
+  float min_p;                /* 0 is off. [0.05] */
+  float repetition_penalty;   /* 1 is off. [1] */
+  int32_t repetition_window;  /* The latest tokens that the penalty counts. 0 is all. [64] */
+  int32_t ignore_stop_tokens; /* Non-zero: go on past the model's own stop tokens. */
+  int64_t seed;               /* SF_DEFAULT: a new one for each reply. */
+  const char* const* stop;    /* The reply ends before the first of these strings. */
+  size_t stop_count;
+  sf_cancel* cancel;
+  sf_progress_callback on_progress;
+  void* user_data; /* Must stay valid until the reply ends. */
+} sf_reply_options;
+
+#define SF_REPLY_OPTIONS_INIT \
+  {sizeof(sf_reply_options),  \
+   SF_DEFAULT,                \
+   SF_DEFAULT,                \
+   SF_DEFAULT,                \
+   SF_DEFAULT,                \
+   SF_DEFAULT,                \
+   SF_DEFAULT,                \
+   SF_DEFAULT,                \
+   0,                         \
+   SF_DEFAULT,                \
+   NULL,                      \
+   0,                         \
+   NULL,                      \
+   NULL,                      \
+   NULL}
+
+/* The next stretch of a reply: whole UTF-8 characters, at least one, followed by a NUL. */
+typedef struct sf_chunk {
+  size_t size;
+  const char* text;
+  size_t length;
+} sf_chunk;
+
+typedef struct sf_reply {
+  size_t size;
+  const char* text;
+  size_t length;
+  /* "stop" (a stop token or string), "length" (max_tokens, or a full context), "cancelled" or "error".
+   * NULL while the reply goes on. */
+  const char* finish_reason;
+  const char* device; /* Where the last step ran. */
+  const sf_token* prompt_tokens;
+  size_t prompt_token_count;
+  size_t reused_token_count; /* How many of the prompt's tokens were in the KV cache already. */
+  const sf_token* tokens;    /* What was generated, without the stop token. */
+  size_t token_count;
+  int64_t seed;
+  double prompt_seconds;
+  double generation_seconds;
+} sf_reply;
+
+SF_API sf_status sf_session_create(sf_model* model, const sf_session_options* options, sf_session** session);
+
+/* Adds a message to the conversation without replying. `role` is "system", "user" or "assistant". */
+SF_API sf_status sf_session_append(sf_session* session, const char* role, const char* text);
+
+/* Adds a user's message, unless `text` is NULL, and begins the reply, which sf_session_next then computes. A reply
+ * still under way ends first, as cancelled. If this call fails, the conversation is as it was. When the context is
+ * full, the oldest turns are dropped, the system prompt is kept, and an event says so. */
+SF_API sf_status sf_session_send(sf_session* session, const char* text, const sf_reply_options* options);
+
+/* Begins a continuation of `text` itself, with no chat template. The conversation's messages play no part. */
+SF_API sf_status sf_session_complete(sf_session* session, const char* text, const sf_reply_options* options);
+
+/* Computes the next chunk, valid until the session's next call. At the reply's end `*chunk` is NULL.
+ * Any status but SF_OK ends the reply too. What was streamed stays in the conversation; if a reply is cut off before
+ * anything was, its user's message is taken out again, so that sending it once more reuses the work done. */
+SF_API sf_status sf_session_next(sf_session* session, const sf_chunk** chunk);
+
+/* The latest reply so far, valid until the session's next call. */
+SF_API sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply);
+
+/* Runs the model over `tokens`, a whole sequence from its start, and writes the logits of its last `rows` positions:
+ * rows * logit_count floats. What the KV cache shares with the sequence's start is not evaluated again. Of `options`,
+ * only `cancel`, `on_progress` and `user_data` count. The conversation's messages are left alone. */
+SF_API sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_t count, size_t rows,
+                                     const sf_reply_options* options, float* logits);
+
+/* Forgets every message but the options' system prompt. The KV cache stays, for whatever the next prompt shares. */
+SF_API sf_status sf_session_clear(sf_session* session);
+
+SF_API void sf_session_free(sf_session* session);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SUREFOOT_SUREFOOT_H */

@@ -1,0 +1,5 @@
+# Each layer depends only on those above it.
+add_subdirectory(base)
+add_subdirectory(quant)
+add_subdirectory(checkpoint)
+add_subdirectory(text)

@@ -1,0 +1,3 @@
+surefoot_layer(base
+  SOURCES formatted.cpp path.cpp
+  USES surefoot::fmt Threads::Threads ${CMAKE_DL_LIBS})

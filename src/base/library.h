@@ -1,0 +1,31 @@
+// Shared libraries loaded at run time.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace surefoot {
+
+class Library {
+ public:
+  // Loads the file at an absolute path and keeps its symbols to itself. Fails with SF_ERROR_DEVICE and the reason.
+  explicit Library(const std::filesystem::path& path);
+  ~Library();
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+
+  // Fails with SF_ERROR_DEVICE if there is no such symbol.
+  [[nodiscard]] void* symbol(const char* name) const;
+
+ private:
+  void* handle_ = nullptr;
+};
+
+// The absolute path of the folder with the library or program that this code is linked into. It does not depend on
+// the working directory, even where that has changed since the library was loaded.
+std::filesystem::path own_folder();
+
+// The platform's file name for a module: "surefoot-NAME.so" or "surefoot-NAME.dll".
+std::filesystem::path module_file_name(std::string_view name);
+
+}  // namespace surefoot

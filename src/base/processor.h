@@ -1,0 +1,23 @@
+// What the processor can do, and how much of it this process may use.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace surefoot {
+
+// Whether both the processor and the operating system support an extension. The names are those of GCC's -m
+// options: "avx", "avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni".
+bool processor_has(std::string_view extension);
+
+// The maker's name for it, such as "AMD Ryzen 7 5800X".
+std::string processor_name();
+
+struct ThreadBudget {
+  int threads = 1;     // One for each physical core in the affinity mask, and no more than the CPU quota pays for.
+  std::string reason;  // Such as "2 physical cores" or "a CPU quota of 2.5 cores".
+};
+
+ThreadBudget thread_budget();
+
+}  // namespace surefoot

@@ -1,0 +1,84 @@
+// A model as its files describe it, whatever their container. Opening one reads headers, never weights.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checkpoint/vocabulary.h"
+#include "quant/format.h"
+
+namespace surefoot {
+
+// A range of a file. The range is known to lie inside the file, and rows to be whole blocks.
+struct Tensor {
+  Format format = Format::kF32;
+  std::vector<uint64_t> shape;  // Outermost first: a matrix is {outputs, inputs}.
+  std::filesystem::path file;   // Absolute.
+  uint64_t offset = 0;
+  std::string stored_name;  // The file's own name for it, for messages.
+};
+
+struct RopeConfig {
+  // Llama 3.1's stretching of the long wavelengths. GGUF files hold its outcome as "rope_freqs.weight" instead.
+  struct Llama3Scaling {
+    float factor = 1;
+    float low_frequency_factor = 1;
+    float high_frequency_factor = 4;
+    uint32_t original_context = 0;
+  };
+
+  float theta = 10000;
+  uint32_t dimensions = 0;   // How many of each head's features turn. Even, and at most the head's size.
+  bool interleaved = false;  // Feature 2i pairs with 2i+1 (GGUF's Llama), and not i with i + dimensions/2.
+  float linear_factor = 1;   // Positions are divided by this.
+  std::optional<Llama3Scaling> llama3;
+};
+
+// Each count is above zero and within the stated limits, and `kv_heads` divides `heads`.
+struct DecoderConfig {
+  uint32_t layers = 0;
+  uint32_t width = 0;
+  uint32_t feed_forward = 0;
+  uint32_t heads = 0;
+  uint32_t kv_heads = 0;
+  uint32_t head_size = 0;
+  uint32_t vocabulary = 0;      // Rows of the embedding, which may be more than the tokenizer has tokens.
+  uint32_t context = 0;         // The length that it was trained for.
+  uint32_t sliding_window = 0;  // A token sees this many, itself included. 0 is all.
+  float norm_epsilon = 0;
+  bool tied_output = false;  // The embedding serves as "output.weight" too.
+  RopeConfig rope;
+};
+
+// What the model's makers recommend, where the files say.
+struct SamplingDefaults {
+  std::optional<float> temperature;
+  std::optional<int32_t> top_k;
+  std::optional<float> top_p;
+  std::optional<float> min_p;
+  std::optional<float> repetition_penalty;
+};
+
+struct Checkpoint {
+  std::string name;
+  std::string family;  // "llama", which covers Mistral and SmolLM2.
+  DecoderConfig config;
+  std::map<std::string, Tensor, std::less<>> tensors;  // Under GGUF's names, such as "blk.0.attn_q.weight".
+  Vocabulary vocabulary;
+  SamplingDefaults sampling;
+};
+
+// `path` is a GGUF file (any part of a split one), a Hugging Face folder, or a safetensors file in such a folder.
+Checkpoint open_checkpoint(const std::filesystem::path& path);
+
+// The vocabulary alone, of any architecture. A GGUF file without tensors will do, and so will a tokenizer.json.
+Vocabulary open_vocabulary(const std::filesystem::path& path);
+
+// The JSON that sf_inspect returns. It also describes files whose architecture or formats cannot be run.
+std::string describe_checkpoint(const std::filesystem::path& path);
+
+}  // namespace surefoot

@@ -1,0 +1,1 @@
+surefoot_layer(quant SOURCES format.cpp USES surefoot_base)
