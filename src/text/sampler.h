@@ -1,0 +1,51 @@
+// Chooses the next token from a row of logits. A seed gives the same tokens on every platform.
+// The steps mean what transformers' mean, in its order: repetition penalty, temperature, top-k, top-p, min-p.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "checkpoint/vocabulary.h"
+
+namespace surefoot {
+
+struct SamplingOptions {
+  float temperature = 1;          // 0 always takes the likeliest token.
+  int32_t top_k = 0;              // 0 is off.
+  float top_p = 1;                // 1 is off.
+  float min_p = 0;                // 0 is off.
+  float repetition_penalty = 1;   // 1 is off.
+  int32_t repetition_window = 0;  // The latest tokens that the penalty counts. 0 is all.
+  uint64_t seed = 0;
+};
+
+class Sampler {
+ public:
+  // An option that is out of range is SF_ERROR_ARGUMENT.
+  explicit Sampler(const SamplingOptions& options);
+
+  // Each logit is finite or minus infinity, and may be overwritten. Only the first call allocates.
+  Token sample(std::span<float> logits, std::span<const Token> history);
+
+ private:
+  // A token that is still in the running. `weight` is its probability over that of the likeliest token.
+  struct Candidate {
+    float weight;
+    Token token;
+  };
+
+  void penalize(std::span<float> logits, std::span<const Token> history);
+  float top_k_floor(std::span<const float> logits);
+  std::span<Candidate> weigh(std::span<const float> logits, float floor, float best);
+  [[nodiscard]] std::span<Candidate> nucleus(std::span<Candidate> candidates) const;
+  Token draw(std::span<const Candidate> candidates);
+
+  SamplingOptions options_;
+  uint64_t random_state_;
+  std::vector<Candidate> candidates_;
+  std::vector<float> leaders_;
+  std::vector<bool> penalized_;
+};
+
+}  // namespace surefoot
