@@ -1,3 +1,18 @@
+set(platform_sources environment.cpp file.cpp library.cpp memory.cpp thread_budget.cpp)
+if(WIN32)
+  list(TRANSFORM platform_sources PREPEND windows/)
+  list(APPEND platform_sources windows/system.cpp)
+else()
+  list(TRANSFORM platform_sources PREPEND posix/)
+  list(APPEND platform_sources posix/system_files.cpp)
+endif()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  list(APPEND platform_sources processor_x86.cpp)
+else()
+  list(APPEND platform_sources processor_arm64.cpp)
+endif()
+
 surefoot_layer(base
-  SOURCES formatted.cpp path.cpp
+  SOURCES file.cpp formatted.cpp path.cpp processor.cpp ${platform_sources}
   USES surefoot::fmt Threads::Threads ${CMAKE_DL_LIBS})

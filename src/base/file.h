@@ -26,6 +26,9 @@ class File {
  private:
   friend class MappedFile;
 
+  // One read from the operating system. Returns 0 at the end of the file.
+  [[nodiscard]] size_t read_some(uint64_t offset, std::span<std::byte> into) const;
+
   std::filesystem::path path_;
   intptr_t handle_ = -1;
   uint64_t size_ = 0;

@@ -1,6 +1,7 @@
 // What the processor can do, and how much of it this process may use.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,5 +20,9 @@ struct ThreadBudget {
 };
 
 ThreadBudget thread_budget();
+
+// The budget for so many cores under a quota, in cores. A part of a core pays for no thread: the threads of a pool
+// wait for each other, so one that is throttled stalls them all.
+ThreadBudget thread_budget_for(int physical_cores, std::optional<double> quota);
 
 }  // namespace surefoot

@@ -1,0 +1,167 @@
+#include "base/posix/system_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <limits>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/formatted.h"
+
+namespace surefoot {
+namespace {
+
+using Path = std::filesystem::path;
+
+constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
+
+// The kernel's files state no true size, so they are read to their end. Empty if the file cannot be read.
+std::string text_of(const Path& path) {
+  std::string text;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return text;
+  std::array<char, 4096> buffer;
+  for (ssize_t count = 0; (count = read(descriptor, buffer.data(), buffer.size())) > 0;) {
+    text.append(buffer.data(), static_cast<size_t>(count));
+  }
+  close(descriptor);
+  return text;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    parts.push_back(text.substr(0, end));
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+bool lists(std::string_view list, std::string_view item) { return std::ranges::count(split(list, ','), item) != 0; }
+
+// The number that `text` starts with, after blanks. Neither "max" nor "-1" is one.
+std::optional<uint64_t> number_in(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  uint64_t value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) return std::nullopt;
+  return value;
+}
+
+// The number on the line that starts with `key`.
+std::optional<uint64_t> field_in(std::string_view text, std::string_view key) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(key)) return number_in(line.substr(key.size()));
+  }
+  return std::nullopt;
+}
+
+uint64_t saturated_difference(uint64_t whole, uint64_t part) { return whole - std::min(whole, part); }
+
+// The process's group in one hierarchy, from the "ID:CONTROLLERS:PATH" lines of /proc/self/cgroup.
+std::optional<Path> own_group(std::string_view memberships, std::string_view controller) {
+  for (const std::string_view line : split(memberships, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() >= 3 && lists(fields[1], controller)) return line.substr(fields[0].size() + fields[1].size() + 2);
+  }
+  return std::nullopt;
+}
+
+// The folders of the process's group and of the ancestors that it can see, for a v1 controller or, given none, for v2.
+// A line of mountinfo is "ID PARENT DEVICE ROOT MOUNT-POINT OPTIONS [TAG...] - TYPE SOURCE SUPER-OPTIONS". In a
+// container ROOT is often the container's own group, and not "/".
+std::vector<Path> group_folders(const Path& root, std::string_view mounts, std::string_view memberships,
+                                std::string_view controller) {
+  const std::optional<Path> group = own_group(memberships, controller);
+  if (!group) return {};
+  for (const std::string_view line : split(mounts, '\n')) {
+    const auto fields = split(line, ' ');
+    if (fields.size() < 10) continue;
+    const std::string_view type = fields[fields.size() - 3];
+    if (controller.empty() ? type != "cgroup2" : type != "cgroup" || !lists(fields.back(), controller)) continue;
+    const Path below = group->lexically_relative(fields[3]);
+    if (below.empty() || *below.begin() == "..") continue;
+    std::vector<Path> folders = {root / Path(fields[4]).relative_path()};
+    for (const Path& name : below) {
+      if (name != ".") folders.push_back(folders.back() / name);
+    }
+    return folders;
+  }
+  return {};
+}
+
+struct MemoryNames {
+  std::string_view limit, usage, active_cache, inactive_cache;
+};
+
+constexpr MemoryNames kVersion1 = {"memory.limit_in_bytes", "memory.usage_in_bytes", "total_active_file ",
+                                   "total_inactive_file "};
+constexpr MemoryNames kVersion2 = {"memory.max", "memory.current", "active_file ", "inactive_file "};
+
+uint64_t room_in_group(const Path& folder, const MemoryNames& names) {
+  const uint64_t limit = number_in(text_of(folder / names.limit)).value_or(kUnlimited);
+  if (limit >= uint64_t{1} << 62) return kUnlimited;  // v1 writes "no limit" as nearly 2^63.
+  const std::string statistics = text_of(folder / "memory.stat");
+  const uint64_t cache =
+      field_in(statistics, names.active_cache).value_or(0) + field_in(statistics, names.inactive_cache).value_or(0);
+  const uint64_t usage = number_in(text_of(folder / names.usage)).value_or(0);
+  return saturated_difference(limit, saturated_difference(usage, cache));
+}
+
+}  // namespace
+
+SystemFiles::SystemFiles(Path root) : root_(std::move(root)) {
+  const std::string mounts = text_of(root_ / "proc/self/mountinfo");
+  const std::string memberships = text_of(root_ / "proc/self/cgroup");
+  unified_groups_ = group_folders(root_, mounts, memberships, "");
+  cpu_groups_ = group_folders(root_, mounts, memberships, "cpu");
+  memory_groups_ = group_folders(root_, mounts, memberships, "memory");
+}
+
+int SystemFiles::physical_cores(std::span<const int> processors) const {
+  std::set<std::string> cores;
+  for (const int processor : processors) {
+    const std::string name = formatted("cpu{}", processor);
+    const std::string siblings = text_of(root_ / "sys/devices/system/cpu" / name / "topology/thread_siblings_list");
+    cores.insert(siblings.empty() ? name : siblings);
+  }
+  return static_cast<int>(cores.size());
+}
+
+std::optional<double> SystemFiles::cpu_quota() const {
+  std::optional<double> tightest;
+  const auto tighten = [&](std::string_view quota_text, std::string_view period_text) {
+    const uint64_t quota = number_in(quota_text).value_or(0);
+    const uint64_t period = number_in(period_text).value_or(0);
+    if (quota == 0 || period == 0) return;
+    const double cores = static_cast<double>(quota) / static_cast<double>(period);
+    tightest = std::min(cores, tightest.value_or(cores));
+  };
+  for (const Path& folder : unified_groups_) {
+    const std::string text = text_of(folder / "cpu.max");
+    if (const auto fields = split(text, ' '); fields.size() == 2) tighten(fields[0], fields[1]);
+  }
+  for (const Path& folder : cpu_groups_) {
+    tighten(text_of(folder / "cpu.cfs_quota_us"), text_of(folder / "cpu.cfs_period_us"));
+  }
+  return tightest;
+}
+
+uint64_t SystemFiles::available_memory(uint64_t address_space_limit) const {
+  const std::optional<uint64_t> kibibytes = field_in(text_of(root_ / "proc/meminfo"), "MemAvailable:");
+  uint64_t least = kibibytes ? *kibibytes * 1024 : kUnlimited;
+  for (const Path& folder : unified_groups_) least = std::min(least, room_in_group(folder, kVersion2));
+  for (const Path& folder : memory_groups_) least = std::min(least, room_in_group(folder, kVersion1));
+  if (address_space_limit != kUnlimited) {
+    const uint64_t mapped = field_in(text_of(root_ / "proc/self/status"), "VmSize:").value_or(0) * 1024;
+    least = std::min(least, saturated_difference(address_space_limit, mapped));
+  }
+  return least;
+}
+
+}  // namespace surefoot
