@@ -1,0 +1,55 @@
+// Turns a conversation into the prompt that a model was trained on, by running the model's Jinja chat template.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "checkpoint/vocabulary.h"
+#include "text/prompt.h"
+
+namespace surefoot {
+
+namespace jinja {
+class Template;
+}
+
+enum class Role { kSystem, kUser, kAssistant };
+
+struct Message {
+  Role role;
+  std::string text;
+};
+
+// Cheap to copy, and safe to use from several threads at once. Fails with SF_ERROR_TEMPLATE where the template is
+// malformed or refuses a conversation, and with SF_ERROR_LIMIT past the limits in jinja/limits.h.
+class ChatTemplate {
+ public:
+  ChatTemplate(std::string_view source, std::string bos_token, std::string eos_token);
+
+  // The prompt for the assistant's next turn. Nothing that came from a message's text is markup. A system prompt that
+  // the template would drop or reject joins the first user turn, with a blank line between them.
+  [[nodiscard]] Prompt render(std::span<const Message> messages) const;
+
+  // False if the template drops or rejects a system prompt ahead of a user turn, so that render() joins the two.
+  [[nodiscard]] bool takes_system_prompt() const;
+
+ private:
+  [[nodiscard]] Prompt render_as_given(std::span<const Message> messages) const;
+  [[nodiscard]] bool shows_system_prompt(std::span<const Message> messages) const;
+
+  std::shared_ptr<const jinja::Template> template_;
+  std::string bos_token_;
+  std::string eos_token_;
+};
+
+struct FamilyTemplate {
+  std::string_view name;  // For people: "Llama 3", "ChatML", "Mistral" or "Llama 2".
+  std::string_view source;
+};
+
+// The template for a model of the Llama family whose file has none, judged by its vocabulary's markers and its name.
+FamilyTemplate family_template(const Vocabulary& vocabulary, std::string_view model_name);
+
+}  // namespace surefoot
