@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-add_library(surefoot_test_support STATIC support/support.cpp)
+add_library(surefoot_test_support STATIC support/gguf_writer.cpp support/support.cpp)
 target_include_directories(surefoot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(surefoot_test_support PRIVATE SUREFOOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(surefoot_test_support PUBLIC surefoot_base GTest::gmock GTest::gtest_main)
