@@ -1,8 +1,10 @@
 // How the readers turn a file down, in the same words whatever its container.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +19,10 @@ template <typename... Arguments>
 [[noreturn]] void refuse(sf_status status, const std::filesystem::path& file, fmt::format_string<Arguments...> cause,
                          Arguments&&... arguments) {
   fail(status, "{}: {}", to_utf8(file), formatted(cause, std::forward<Arguments>(arguments)...));
+}
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 // Text from a file, made fit for a message: in quotes, shortened, and with all but printable ASCII escaped.

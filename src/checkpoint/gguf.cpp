@@ -40,10 +40,6 @@ constexpr std::array<TypeInfo, 13> kTypes = {{{"uint8", 1},
                                               {"int64", 8},
                                               {"float64", 8}}};
 
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 // Walks over the header's encoding, never past the end of the file.
 class Cursor {
  public:

@@ -1,6 +1,7 @@
 #include "checkpoint/stored_tensor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "checkpoint/bad_file.h"
 
@@ -31,6 +32,24 @@ void check_disjoint(std::span<const StoredTensor> tensors, const std::filesystem
              in_quotes(ordered[i]->name));
     }
   }
+}
+
+void StoredFiles::add(StoredFile file) {
+  if (homes_.size() + file.tensors.size() > kMaxTensors) {
+    refuse(SF_ERROR_LIMIT, file.path, "the model has more than the limit of {} tensors", kMaxTensors);
+  }
+  const StoredFile& added = files_.emplace_back(std::move(file));
+  for (const StoredTensor& tensor : added.tensors) {
+    if (const auto [home, fresh] = homes_.emplace(tensor.name, files_.size() - 1); !fresh) {
+      refuse(SF_ERROR_CORRUPT, added.path, "tensor {} is in {} too", in_quotes(tensor.name),
+             to_utf8(files_[home->second].path.filename()));
+    }
+  }
+}
+
+const StoredFile* StoredFiles::home_of(std::string_view tensor) const {
+  const auto home = homes_.find(tensor);
+  return home == homes_.end() ? nullptr : &files_[home->second];
 }
 
 }  // namespace surefoot

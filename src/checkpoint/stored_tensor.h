@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,7 @@
 
 namespace surefoot {
 
+inline constexpr size_t kMaxModelFiles = 4096;
 inline constexpr size_t kMaxTensors = 65536;  // In a model, over all of its files.
 inline constexpr size_t kMaxTensorRank = 8;
 inline constexpr size_t kMaxNameBytes = 1024;  // Of a tensor, or of a metadata key.
@@ -29,10 +31,30 @@ struct StoredTensor {
   uint64_t bytes = 0;   // 0 for a GGUF type whose layout is unknown.
 };
 
+struct StoredFile {
+  std::filesystem::path path;
+  uint64_t bytes = 0;
+  std::vector<StoredTensor> tensors;
+};
+
 // The product of `shape`. Fails for one past kMaxTensorWeights, however large.
 uint64_t count_weights(std::span<const uint64_t> shape, std::string_view name, const std::filesystem::path& file);
 
 // Fails if any two of a file's tensors share a byte.
 void check_disjoint(std::span<const StoredTensor> tensors, const std::filesystem::path& file);
+
+// Gathers the files of one model. Fails once they hold more than kMaxTensors, or one name twice.
+class StoredFiles {
+ public:
+  void add(StoredFile file);
+
+  [[nodiscard]] const std::vector<StoredFile>& list() const { return files_; }
+  // The file that holds a tensor, or null.
+  [[nodiscard]] const StoredFile* home_of(std::string_view tensor) const;
+
+ private:
+  std::vector<StoredFile> files_;
+  std::map<std::string, size_t, std::less<>> homes_;
+};
 
 }  // namespace surefoot

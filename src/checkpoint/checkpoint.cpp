@@ -1,0 +1,87 @@
+#include "checkpoint/checkpoint.h"
+
+#include <string_view>
+#include <utility>
+
+#include "checkpoint/bad_file.h"
+#include "checkpoint/gguf_config.h"
+#include "checkpoint/gguf_parts.h"
+#include "checkpoint/gguf_vocabulary.h"
+#include "checkpoint/hf_config.h"
+#include "checkpoint/hf_vocabulary.h"
+#include "checkpoint/location.h"
+#include "checkpoint/safetensors.h"
+
+namespace surefoot {
+namespace {
+
+void add_tensor(Checkpoint& checkpoint, const std::string& name, const StoredTensor& stored, const StoredFile& file) {
+  if (!stored.format) {
+    std::string supported;
+    for (const FormatInfo& known : all_formats())
+      supported += formatted("{}{}", supported.empty() ? "" : ", ", known.name);
+    refuse(SF_ERROR_UNSUPPORTED, file.path, "weight format {} is not supported (tensor {}); Surefoot reads {}",
+           in_quotes(stored.format_name), in_quotes(stored.name), supported);
+  }
+  const auto [entry, fresh] =
+      checkpoint.tensors.emplace(name, Tensor{*stored.format, stored.shape, file.path, stored.offset, stored.name});
+  if (!fresh) {
+    refuse(SF_ERROR_CORRUPT, file.path, "tensors {} and {} are the same weight", in_quotes(entry->second.stored_name),
+           in_quotes(stored.name));
+  }
+}
+
+Checkpoint open_gguf(const Location& location) {
+  const GgufParts parts = open_gguf_parts(location.file);
+  Checkpoint checkpoint{.name = read_gguf_name(parts.first),
+                        .family = "llama",
+                        .config = read_gguf_config(parts),
+                        .sampling = read_gguf_sampling(parts.first)};
+  for (const StoredFile& file : parts.files.list()) {
+    for (const StoredTensor& tensor : file.tensors) add_tensor(checkpoint, tensor.name, tensor, file);
+  }
+  checkpoint.vocabulary = read_gguf_vocabulary(parts.first);
+  return checkpoint;
+}
+
+// Of two tied matrices a folder may store either or both. Where both are stored they may differ, and each is used.
+void settle_tied_output(Checkpoint& checkpoint) {
+  if (!checkpoint.config.tied_output || !checkpoint.tensors.contains("output.weight")) return;
+  if (checkpoint.tensors.contains("token_embd.weight")) {
+    checkpoint.config.tied_output = false;
+  } else {
+    auto only = checkpoint.tensors.extract("output.weight");
+    checkpoint.tensors.emplace("token_embd.weight", std::move(only.mapped()));
+  }
+}
+
+Checkpoint open_hugging_face(const Location& location) {
+  Checkpoint checkpoint{.name = read_hf_name(location.folder()),
+                        .family = "llama",
+                        .config = read_hf_config(location.folder()),
+                        .sampling = read_hf_sampling(location.folder())};
+  const StoredFiles files = open_safetensors(location.file);
+  for (const StoredFile& file : files.list()) {
+    for (const StoredTensor& tensor : file.tensors) {
+      if (const auto name = translate_hf_name(tensor.name)) add_tensor(checkpoint, *name, tensor, file);
+    }
+  }
+  settle_tied_output(checkpoint);
+  checkpoint.vocabulary = read_hf_vocabulary(location.folder());
+  return checkpoint;
+}
+
+}  // namespace
+
+Checkpoint open_checkpoint(const std::filesystem::path& path) {
+  const Location location = locate_model(path);
+  return location.container == Container::kGguf ? open_gguf(location) : open_hugging_face(location);
+}
+
+Vocabulary open_vocabulary(const std::filesystem::path& path) {
+  const Location location = locate_vocabulary(path);
+  return location.container == Container::kGguf ? read_gguf_vocabulary(open_gguf_parts(location.file).first)
+                                                : read_hf_vocabulary(location.folder());
+}
+
+}  // namespace surefoot

@@ -1,0 +1,19 @@
+// What a GGUF file's metadata says about its model.
+#pragma once
+
+#include <string>
+
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/gguf_parts.h"
+
+namespace surefoot {
+
+// "general.name", or else the file's name.
+std::string read_gguf_name(const Gguf& gguf);
+
+// Refuses by name an architecture or a feature that DecoderConfig cannot express.
+DecoderConfig read_gguf_config(const GgufParts& parts);
+
+SamplingDefaults read_gguf_sampling(const Gguf& gguf);
+
+}  // namespace surefoot
