@@ -1,4 +1,5 @@
-// Read-only files. Failures are Errors that name the file: SF_ERROR_NOT_FOUND or SF_ERROR_IO.
+// Read-only files. Failures are Errors that name the file: SF_ERROR_NOT_FOUND, SF_ERROR_IO or, where a mapping does
+// not fit the address space, SF_ERROR_OUT_OF_MEMORY.
 #pragma once
 
 #include <cstddef>

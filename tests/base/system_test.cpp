@@ -1,0 +1,216 @@
+// Cores, memory and the environment: over fixtures of /proc and /sys, and on the machine itself.
+#include <gmock/gmock.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <random>
+#include <vector>
+
+#include "base/environment.h"
+#include "base/memory.h"
+#include "base/posix/system_files.h"
+#include "base/processor.h"
+#include "support/support.h"
+
+namespace surefoot {
+namespace {
+
+using Files = std::map<std::string, std::string>;
+using testing::HasSubstr;
+
+constexpr uint64_t kNoLimit = RLIM_INFINITY;
+
+// A root folder with these files in it.
+class Machine {
+ public:
+  explicit Machine(Files files, const Files& more = {}) {
+    for (const auto& [name, text] : more) files[name] = text;
+    for (const auto& [name, text] : files) root_.write(name, text);
+  }
+
+  [[nodiscard]] SystemFiles system() const { return SystemFiles(root_.path()); }
+
+ private:
+  test::ScratchFolder root_;
+};
+
+// A systemd host with cgroup v2.
+Files unified_host() {
+  return {{"proc/self/cgroup", "0::/user.slice/app:1.scope\n"},
+          {"proc/self/mountinfo",
+           "22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n"
+           "30 23 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"},
+          {"proc/meminfo", "MemTotal:       16000 kB\nMemFree:         1000 kB\nMemAvailable:    8000 kB\n"},
+          {"proc/self/status", "VmPeak:\t    3000 kB\nVmSize:\t    2000 kB\n"}};
+}
+
+// A Docker container with cgroup v1, whose own group is the root of each mount.
+Files version1_container() {
+  Files files = unified_host();
+  files["proc/self/cgroup"] = "5:cpuset:/docker/abc\n4:cpu,cpuacct:/docker/abc\n3:memory:/docker/abc/job\n0::/\n";
+  files["proc/self/mountinfo"] =
+      "40 39 0:30 /docker/abc /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
+      "41 39 0:31 /docker/abc /sys/fs/cgroup/cpu,cpuacct ro master:11 - cgroup cgroup rw,cpu,cpuacct\n"
+      "42 39 0:32 /docker/abc /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n";
+  return files;
+}
+
+std::string unified_quota(const std::string& own, const std::string& parent) {
+  const Machine machine(unified_host(), {{"sys/fs/cgroup/user.slice/app:1.scope/cpu.max", own},
+                                         {"sys/fs/cgroup/user.slice/cpu.max", parent},
+                                         {"sys/fs/cgroup/other.slice/cpu.max", "1000 100000\n"}});
+  const ThreadBudget budget = thread_budget_for(64, machine.system().cpu_quota());
+  return formatted("{}: {}", budget.threads, budget.reason);
+}
+
+TEST(ThreadBudget, FollowsTheTightestQuotaAmongTheAncestors) {
+  EXPECT_EQ(unified_quota("max 100000\n", "max 100000\n"), "64: 64 physical cores");
+  EXPECT_EQ(unified_quota("250000 100000\n", "max 100000\n"), "2: a CPU quota of 2.5 cores");
+  EXPECT_EQ(unified_quota("800000 100000\n", "150000 50000\n"), "3: a CPU quota of 3 cores");
+  EXPECT_EQ(unified_quota("100000 100000\n", "400000 100000\n"), "1: a CPU quota of 1 core");
+  EXPECT_EQ(unified_quota("25000 100000\n", ""), "1: a CPU quota of 0.25 cores");
+  EXPECT_EQ(unified_quota("9900000 100000\n", "5 0\n"), "64: 64 physical cores");
+}
+
+TEST(ThreadBudget, FindsTheQuotaOfAContainer) {
+  const Machine namespaced(unified_host(),
+                           {{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "200000 100000"}});
+  EXPECT_EQ(namespaced.system().cpu_quota(), 2.0);
+  const auto version1 = [](const char* quota) {
+    const Machine machine(version1_container(), {{"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", quota},
+                                                 {"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n"}});
+    return machine.system().cpu_quota();
+  };
+  EXPECT_EQ(version1("350000\n"), 3.5);
+  EXPECT_EQ(version1("-1\n"), std::nullopt);
+}
+
+TEST(ThreadBudget, CountsSiblingThreadsAsOneCore) {
+  Files files;
+  for (int processor = 0; processor < 8; ++processor) {
+    files[formatted("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor)] =
+        formatted("{},{}\n", processor % 4, processor % 4 + 4);
+  }
+  const Machine machine(files);
+  EXPECT_EQ(machine.system().physical_cores(std::vector{0, 1, 2, 3, 4, 5, 6, 7}), 4);
+  EXPECT_EQ(machine.system().physical_cores(std::vector{1, 5}), 1);
+  EXPECT_EQ(machine.system().physical_cores(std::vector{4, 5, 6}), 3);
+  EXPECT_EQ(Machine({}).system().physical_cores(std::vector{0, 1, 2}), 3);
+}
+
+TEST(ThreadBudget, FollowsTheAffinityMask) {
+  cpu_set_t before;
+  ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);
+  cpu_set_t one = {};
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+  EXPECT_EQ(thread_budget().threads, 1);
+  ASSERT_EQ(sched_setaffinity(0, sizeof before, &before), 0);
+  EXPECT_LE(thread_budget().threads, CPU_COUNT(&before));
+}
+
+TEST(AvailableMemory, IsTheLeastOfTheSystemAndTheAddressSpace) {
+  const Machine machine(unified_host(), {{"sys/fs/cgroup/user.slice/memory.max", "max\n"}});
+  EXPECT_EQ(machine.system().available_memory(kNoLimit), 8000U * 1024);
+  EXPECT_EQ(machine.system().available_memory(5000 * 1024), 3000U * 1024);
+  EXPECT_EQ(machine.system().available_memory(1000), 0U);
+  EXPECT_EQ(Machine({}).system().available_memory(kNoLimit), kNoLimit);
+}
+
+TEST(AvailableMemory, InAControlGroupCountsThePageCacheAsFree) {
+  const Machine unified(unified_host(),
+                        {{"sys/fs/cgroup/user.slice/app:1.scope/memory.max", "900000\n"},
+                         {"sys/fs/cgroup/user.slice/memory.max", "1000000\n"},
+                         {"sys/fs/cgroup/user.slice/memory.current", "990000\n"},
+                         {"sys/fs/cgroup/user.slice/memory.stat",
+                          "anon 400000\nfile 590000\nshmem 90000\ninactive_file 300000\nactive_file 200000\n"}});
+  EXPECT_EQ(unified.system().available_memory(kNoLimit), 510000U);
+  const Machine version1(version1_container(),
+                         {{"sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n"},
+                          {"sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1000000\n"},
+                          {"sys/fs/cgroup/memory/job/memory.usage_in_bytes", "700000\n"},
+                          {"sys/fs/cgroup/memory/job/memory.stat",
+                           "inactive_file 1\nactive_file 1\ntotal_inactive_file 100000\ntotal_active_file 50000\n"}});
+  EXPECT_EQ(version1.system().available_memory(kNoLimit), 450000U);
+}
+
+TEST(AvailableMemory, IsKnownOnThisMachine) {
+  EXPECT_GT(available_memory(), 0U);
+  EXPECT_LT(available_memory(), uint64_t{1} << 50);
+}
+
+TEST(SystemFiles, ThatAreGarbledLeaveTheOtherLimitsInForce) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 100; ++round) {
+    Files files = round % 2 == 0 ? unified_host() : version1_container();
+    for (const char* name : {"proc/self/cgroup", "proc/self/mountinfo"}) {
+      std::string& text = files[name];
+      for (int edit = 0; edit < 3; ++edit)
+        text.replace(random() % text.size(), random() % 4, 1, " :\n/."[random() % 5]);
+    }
+    const Machine machine(files);
+    EXPECT_EQ(machine.system().cpu_quota(), std::nullopt);
+    EXPECT_EQ(machine.system().available_memory(kNoLimit), 8000U * 1024);
+  }
+}
+
+TEST(Pages, AreZeroedAlignedAndWritable) {
+  constexpr size_t kHuge = size_t{2} << 20;
+  for (const size_t size : {size_t{1}, size_t{4097}, kHuge, 3 * kHuge + 5}) {
+    Pages first(size);
+    const Pages pages = std::move(first);
+    EXPECT_EQ(pages.size(), size);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(pages.data()) % (size >= kHuge ? kHuge : 4096), 0U);
+    EXPECT_EQ(std::exchange(pages.data()[0], std::byte{0}), std::byte{0});
+    EXPECT_EQ(std::exchange(pages.data()[size - 1], std::byte{1}), std::byte{0});
+  }
+  EXPECT_EQ(Pages(0).data(), nullptr);
+}
+
+TEST(Pages, BeyondTheAddressSpaceAreAnError) {
+  for (const size_t size : {size_t{1} << 60, SIZE_MAX}) {
+    EXPECT_THAT(test::error_of(SF_ERROR_OUT_OF_MEMORY, [&] { Pages pages(size); }), HasSubstr("cannot allocate"));
+  }
+}
+
+// The first line of /proc/cpuinfo with this key, and a space after it.
+std::string cpuinfo_line(std::string_view key) {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with(key)) return line + " ";
+  }
+  return {};
+}
+
+TEST(Processor, HasWhatTheKernelReports) {
+  const std::string flags = cpuinfo_line("flags");
+  for (const char* name : {"avx", "avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl"}) {
+    EXPECT_EQ(processor_has(name), flags.find(formatted(" {} ", name)) != std::string::npos) << name;
+  }
+  EXPECT_EQ(processor_has("avx512vnni"), flags.find(" avx512_vnni ") != std::string::npos);
+  EXPECT_FALSE(processor_has("unheard-of"));
+  EXPECT_THAT(processor_name(), testing::Not(testing::IsEmpty()));
+  if (!flags.empty()) {
+    EXPECT_THAT(cpuinfo_line("model name"), HasSubstr(": " + processor_name() + " "));
+  }
+}
+
+TEST(Environment, GivesUtf8OrNothing) {
+  setenv("SUREFOOT_EXAMPLE", "modèle", 1);
+  EXPECT_EQ(environment_variable("SUREFOOT_EXAMPLE"), "modèle");
+  unsetenv("SUREFOOT_EXAMPLE");
+  EXPECT_EQ(environment_variable("SUREFOOT_EXAMPLE"), "");
+}
+
+TEST(FormattedBytes, UsesTheLargestUnitThatFits) {
+  EXPECT_EQ(formatted_bytes(1023), "1023 bytes");
+  EXPECT_EQ(formatted_bytes(1536), "1.5 KiB");
+  EXPECT_EQ(formatted_bytes(uint64_t{3} << 30), "3.0 GiB");
+  EXPECT_EQ(formatted_bytes(uint64_t{1} << 50), "1024.0 TiB");
+}
+
+}  // namespace
+}  // namespace surefoot
