@@ -7,10 +7,15 @@ surefoot_layer(checkpoint
     gguf_config.cpp
     gguf_formats.cpp
     gguf_parts.cpp
+    gguf_vocabulary.cpp
     hf_config.cpp
+    hf_pipeline.cpp
+    hf_vocabulary.cpp
     json_file.cpp
     location.cpp
+    piece_index.cpp
     safetensors.cpp
     settings.cpp
     stored_tensor.cpp
+    vocabulary_builder.cpp
   USES surefoot_base surefoot_quant surefoot::json)

@@ -1,0 +1,17 @@
+surefoot_layer(text
+  SOURCES
+    added_tokens.cpp
+    byte_pair_encoder.cpp
+    regex_dialect.cpp
+    sampler.cpp
+    spelling.cpp
+    text_stream.cpp
+    tokenizer.cpp
+    unicode.cpp
+    word_splitter.cpp
+  USES surefoot_checkpoint surefoot::pcre2 surefoot::utf8proc)
+
+# A fused multiply-add rounds differently, and a seed must give the same tokens on every processor.
+if(NOT MSVC)
+  set_source_files_properties(sampler.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+endif()

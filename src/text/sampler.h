@@ -25,27 +25,32 @@ class Sampler {
   // An option that is out of range is SF_ERROR_ARGUMENT.
   explicit Sampler(const SamplingOptions& options);
 
-  // Each logit is finite or minus infinity, and may be overwritten. Only the first call allocates.
+  // Each logit is finite or minus infinity, and may be overwritten. If none is finite, that is SF_ERROR_NUMERIC.
+  // Only the first call allocates.
   Token sample(std::span<float> logits, std::span<const Token> history);
 
  private:
-  // A token that is still in the running. `weight` is its probability over that of the likeliest token.
+  // A token that is still in the running.
   struct Candidate {
-    float weight;
+    float logit;
     Token token;
+    uint64_t weight;  // In proportion to its probability. Integers add up the same in any order.
   };
 
   void penalize(std::span<float> logits, std::span<const Token> history);
-  float top_k_floor(std::span<const float> logits);
-  std::span<Candidate> weigh(std::span<const float> logits, float floor, float best);
-  [[nodiscard]] std::span<Candidate> nucleus(std::span<Candidate> candidates) const;
-  Token draw(std::span<const Candidate> candidates);
+  void gather(std::span<const float> logits, float floor);
+  float kth_largest_of_scratch();
+  void gather_top_k(std::span<const float> logits, float floor);
+  void keep_top_p();
+  Token draw();
 
   SamplingOptions options_;
   uint64_t random_state_;
-  std::vector<Candidate> candidates_;
-  std::vector<float> leaders_;
   std::vector<bool> penalized_;
+  std::vector<float> block_maxima_;
+  std::vector<float> scratch_;
+  std::vector<Candidate> candidates_;  // In the order of their ids.
+  std::vector<Candidate> ranked_;
 };
 
 }  // namespace surefoot

@@ -8,7 +8,8 @@
 
 namespace surefoot {
 
-// Gives out only whole, valid UTF-8, and ends before the first stop string to be completed.
+// Gives out only whole, valid UTF-8, and ends where the earliest stop string starts. The whole of what it gives out
+// does not depend on how the bytes were cut.
 class TextStream {
  public:
   // A stop string that is empty or not UTF-8 is SF_ERROR_ARGUMENT.
@@ -20,11 +21,11 @@ class TextStream {
   // What was held back, once no more bytes will come.
   std::string finish();
 
-  // Whether a stop string has been met. Nothing more is given out after that.
+  // Whether a stop string has been met, by push or by finish. Nothing more is given out after that.
   [[nodiscard]] bool stopped() const { return stopped_; }
 
  private:
-  std::string release(bool last);
+  std::string release(bool more_to_come);
 
   std::vector<std::string> stop_strings_;
   std::string unfinished_;  // The first bytes of a character.

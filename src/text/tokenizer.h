@@ -13,6 +13,8 @@
 
 namespace surefoot {
 
+inline constexpr size_t kMaxTextBytes = size_t{128} << 20;
+
 class Tokenizer {
  public:
   explicit Tokenizer(Vocabulary vocabulary);
@@ -24,7 +26,7 @@ class Tokenizer {
   [[nodiscard]] size_t size() const;
 
   // Adds neither BOS nor EOS. A special token comes only from a spelling that lies wholly in markup.
-  // Invalid UTF-8 is SF_ERROR_ARGUMENT.
+  // Invalid UTF-8 is SF_ERROR_ARGUMENT, and more than kMaxTextBytes is SF_ERROR_LIMIT.
   [[nodiscard]] std::vector<Token> encode(const Prompt& prompt) const;
 
   // What a token stands for, which may be part of a character. A special token's spelling. Empty for an unknown id.

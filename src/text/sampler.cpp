@@ -1,0 +1,210 @@
+// One vectorised pass finds the largest logit of each block. Everything after it visits only the blocks that can hold
+// a candidate, so the usual settings cost little more than reading the row once.
+#include "text/sampler.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "base/error.h"
+
+namespace surefoot {
+namespace {
+
+constexpr size_t kBlock = 128;
+constexpr float kLargest = std::numeric_limits<float>::max();
+
+// The likeliest token weighs 2^kWeightBits, which leaves room to add up 2^27 tokens.
+constexpr int kWeightBits = 36;
+constexpr double kLn2 = 0.6931471805599453;
+
+std::span<const float> block_of(std::span<const float> logits, size_t block) {
+  const std::span<const float> rest = logits.subspan(block * kBlock);
+  return rest.first(std::min(kBlock, rest.size()));
+}
+
+// Halving a whole block is element by element, which compilers vectorise without leave to reorder arithmetic.
+float largest_of(std::span<const float> block) {
+  if (block.size() < kBlock) return std::ranges::max(block);
+  std::array<float, kBlock / 4> quarter;
+  for (size_t i = 0; i < quarter.size(); ++i) {
+    const float* column = block.data() + i;
+    quarter[i] =
+        std::max(std::max(column[0], column[kBlock / 4]), std::max(column[kBlock / 2], column[kBlock / 4 * 3]));
+  }
+  std::array<float, kBlock / 16> rest;
+  for (size_t i = 0; i < rest.size(); ++i) {
+    rest[i] = std::max(std::max(quarter[i], quarter[i + 8]), std::max(quarter[i + 16], quarter[i + 24]));
+  }
+  return std::ranges::max(rest);
+}
+
+// 2^kWeightBits * e^x for x <= 0, to nine digits. std::exp rounds differently from one C library to the next.
+uint64_t weight_of(double x) {
+  const double exponent = kWeightBits + x / kLn2;
+  if (exponent < 0) return 0;
+  const auto whole = static_cast<int>(exponent);
+  const double rest = (exponent - whole) * kLn2;
+  double series = 0;
+  for (const double coefficient : {1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24,
+                                   1.0 / 6, 1.0 / 2, 1.0, 1.0}) {
+    series = series * rest + coefficient;
+  }
+  return static_cast<uint64_t>(static_cast<int64_t>(series * static_cast<double>(int64_t{1} << whole)));
+}
+
+// SplitMix64, as a number in [0, 1).
+double next_uniform(uint64_t& state) {
+  uint64_t bits = state += 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return static_cast<double>((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
+}
+
+template <typename Candidates>
+uint64_t total_weight(const Candidates& candidates) {
+  uint64_t total = 0;
+  for (const auto& candidate : candidates) total += candidate.weight;
+  return total;
+}
+
+template <typename Number>
+void require(bool holds, const char* option, const char* range, Number value) {
+  if (!holds) fail(SF_ERROR_ARGUMENT, "{} must be {}, not {}", option, range, value);
+}
+
+}  // namespace
+
+Sampler::Sampler(const SamplingOptions& options) : options_(options), random_state_(options.seed) {
+  const auto& [temperature, top_k, top_p, min_p, penalty, window, seed] = options;
+  require(std::isfinite(temperature) && temperature >= 0, "temperature", "a number from 0 up", temperature);
+  require(top_k >= 0, "top_k", "a number from 0 up", top_k);
+  require(top_p >= 0 && top_p <= 1, "top_p", "between 0 and 1", top_p);
+  require(min_p >= 0 && min_p <= 1, "min_p", "between 0 and 1", min_p);
+  require(std::isfinite(penalty) && penalty > 0, "repetition_penalty", "a number above 0", penalty);
+  require(window >= 0, "repetition_window", "a number from 0 up", window);
+}
+
+Token Sampler::sample(std::span<float> logits, std::span<const Token> history) {
+  if (options_.repetition_penalty != 1) penalize(logits, history);
+
+  block_maxima_.resize((logits.size() + kBlock - 1) / kBlock);
+  float best = -std::numeric_limits<float>::infinity();
+  for (size_t block = 0; block < block_maxima_.size(); ++block) {
+    block_maxima_[block] = largest_of(block_of(logits, block));
+    best = std::max(best, block_maxima_[block]);
+  }
+  if (!std::isfinite(best)) fail(SF_ERROR_NUMERIC, "no token can be chosen, since no logit is finite");
+
+  candidates_.reserve(logits.size());
+  if (options_.temperature == 0) {
+    gather(logits, best);
+    return candidates_.front().token;
+  }
+
+  // Whatever lies below this would weigh nothing.
+  const double reach = (kWeightBits + 1) * kLn2 * options_.temperature;
+  const auto floor = static_cast<float>(std::max<double>(best - reach, -kLargest));
+  if (options_.top_k > 0) {
+    gather_top_k(logits, floor);
+  } else {
+    gather(logits, floor);
+  }
+  for (Candidate& candidate : candidates_) {
+    candidate.weight = weight_of((double{candidate.logit} - best) / options_.temperature);
+  }
+  if (options_.top_p < 1) keep_top_p();
+  const auto least = static_cast<uint64_t>(std::ldexp(double{options_.min_p}, kWeightBits));
+  std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.weight < least; });
+  return draw();
+}
+
+// Each token counts once, however often it came.
+void Sampler::penalize(std::span<float> logits, std::span<const Token> history) {
+  const auto window = static_cast<size_t>(options_.repetition_window);
+  if (window > 0 && window < history.size()) history = history.last(window);
+  penalized_.assign(logits.size(), false);
+  for (const Token token : history) {
+    const auto index = static_cast<size_t>(token);
+    if (index >= logits.size() || penalized_[index] || std::isinf(logits[index])) continue;
+    penalized_[index] = true;
+    float& logit = logits[index];
+    logit = logit < 0 ? logit * options_.repetition_penalty : logit / options_.repetition_penalty;
+    logit = std::clamp(logit, -kLargest, kLargest);
+  }
+}
+
+// Makes candidates of the logits that reach `floor`.
+void Sampler::gather(std::span<const float> logits, float floor) {
+  candidates_.clear();
+  for (size_t block = 0; block < block_maxima_.size(); ++block) {
+    if (block_maxima_[block] < floor) continue;
+    auto token = static_cast<Token>(block * kBlock);
+    for (const float logit : block_of(logits, block)) {
+      if (logit >= floor) candidates_.push_back({logit, token, 0});
+      ++token;
+    }
+  }
+}
+
+// For k = top_k. The lowest float if there are fewer numbers than that.
+float Sampler::kth_largest_of_scratch() {
+  if (std::ssize(scratch_) < options_.top_k) return -kLargest;
+  const auto kth = scratch_.begin() + (options_.top_k - 1);
+  std::nth_element(scratch_.begin(), kth, scratch_.end(), std::greater());
+  return *kth;
+}
+
+// Tokens that tie with the k-th stay.
+void Sampler::gather_top_k(std::span<const float> logits, float floor) {
+  // At least k logits reach the k-th largest of the blocks' maxima, and seldom many more.
+  scratch_.reserve(logits.size());
+  scratch_.assign(block_maxima_.begin(), block_maxima_.end());
+  gather(logits, std::max(floor, kth_largest_of_scratch()));
+
+  scratch_.clear();
+  for (const Candidate& candidate : candidates_) scratch_.push_back(candidate.logit);
+  const float kth = kth_largest_of_scratch();
+  std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.logit < kth; });
+}
+
+// Keeps the fewest likeliest tokens that make up top_p. Bisecting by selection finds the last of them in linear time.
+void Sampler::keep_top_p() {
+  const auto precedes = [](const Candidate& a, const Candidate& b) {
+    return a.logit != b.logit ? a.logit > b.logit : a.token < b.token;
+  };
+  const uint64_t total = total_weight(candidates_);
+  auto wanted = std::clamp<uint64_t>(static_cast<uint64_t>(static_cast<double>(total) * options_.top_p), 1, total);
+
+  // Tokens lighter than this cannot make up the share that is cut even all together, so they need no ranking.
+  const uint64_t negligible = (total - wanted) / candidates_.size();
+  std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.weight < negligible; });
+
+  ranked_.reserve(candidates_.capacity());
+  ranked_.assign(candidates_.begin(), candidates_.end());
+  std::span<Candidate> range = ranked_;
+  while (range.size() > 1) {
+    const size_t half = range.size() / 2;
+    std::nth_element(range.begin(), range.begin() + static_cast<ptrdiff_t>(half), range.end(), precedes);
+    const uint64_t likelier = total_weight(range.first(half));
+    if (likelier >= wanted) {
+      range = range.first(half);
+    } else {
+      wanted -= likelier;
+      range = range.subspan(half);
+    }
+  }
+  std::erase_if(candidates_, [&](const Candidate& candidate) { return precedes(range.front(), candidate); });
+}
+
+Token Sampler::draw() {
+  const uint64_t total = total_weight(candidates_);
+  auto point = std::min(static_cast<uint64_t>(next_uniform(random_state_) * static_cast<double>(total)), total - 1);
+  auto candidate = candidates_.begin();
+  for (; point >= candidate->weight; ++candidate) point -= candidate->weight;
+  return candidate->token;
+}
+
+}  // namespace surefoot
