@@ -4,7 +4,6 @@ project(surefoot VERSION 0.1.0 LANGUAGES C CXX
 
 option(SUREFOOT_BUILD_APPS "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 option(SUREFOOT_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
-option(SUREFOOT_BUILD_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 option(SUREFOOT_WARNINGS_AS_ERRORS "Stop at compiler warnings" OFF)
 
 include(cmake/settings.cmake)

@@ -21,4 +21,17 @@ endif()
 if(NOT MSVC)
   add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps in plain uses of std::string.
+endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${SUREFOOT_WARNINGS_AS_ERRORS})
+
+if(WIN32)
+  add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX=1)
+endif()
+if(MSVC)
+  add_compile_options(/utf-8)
+elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # On Windows GCC aligns the stack to 16 bytes only, and yet spills AVX registers to it with aligned moves.
+  add_compile_options(-Wa,-muse-unaligned-vector-move)
+endif()

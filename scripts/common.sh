@@ -1,0 +1,85 @@
+# What ./dev, the scripts of this folder and .ci/run share. Set `root` to the checkout before sourcing it.
+# shellcheck shell=bash
+: "${root:?}"
+
+# Debian's own, which sees Debian's python3-* packages whatever comes first on PATH.
+python=/usr/bin/python3
+
+product_packages=(
+  ca-certificates cmake g++ ninja-build pkgconf
+  libfmt-dev libpcre2-dev libutf8proc-dev nlohmann-json3-dev
+  libcli11-dev libcurl4-openssl-dev libedit-dev libssl-dev
+)
+test_packages=(
+  libgmock-dev libgtest-dev libsimde-dev qemu-user
+  python3-jinja2 python3-numpy python3-pexpect python3-pytest
+)
+
+# die STATUS MESSAGE
+die() {
+  echo "dev: $2" >&2
+  exit "$1"
+}
+
+apt_get() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 "$@")
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die 1 "there is no sudo; run this as root: apt-get $*"
+    apt=(sudo "${apt[@]}")
+  fi
+  "${apt[@]}" </dev/null >&2
+}
+
+install_packages() {
+  command -v dpkg-query >/dev/null || die 1 "this needs Debian's apt; see CONTRIBUTING.md for a build with plain CMake"
+  local installed package missing=()
+  installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package; do
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "dev: installing ${missing[*]}" >&2
+  # An unrelated source that is out of reach fails the update, but not the install.
+  apt_get update || true
+  apt_get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# make_venv FOLDER REQUIREMENTS. The copy of REQUIREMENTS in FOLDER marks a finished install.
+make_venv() {
+  cmp --silent "$2" "$1/requirements.txt" && return 0
+  install_packages ca-certificates python3-venv
+  "$python" -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --requirement "$2"
+  cp "$2" "$1/requirements.txt"
+}
+
+# Lists the project's files that match the patterns, tracked or new, each ended by a NUL.
+project_files() {
+  local file
+  git ls-files -z --cached --others --exclude-standard -- "$@" | while IFS= read -r -d '' file; do
+    if [[ -f $file ]]; then printf '%s\0' "$file"; fi
+  done
+}
+
+clang_format() { project_files '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format-19 "$@"; }
+
+# configure PRESET, with the tests.
+configure() {
+  install_packages "${product_packages[@]}" "${test_packages[@]}"
+  cmake --preset "$1" -DSUREFOOT_BUILD_TESTS=ON
+}
+
+# run_ctest PRESET. ctest hides the output of a program that passes, so what it skipped, and which CPU tiers ran
+# natively, are taken from the log.
+run_ctest() {
+  local status=0
+  ctest --preset "$1" --parallel "$(nproc)" || status=$?
+  awk '/^\[ TIER/ { print }
+       /^\[  SKIPPED \] .* \([0-9]+ ms\)$/ { print $0 ": " reason }
+       previous ~ /: Skipped$/ { reason = $0 }
+       { previous = $0 }' "build/$1/Testing/Temporary/LastTest.log"
+  return "$status"
+}
+
+# run_pytest PRESET [ARGS...]
+run_pytest() { SUREFOOT_BUILD_DIR=$root/build/$1 "$python" -m pytest "${@:2}"; }

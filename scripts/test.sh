@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# ./dev test [--all]
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+# shellcheck source=scripts/common.sh
+source "$root/scripts/common.sh"
+cd "$root"
+
+[[ $* == "" || $* == --all ]] || die 2 "usage: ./dev test [--all]"
+
+# Sets SUREFOOT_LLAMA_CPP to a folder with llama.cpp's tools, where there is a way to get them.
+find_llama_cpp() {
+  local prefix=$root/build/llama.cpp
+  [[ -z ${SUREFOOT_LLAMA_CPP-} ]] || return 0
+  if [[ ! -x $prefix/bin/llama-perplexity ]]; then
+    command -v micromamba >/dev/null || return 0
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
+  fi
+  export SUREFOOT_LLAMA_CPP=$prefix/bin
+}
+
+configure release
+cmake --build --preset release
+
+status=0
+run_ctest release || status=1
+run_pytest release || status=1
+if [[ $* == --all ]]; then
+  make_venv build/oracles scripts/oracle-requirements.txt
+  find_llama_cpp
+  python=build/oracles/bin/python run_pytest release tests/oracles || status=1
+fi
+exit "$status"
