@@ -86,6 +86,8 @@ RopeConfig read_rope(const json& object, const DecoderConfig& config, const fs::
     }
   } else if (type != "default") {
     refuse(SF_ERROR_UNSUPPORTED, file, "rope scaling {} is not supported", in_quotes(type));
+  } else if (inner.find("factor") && !parameters->contains("rope_type") && !parameters->contains("type")) {
+    refuse(SF_ERROR_CORRUPT, file, "{} has a factor but no rope_type", key);
   }
   return rope;
 }
