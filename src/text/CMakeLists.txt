@@ -1,3 +1,5 @@
+add_subdirectory(jinja)
+
 surefoot_layer(text
   SOURCES
     added_tokens.cpp

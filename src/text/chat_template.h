@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,7 +38,7 @@ class ChatTemplate {
 
  private:
   [[nodiscard]] Prompt render_as_given(std::span<const Message> messages) const;
-  [[nodiscard]] bool shows_system_prompt(std::span<const Message> messages) const;
+  [[nodiscard]] std::optional<Prompt> render_with_system_role(std::span<const Message> messages) const;
 
   std::shared_ptr<const jinja::Template> template_;
   std::string bos_token_;

@@ -3,3 +3,4 @@ surefoot_test(text
   USES surefoot_text)
 surefoot_test(published_vocabularies SOURCES published_vocabularies_test.cpp USES surefoot_text LABELS threaded)
 surefoot_fuzzer(vocabulary SOURCES vocabulary_fuzzer.cpp USES surefoot_text surefoot_test_support)
+add_subdirectory(jinja)

@@ -1,0 +1,119 @@
+#include "text/chat_template.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <vector>
+
+#include "base/error.h"
+#include "text/jinja/template.h"
+
+namespace surefoot {
+namespace {
+
+using jinja::Value;
+
+bool is_system(const Message& message) { return message.role == Role::kSystem; }
+
+std::string_view name_of(Role role) {
+  return role == Role::kSystem ? "system" : role == Role::kUser ? "user" : "assistant";
+}
+
+std::string text_of(const Prompt& prompt) {
+  std::string text;
+  for (const PromptPart& part : prompt) text += part.text;
+  return text;
+}
+
+// How many different numbers below `count` follow `tag` in `text`.
+size_t count_tagged(std::string_view text, std::string_view tag, size_t count) {
+  std::vector<bool> is_seen(count);
+  for (size_t at = text.find(tag); at != std::string_view::npos; at = text.find(tag, at + tag.size())) {
+    size_t number = count;
+    std::from_chars(text.data() + at + tag.size(), text.data() + text.size(), number);
+    if (number < count) is_seen[number] = true;
+  }
+  return std::ranges::count(is_seen, true);
+}
+
+void add_paragraph(std::string& text, std::string_view paragraph) {
+  if (!text.empty() && !paragraph.empty()) text += "\n\n";
+  text += paragraph;
+}
+
+// Each system message opens the next user turn, or is a user turn itself where none comes next.
+std::vector<Message> without_system_role(std::span<const Message> messages) {
+  std::vector<Message> turns;
+  std::string waiting;
+  for (const Message& message : messages) {
+    if (message.role == Role::kAssistant) {
+      if (!waiting.empty()) turns.push_back({Role::kUser, std::exchange(waiting, {})});
+      turns.push_back(message);
+    } else {
+      add_paragraph(waiting, message.text);
+      if (message.role == Role::kUser) turns.push_back({Role::kUser, std::exchange(waiting, {})});
+    }
+  }
+  if (!waiting.empty()) turns.push_back({Role::kUser, std::move(waiting)});
+  return turns;
+}
+
+}  // namespace
+
+ChatTemplate::ChatTemplate(std::string_view source, std::string bos_token, std::string eos_token)
+    : template_(std::make_shared<jinja::Template>(source)),
+      bos_token_(std::move(bos_token)),
+      eos_token_(std::move(eos_token)) {}
+
+Prompt ChatTemplate::render(std::span<const Message> messages) const {
+  if (std::ranges::none_of(messages, is_system)) return render_as_given(messages);
+  if (std::optional<Prompt> prompt = render_with_system_role(messages)) return std::move(*prompt);
+  return render_as_given(without_system_role(messages));
+}
+
+bool ChatTemplate::takes_system_prompt() const {
+  const std::array<Message, 2> messages = {{{Role::kSystem, "Be brief."}, {Role::kUser, "Hello."}}};
+  return render_with_system_role(messages).has_value();
+}
+
+Prompt ChatTemplate::render_as_given(std::span<const Message> messages) const {
+  const Value role = Value::markup("role");
+  const Value content = Value::markup("content");
+  jinja::List turns;
+  for (const Message& message : messages) {
+    jinja::Dictionary turn;
+    turn.set(role, Value::markup(name_of(message.role)));
+    turn.set(content, Value::data(message.text));
+    turns.emplace_back(std::move(turn));
+  }
+  jinja::Dictionary variables;
+  variables.set(Value::markup("messages"), std::move(turns));
+  variables.set(Value::markup("add_generation_prompt"), Value::boolean(true));
+  variables.set(Value::markup("bos_token"), Value::markup(bos_token_));
+  variables.set(Value::markup("eos_token"), Value::markup(eos_token_));
+  // transformers passes these even when there are none.
+  variables.set(Value::markup("tools"), {});
+  variables.set(Value::markup("documents"), {});
+  return template_->render(variables).parts();
+}
+
+// Gives nothing if the template rejects the conversation or leaves out a system message. Templates trim, quote and
+// edit what they show, so a second render looks for a number put before each system message instead of for its text.
+std::optional<Prompt> ChatTemplate::render_with_system_role(std::span<const Message> messages) const {
+  try {
+    Prompt prompt = render_as_given(messages);
+    // A text does not hold its own hash, so no message can pass for the tag.
+    const std::string tag = formatted("{:020}", std::hash<std::string>()(text_of(prompt)));
+    std::vector<Message> tagged(messages.begin(), messages.end());
+    size_t count = 0;
+    for (Message& message : tagged) {
+      if (is_system(message)) message.text.insert(0, formatted("{}{} ", tag, count++));
+    }
+    if (count_tagged(text_of(render_as_given(tagged)), tag, count) == count) return prompt;
+  } catch (const Error& error) {
+    if (error.status() != SF_ERROR_TEMPLATE) throw;
+  }
+  return std::nullopt;
+}
+
+}  // namespace surefoot

@@ -1,0 +1,78 @@
+// The chat formats of the Llama family, for files that carry no template.
+#include <algorithm>
+#include <string>
+
+#include "text/chat_template.h"
+
+namespace surefoot {
+namespace {
+
+constexpr FamilyTemplate kLlama3 = {"Llama 3", R"(
+{{- bos_token }}
+{%- for turn in messages %}
+  {{- '<|start_header_id|>' ~ turn.role ~ '<|end_header_id|>\n\n' ~ turn.content.strip() ~ '<|eot_id|>' }}
+{%- endfor %}
+{{- '<|start_header_id|>assistant<|end_header_id|>\n\n' if add_generation_prompt }})"};
+
+constexpr FamilyTemplate kChatMl = {"ChatML", R"(
+{%- for turn in messages %}
+  {{- '<|im_start|>' ~ turn.role ~ '\n' ~ turn.content ~ '<|im_end|>\n' }}
+{%- endfor %}
+{{- '<|im_start|>assistant\n' if add_generation_prompt }})"};
+
+// Mistral's formats differ in their spaces. These two have no place for a system prompt of their own.
+constexpr FamilyTemplate kMistral = {"Mistral", R"(
+{{- bos_token }}
+{%- for turn in messages if turn.role != 'system' %}
+  {{- '[INST] ' ~ turn.content ~ ' [/INST]' if turn.role == 'user' else turn.content ~ eos_token }}
+{%- endfor %})"};
+
+// From version 3 on, [INST] is one token.
+constexpr FamilyTemplate kMistralV3 = {"Mistral", R"(
+{{- bos_token }}
+{%- for turn in messages if turn.role != 'system' %}
+  {{- '[INST] ' ~ turn.content ~ '[/INST]' if turn.role == 'user' else ' ' ~ turn.content.strip() ~ eos_token }}
+{%- endfor %})"};
+
+// With the byte-level vocabulary of Mistral NeMo there are no spaces, and the system prompt opens the last turn.
+constexpr FamilyTemplate kMistralNemo = {"Mistral", R"(
+{{- bos_token }}
+{%- set preface = messages[0].content ~ '\n\n' if messages[0].role == 'system' %}
+{%- for turn in messages if turn.role != 'system' %}
+  {%- if turn.role == 'user' %}
+    {{- '[INST]' ~ (preface if loop.last) ~ turn.content ~ '[/INST]' }}
+  {%- else %}
+    {{- turn.content ~ eos_token }}
+  {%- endif %}
+{%- endfor %})"};
+
+constexpr FamilyTemplate kLlama2 = {"Llama 2", R"(
+{%- set preface = '<<SYS>>\n' ~ messages[0].content ~ '\n<</SYS>>\n\n' if messages[0].role == 'system' %}
+{%- for turn in messages if turn.role != 'system' %}
+  {%- set words = ((preface if loop.first) ~ turn.content).strip() %}
+  {{- bos_token ~ '[INST] ' ~ words ~ ' [/INST]' if turn.role == 'user' else ' ' ~ words ~ ' ' ~ eos_token }}
+{%- endfor %})"};
+
+bool names_mistral(std::string_view model_name) {
+  std::string name(model_name);
+  for (char& letter : name) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return name.find("mistral") != std::string::npos || name.find("mixtral") != std::string::npos;
+}
+
+}  // namespace
+
+FamilyTemplate family_template(const Vocabulary& vocabulary, std::string_view model_name) {
+  const auto has = [&](std::string_view piece) {
+    return std::ranges::find(vocabulary.pieces, piece) != vocabulary.pieces.end();
+  };
+  // Fine-tunes add ChatML's markers to a vocabulary that keeps those of its base, so they count first.
+  if (has("<|im_start|>") && has("<|im_end|>")) return kChatMl;
+  if (has("<|start_header_id|>") && has("<|eot_id|>")) return kLlama3;
+  // Only SentencePiece has byte pieces.
+  if (has("[INST]")) return has("<0x0A>") ? kMistralV3 : kMistralNemo;
+  return names_mistral(model_name) ? kMistral : kLlama2;
+}
+
+}  // namespace surefoot

@@ -1,0 +1,2 @@
+add_executable(render_templates render_templates.cpp)
+target_link_libraries(render_templates PRIVATE surefoot_jinja)
