@@ -18,7 +18,7 @@ std::filesystem::path own_file() {
   Dl_info symbol = {};
   void* module = nullptr;
   if (dladdr1(&anchor, &symbol, &module, RTLD_DL_LINKMAP) == 0) fail(SF_ERROR_IO, "cannot find the library's own file");
-  const std::filesystem::path name = static_cast<const link_map*>(module)->l_name;
+  std::filesystem::path name = static_cast<const link_map*>(module)->l_name;
   if (name.empty()) return "/proc/self/exe";  // The program itself has no name in the loader's list.
   if (name.is_absolute()) return name;
 
