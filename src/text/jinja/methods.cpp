@@ -61,6 +61,14 @@ Value window(const Value& self, const Call& call) {
   return call.has(1) || call.has(2) ? get_slice(self, call[1], call[2], {}) : self;
 }
 
+// Python finds nothing, not even an empty string, in a window that starts after it ends.
+bool is_inverted(const Value& self, const Call& call) {
+  if (call[1].is(Kind::kNone)) return false;
+  const int64_t start = call[1].as_integer();
+  const auto end = static_cast<int64_t>(length(get_slice(self, {}, call[2], {})));
+  return (start < 0 ? start + static_cast<int64_t>(length(self)) : start) > end;
+}
+
 bool has_affix(const Value& string, const Value& affix, Side side) {
   charge_bytes(affix.as_text().size());
   return side == Side::kLeft ? string.as_view().starts_with(affix.as_view())
@@ -69,6 +77,7 @@ bool has_affix(const Value& string, const Value& affix, Side side) {
 
 template <Side kSide>
 Value affix_method(const Value& self, const Call& call) {
+  if (is_inverted(self, call)) return Value::boolean(false);
   const Value part = window(self, call);
   const List affixes = call[0].is(Kind::kTuple) ? items_of(call[0]) : List(1, call[0]);
   return Value::boolean(
@@ -88,7 +97,7 @@ Value find_substring_method(const Value& self, const Call& call) {
   const Value part = window(self, call);
   const size_t at =
       kSide == Side::kLeft ? find(part.as_view(), call[0].as_view()) : find_last(part.as_view(), call[0].as_view());
-  if (at == kNowhere) return Value::integer(-1);
+  if (at == kNowhere || is_inverted(self, call)) return Value::integer(-1);
   const size_t skipped = call[1].is(Kind::kNone) ? 0 : length(get_slice(self, {}, call[1], {}));
   return Value::integer(static_cast<int64_t>(skipped + count_characters(part.as_view().substr(0, at))));
 }
@@ -101,6 +110,7 @@ Value index_substring_method(const Value& self, const Call& call) {
 }
 
 Value count_substring_method(const Value& self, const Call& call) {
+  if (is_inverted(self, call)) return Value::integer(0);
   const Value part = window(self, call);
   if (call[0].as_text().empty()) return Value::integer(static_cast<int64_t>(length(part)) + 1);
   return Value::integer(std::ssize(split(part.as_text(), call[0], -1, Side::kLeft)) - 1);
