@@ -70,8 +70,16 @@ void VocabularyBuilder::add_merge(std::string_view left, std::string_view right)
     return *found;
   };
   merged_.assign(left).append(right);
-  const auto rank = static_cast<uint32_t>(vocabulary_.merges.size());
-  vocabulary_.merges.push_back({token_of(left), token_of(right), token_of(merged_), rank});
+  // Trainers number tokens in the order of their merges, which saves the look-up that most often misses the cache.
+  std::vector<Merge>& merges = vocabulary_.merges;
+  const auto merged_token = [&] {
+    const Token latest = merges.empty() ? 0 : merges.back().merged;
+    for (const Token guess : {latest, latest + 1}) {
+      if (token(guess) && vocabulary_.pieces[guess] == merged_) return guess;
+    }
+    return token_of(merged_);
+  };
+  merges.push_back({token_of(left), token_of(right), merged_token(), static_cast<uint32_t>(merges.size())});
 }
 
 void VocabularyBuilder::add_merge(std::string_view pair) {

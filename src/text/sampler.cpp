@@ -41,9 +41,9 @@ float largest_of(std::span<const float> block) {
   return std::ranges::max(rest);
 }
 
-// 2^kWeightBits * e^x for x <= 0, to nine digits. std::exp rounds differently from one C library to the next.
+// 2^(kWeightBits + x) for x <= 0, to nine digits. std::exp2 rounds differently from one C library to the next.
 uint64_t weight_of(double x) {
-  const double exponent = kWeightBits + x / kLn2;
+  const double exponent = kWeightBits + x;
   if (exponent < 0) return 0;
   const auto whole = static_cast<int>(exponent);
   const double rest = (exponent - whole) * kLn2;
@@ -104,8 +104,10 @@ Token Sampler::sample(std::span<float> logits, std::span<const Token> history) {
     return candidates_.front().token;
   }
 
-  // Whatever lies below this would weigh nothing.
-  const double reach = (kWeightBits + 1) * kLn2 * options_.temperature;
+  // Whatever lies below the floor would weigh nothing, or would fall to min-p without having counted for top-p.
+  const double logits_per_bit = kLn2 * options_.temperature;
+  const bool only_min_p = options_.min_p > 0 && options_.top_p == 1;
+  const double reach = ((only_min_p ? -std::ilogb(options_.min_p) : kWeightBits) + 1) * logits_per_bit;
   const auto floor = static_cast<float>(std::max<double>(best - reach, -kLargest));
   if (options_.top_k > 0) {
     gather_top_k(logits, floor);
@@ -113,7 +115,7 @@ Token Sampler::sample(std::span<float> logits, std::span<const Token> history) {
     gather(logits, floor);
   }
   for (Candidate& candidate : candidates_) {
-    candidate.weight = weight_of((double{candidate.logit} - best) / options_.temperature);
+    candidate.weight = weight_of((double{candidate.logit} - best) / logits_per_bit);
   }
   if (options_.top_p < 1) keep_top_p();
   const auto least = static_cast<uint64_t>(std::ldexp(double{options_.min_p}, kWeightBits));

@@ -111,10 +111,15 @@ std::string composed(std::string_view text) {
     std::ranges::stable_sort(run, end, {}, combining_class);
     run = end;
   }
-  codes.resize(static_cast<size_t>(utf8proc_normalize_utf32(codes.data(), std::ssize(codes), kOptions)));
 
+  // U+11A7 joins nothing, but utf8proc 2.8 swallows it after a Hangul syllable. So it starts a run of its own.
   std::string result;
-  for (const utf8proc_int32_t code : codes) append_character(static_cast<char32_t>(code), result);
+  for (auto run = codes.begin(); run != codes.end();) {
+    const auto end = std::find(run + 1, codes.end(), 0x11a7);
+    const auto count = static_cast<size_t>(utf8proc_normalize_utf32(&*run, end - run, kOptions));
+    for (const utf8proc_int32_t code : std::span(run, count)) append_character(static_cast<char32_t>(code), result);
+    run = end;
+  }
   return result;
 }
 

@@ -115,6 +115,7 @@ TEST(Tokenizer, SaysWhereTextIsNotUtf8) {
 
 TEST(Nfc, OrdersAndComposesMarks) {
   EXPECT_EQ(composed("e\u0301 \u212b d\u0307\u0323 \u1112\u1161\u11ab \u0958"), "é Å \u1e0d\u0307 한 \u0915\u093c");
+  EXPECT_EQ(composed("\uac00\u11a7"), "\uac00\u11a7");
 }
 
 TEST(Nfc, OrdersAVeryLongRunOfMarks) {
