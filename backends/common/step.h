@@ -1,0 +1,52 @@
+// A back end's own copy of a step, which outlives the call that started it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "surefoot/plugin.h"
+
+namespace surefoot::backend {
+
+inline constexpr uint32_t kPageTokens = SFP_PAGE_TOKENS;
+
+struct Step {
+  // Where a row lies in its sequence.
+  struct Row {
+    int32_t token;
+    uint32_t position;
+    uint32_t page_table;
+  };
+
+  std::vector<Row> rows;
+  std::vector<sfp_span> spans;
+  std::vector<uint32_t> pages;
+  std::vector<uint32_t> outputs;
+
+  // Reuses the memory of the step before.
+  void assign(const sfp_step& step) {
+    spans.assign(step.spans, step.spans + step.span_count);
+    pages.assign(step.pages, step.pages + step.page_count);
+    outputs.assign(step.outputs, step.outputs + step.output_count);
+    rows.clear();
+    for (const sfp_span& span : spans) {
+      for (uint32_t i = 0; i < span.rows; ++i) {
+        rows.push_back({step.tokens[span.first_row + i], span.first_position + i, span.page_table});
+      }
+    }
+  }
+
+  [[nodiscard]] size_t count(sfp_rows kind) const { return kind == SFP_ROW_PER_TOKEN ? rows.size() : outputs.size(); }
+
+  // The page that holds a position of a row's sequence.
+  [[nodiscard]] uint32_t page_of(const Row& row, size_t position) const {
+    return pages[row.page_table + (position / kPageTokens)];
+  }
+};
+
+// The first position that a query at `position` attends to.
+inline size_t first_visible(size_t position, uint32_t window) {
+  return window == 0 || position < window ? 0 : position + 1 - window;
+}
+
+}  // namespace surefoot::backend

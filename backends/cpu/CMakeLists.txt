@@ -1,0 +1,32 @@
+# The engine is compiled once, and the kernels once for each tier.
+add_library(surefoot_cpu_engine OBJECT
+  cache.cpp device.cpp program.cpp schedule.cpp thread_pool.cpp weights.cpp
+  tasks/attention.cpp tasks/linear.cpp tasks/rowwise.cpp)
+target_link_libraries(surefoot_cpu_engine PUBLIC surefoot_backend_common)
+
+# The module surefoot-cpu-NAME, from the kernels over isa/ISA.h, which takes its intrinsics from INTRINSICS.
+function(surefoot_cpu_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ISA;INTRINSICS" "OPTIONS")
+  set(sources attention.cpp matrices.cpp rows.cpp)
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernels/)
+  surefoot_backend(cpu-${name} SOURCES ${sources} USES surefoot_cpu_engine)
+  target_compile_definitions(surefoot-cpu-${name} PRIVATE
+    SUREFOOT_ISA="cpu/isa/${arg_ISA}.h" SUREFOOT_INTRINSICS=${arg_INTRINSICS})
+  target_compile_options(surefoot-cpu-${name} PRIVATE ${arg_OPTIONS})
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # It spills vectors with aligned moves to a stack that it does not align.
+    target_compile_options(surefoot-cpu-${name} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
+endfunction()
+
+# The options match the extensions in src/devices/catalog.cpp.
+set(baseline_options "")
+set(avx2_options -mavx2 -mfma -mf16c)
+set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND avx512_options -Wno-maybe-uninitialized) # GCC 12 warns of its own AVX-512 header.
+endif()
+foreach(tier baseline avx2 avx512)
+  surefoot_cpu_module(${tier} ISA ${tier} INTRINSICS <immintrin.h> OPTIONS ${${tier}_options})
+  add_dependencies(surefoot_modules surefoot-cpu-${tier})
+endforeach()

@@ -1,0 +1,86 @@
+// The CPU back end: one device, whose threads are woken once for each step.
+
+#include "common/device.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/error.h"
+#include "base/processor.h"
+#include "common/host.h"
+#include "cpu/program.h"
+
+namespace surefoot::cpu {
+namespace {
+
+class CpuDevice final : public backend::Device {
+ public:
+  explicit CpuDevice(size_t threads) : pool_(threads) {}
+  ~CpuDevice() override { abandoned_ = true; }
+
+  void require_support(const sfp_graph& graph, const sfp_op& op) override {
+    if (op.kind != SFP_OP_KV_WRITE && op.kind != SFP_OP_ATTENTION) return;
+    const Format format{graph.cache_layers[op.layer].format};
+    if (format != Format::kF16) fail(SF_ERROR_UNSUPPORTED, "a KV cache in {} is not supported", info(format).name);
+  }
+
+  sfp_id load_weight(const sfp_weight& weight) override { return weights_.load(weight, pool_); }
+
+  sfp_id create_cache(std::span<const sfp_cache_layer> layers) override {
+    caches_.emplace_back(layers);
+    return static_cast<sfp_id>(caches_.size() - 1);
+  }
+
+  void add_page(sfp_id cache) override { caches_.at(cache).add_page(); }
+
+  void copy_page(sfp_id cache, uint32_t from, uint32_t to) override { caches_.at(cache).copy_page(from, to); }
+
+  sfp_id compile(const sfp_graph& graph, const sfp_binding& binding) override {
+    programs_.emplace_back(graph, binding, weights_, caches_.at(binding.cache), pool_.size());
+    return static_cast<sfp_id>(programs_.size() - 1);
+  }
+
+  void write(sfp_id program, sfp_id op, std::span<const float> from) override {
+    const size_t columns = programs_.at(program).ops.at(op).columns;
+    const Rows rows = programs_[program].results[op]->rows();
+    for (size_t row = 0; row < from.size() / columns; ++row) std::copy_n(&from[row * columns], columns, rows[row]);
+  }
+
+  void run(sfp_id id, const sfp_step& step) override {
+    Program& program = programs_.at(id);
+    program.step.assign(step);
+    program.schedule.plan();
+    abandoned_ = false;
+    pool_.start([this, &program](size_t thread) { program.schedule.work(thread, abandoned_); });
+  }
+
+  bool wait(std::chrono::milliseconds limit) override { return pool_.wait(limit); }
+
+  void abandon() override { abandoned_ = true; }
+
+  void read(sfp_id program, sfp_id op, std::span<float> into) override {
+    const size_t columns = programs_.at(program).ops.at(op).columns;
+    const Rows rows = programs_[program].results[op]->rows();
+    for (size_t row = 0; row < into.size() / columns; ++row) std::copy_n(rows[row], columns, &into[row * columns]);
+  }
+
+ private:
+  WeightStore weights_;
+  std::deque<Cache> caches_;
+  std::deque<Program> programs_;
+  std::atomic<bool> abandoned_ = false;
+  ThreadPool pool_;  // Last, so that its threads end while the rest still stands.
+};
+
+}  // namespace
+}  // namespace surefoot::cpu
+
+namespace surefoot::backend {
+
+std::vector<sfp_device_info> list_devices() { return {host_device(processor_name())}; }
+
+std::unique_ptr<Device> open_device(uint32_t /*index*/, const sfp_device_options& options) {
+  return std::make_unique<cpu::CpuDevice>(options.threads);
+}
+
+}  // namespace surefoot::backend

@@ -1,0 +1,25 @@
+// What the instruction sets' integer dot products have in common.
+#pragma once
+
+#include <cstdint>
+
+namespace surefoot::cpu {
+
+// For a dot product that keeps one 32-bit sum in each lane.
+template <typename ActivationType>
+struct FullSums {
+  using Activation = ActivationType;
+
+  static int32_t seed(int32_t first_two, int32_t last_two) { return first_two + last_two; }
+};
+
+// Pins a running sum to a register. GCC would otherwise regroup the additions, form every product first, and spill.
+template <typename Vector>
+Vector settled(Vector value) {
+#if defined(__GNUC__) && !defined(SUREFOOT_TWINS)
+  asm("" : "+x"(value));
+#endif
+  return value;
+}
+
+}  // namespace surefoot::cpu

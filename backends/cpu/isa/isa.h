@@ -1,0 +1,37 @@
+// The instruction set that the kernels are being built for. Each tier's header gives the same few primitives:
+//
+//   Floats, Ints       vectors of kLanes 32-bit lanes
+//   load, store        unaligned, converting from and to the 16-bit float types
+//   larger, smaller    give their second argument if either is NaN
+//   shift_*            move bits within each lane, filling with zeros
+//   high_bytes         the upper byte of each 16-bit half of a lane
+//   kTileTokens        how many tokens' sums fit in registers beside two vectors of weights
+//   kWideFloatRows     how many rows of float sums fit in registers at four vectors each
+//   DotFor<bits>       the integer dot product for unsigned codes of that many bits:
+//     Activation         int8_t or int16_t. A lane of `codes` and of `activations` holds four or two of that size.
+//     step               adds each lane's products to running sums, whose form is the dot product's own
+//     seed               sums that start at `first_two + last_two`, the parts that belong to the first and the last two
+//                        of every four activations
+//     finish             the running sums as 32-bit integers
+#pragma once
+
+#include <cstddef>
+
+#include SUREFOOT_ISA
+
+// Arrays of vectors stay in registers only if the loops over them are unrolled. Instrumented builds would take minutes.
+#if defined(__GNUC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(SUREFOOT_TWINS)
+#define SUREFOOT_UNROLL _Pragma("GCC unroll 16")
+#define SUREFOOT_INLINE [[gnu::always_inline]] inline
+#else
+#define SUREFOOT_UNROLL
+#define SUREFOOT_INLINE inline
+#endif
+
+namespace surefoot::cpu {
+
+// A matrix is multiplied a tile of rows at a time, each row in a lane of its own, so that no sum crosses lanes.
+inline constexpr int kTileVectors = 4;
+inline constexpr size_t kTileRows = size_t{kTileVectors} * kLanes;
+
+}  // namespace surefoot::cpu

@@ -1,0 +1,96 @@
+// The seam between the engine, which is compiled once, and the kernels, which are compiled for each tier.
+//
+// A row of floats may be read and written up to the next multiple of kRowPadding, and read a vector further still.
+// What lies there means nothing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "quant/format.h"
+#include "quant/half.h"
+
+namespace surefoot::cpu {
+
+inline constexpr size_t kRowPadding = 64;
+
+constexpr size_t divided_up(size_t count, size_t unit) { return (count + unit - 1) / unit; }
+constexpr size_t rounded_up(size_t count, size_t unit) { return divided_up(count, unit) * unit; }
+
+struct Rows {
+  float* data = nullptr;
+  size_t stride = 0;
+
+  [[nodiscard]] float* operator[](size_t row) const { return data + (row * stride); }
+};
+
+// ---- Matrices ----
+
+// The rows in a tile. A packed matrix is a whole number of tiles, one after another.
+size_t tile_rows();
+
+// What a multiply's scratch memory must hold. It is aligned to 64 bytes.
+inline constexpr size_t kMultiplyScratchBytes = size_t{32} << 10;
+
+// The rows that a matrix is multiplied with: as floats, and for block formats also as `quantize` left them.
+struct Activations {
+  Rows floats;
+  const std::byte* quantized = nullptr;
+  size_t tokens = 0;
+  size_t columns = 0;
+};
+
+struct MatrixKernels {
+  size_t (*tile_bytes)(size_t columns);
+  // Lays out up to a tile of stored rows in zeroed memory.
+  void (*pack)(const std::byte* stored, size_t rows, size_t columns, std::byte* tile);
+  void (*decode_row)(const std::byte* tile, size_t row, size_t columns, float* weights);
+  // Null for float formats. Formats with the same function can share its result.
+  void (*quantize)(const float* row, size_t columns, size_t token, size_t tokens, std::byte* quantized);
+  size_t (*quantized_bytes)(size_t columns, size_t tokens);
+  // Sets sums[token * tile_rows() + row].
+  void (*multiply)(const std::byte* tile, const Activations& activations, float* sums, std::byte* scratch);
+};
+
+const MatrixKernels& kernels_for(Format format);
+
+// ---- Rows ----
+
+// Makes the calling thread flush subnormal results to zero, which some processors take a hundred cycles to produce.
+void prepare_thread();
+
+void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out);
+void to_halves(const float* x, size_t columns, Half* out);
+
+// These two touch whole vectors only, so a tile's columns can be passed without disturbing the next tile's.
+void gate_rows(Rows gates, Rows ups, size_t rows, size_t columns, Rows out);
+// The bias and the residual may be null.
+void add_rows(Rows sums, const float* bias, Rows residual, size_t rows, size_t columns, Rows out);
+
+// ---- Attention ----
+
+// One head's part of a page of the KV cache is its keys as [feature][position], so that a vector holds the scores of
+// several positions, and then its values as [position][value_stride].
+size_t value_stride(size_t head_size);
+
+// Some queries' attention so far, over the pages that have been folded in.
+struct AttentionState {
+  size_t queries;
+  size_t head_size;
+  Rows scaled_queries;
+  float* largest;  // The largest score of each query.
+  float* totals;   // The sum of exp(score - largest).
+  Rows sums;       // The values weighted likewise, value_stride wide.
+  Rows scores;     // Scratch, a page wide.
+};
+
+// The positions of a page that a query sees. It may be empty.
+struct Visible {
+  uint32_t begin;
+  uint32_t end;
+};
+
+// `used` covers every query's range, and holds only positions that have been written.
+void attend_to_page(const AttentionState& state, const Half* head, const Visible* visible, Visible used);
+
+}  // namespace surefoot::cpu

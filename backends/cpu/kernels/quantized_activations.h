@@ -1,0 +1,90 @@
+// Activations as integers, with a scale for every 32, ready for a dot product with a block format's codes.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#include "cpu/isa/isa.h"
+#include "cpu/kernels/kernels.h"
+
+namespace surefoot::cpu {
+
+inline constexpr int kRunColumns = 32;
+
+// Prefill works through the columns a chunk at a time. Activations lie as [chunk][token][run], the order of their use.
+inline constexpr size_t kChunkRuns = 16;
+
+// All that the activations, and the multiplication itself, need to know of a format. Weights are taken as
+// scale * (code - kCentre) + shift, with one scale and one shift for each group.
+template <typename DotType, int kGroupColumns, int kCodeCentre>
+struct Recipe {
+  using Dot = DotType;
+  using Activation = typename Dot::Activation;
+
+  static constexpr int kCentre = kCodeCentre;
+  static constexpr int kGroups = kRunColumns / kGroupColumns;  // In a run.
+  static constexpr int kStepColumns = 4 / sizeof(Activation);
+  static constexpr int kSteps = kGroupColumns / kStepColumns;  // In a group.
+
+  struct Run {
+    Activation codes[kRunColumns];
+    float scale;
+    float sum;         // Of the values that the codes stand for. It meets the weights' shift.
+    int32_t seeds[2];  // For each group, -kCentre times the sum of its codes, which saves centring the weights.
+
+    [[nodiscard]] Ints seed(int group) const { return splat_int(kCentre != 0 ? seeds[group] : 0); }
+
+    [[nodiscard]] Ints operand(int group, int step) const {
+      int32_t lane = 0;
+      std::memcpy(&lane, &codes[(group * kGroupColumns) + (step * kStepColumns)], sizeof lane);
+      return splat_int(lane);
+    }
+  };
+
+  static size_t bytes(size_t columns, size_t tokens) {
+    return rounded_up(columns / kRunColumns, kChunkRuns) * tokens * sizeof(Run);
+  }
+
+  static void quantize(const float* row, size_t columns, size_t token, size_t tokens, std::byte* quantized) {
+    Run* runs = reinterpret_cast<Run*>(quantized) + (token * kChunkRuns);
+    for (size_t run = 0; run < columns / kRunColumns; ++run) {
+      quantize_run(row + (run * kRunColumns), runs[(run / kChunkRuns * kChunkRuns * tokens) + (run % kChunkRuns)]);
+    }
+  }
+
+ private:
+  // Loops of a fixed length, which the compiler turns into each tier's vector instructions.
+  static void quantize_run(const float* __restrict values, Run& __restrict run) {
+    constexpr float kTop = std::numeric_limits<Activation>::max();
+    // Magnitudes order as their bits do. NaN comes above them all, so it reaches the scale and from there the result.
+    int32_t top_bits = 0;
+    for (int i = 0; i < kRunColumns; ++i) top_bits = std::max(top_bits, std::bit_cast<int32_t>(values[i]) & 0x7FFFFFFF);
+    const auto top = std::bit_cast<float>(top_bits);
+    const float inverse = top > 0x1p-100F ? kTop / top : 0;
+
+    // Adding 1.5 * 2^23 rounds to an integer and leaves that in the low bits.
+    for (int i = 0; i < kRunColumns; ++i) {
+      run.codes[i] = static_cast<Activation>(std::bit_cast<int32_t>((values[i] * inverse) + 0x1.8p23F));
+    }
+    run.scale = top * (1 / kTop);
+
+    int32_t sum = 0;
+    for (int group = 0; group < kGroups; ++group) {
+      const Activation* codes = &run.codes[group * kGroupColumns];
+      int32_t all = 0;
+      int32_t last_two = 0;
+      for (int i = 0; i < kGroupColumns; ++i) {
+        all += codes[i];
+        last_two += codes[i] & -((i >> 1) & 1);
+      }
+      run.seeds[group] = Dot::seed(-kCentre * (all - last_two), -kCentre * last_two);
+      sum += all;
+    }
+    run.sum = static_cast<float>(sum) * run.scale;
+  }
+};
+
+}  // namespace surefoot::cpu

@@ -1,0 +1,66 @@
+// Tasks, put in stages and given memory. Threads take a stage's items as they come free, so a slow thread does less.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "base/memory.h"
+#include "cpu/kernels/kernels.h"
+
+namespace surefoot::cpu {
+
+// Memory that tasks pass to each other. It has an address once the schedule is finished.
+struct Buffer {
+  size_t bytes = 0;
+  size_t stride = 0;    // In floats, if it holds rows.
+  bool pinned = false;  // The host uses it, so it shares its memory with no other.
+  std::byte* data = nullptr;
+
+  size_t first_stage = 0;
+  size_t last_stage = 0;
+  size_t stages_written = 0;  // One past the last stage that writes it.
+
+  [[nodiscard]] Rows rows() const { return {reinterpret_cast<float*>(data), stride}; }
+};
+
+struct Task {
+  std::vector<Buffer*> reads;  // Null entries are passed over.
+  std::vector<Buffer*> writes;
+  size_t scratch_bytes = 0;
+  // Called before each step, on the host's thread: how many independent items does the step have? It may allocate.
+  std::function<size_t()> plan;
+  // Never throws. The scratch memory is the thread's own, and is aligned to 64 bytes.
+  std::function<void(size_t item, std::byte* scratch)> run;
+};
+
+class Schedule {
+ public:
+  Buffer& add_buffer(size_t bytes) { return buffers_.emplace_back(Buffer{.bytes = rounded_up(bytes, 64)}); }
+  Buffer& add_rows(size_t rows, size_t columns);
+
+  // A task joins the last stage, unless it reads what that writes or writes what that uses.
+  void add(Task task);
+  void finish(size_t threads);
+
+  void plan();
+  // The job for each thread. Once `abandoned` is set, items are skipped.
+  void work(size_t thread, const std::atomic<bool>& abandoned);
+
+ private:
+  struct Stage {
+    std::vector<Task> tasks;
+    std::vector<size_t> ends;  // The stage's items up to and including each task's.
+    alignas(64) std::atomic<size_t> taken = 0;
+    alignas(64) std::atomic<size_t> done = 0;
+  };
+
+  std::deque<Buffer> buffers_;
+  std::deque<Stage> stages_;
+  size_t scratch_bytes_ = 0;
+  Pages memory_;
+  Pages scratch_;
+};
+
+}  // namespace surefoot::cpu

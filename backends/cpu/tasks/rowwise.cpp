@@ -1,0 +1,80 @@
+// Ops in which each row stands alone.
+
+#include <algorithm>
+#include <cmath>
+
+#include "cpu/tasks/tasks.h"
+
+namespace surefoot::cpu {
+namespace {
+
+// Each row's cosines and then its sines. They are the same in every layer.
+Buffer& angles_for(Program& program, const sfp_op& op) {
+  Buffer*& angles = program.angles[{op.frequencies, op.pairs}];
+  if (angles != nullptr) return *angles;
+  angles = &program.schedule.add_rows(program.max_rows, size_t{2} * op.pairs);
+  program.add_row_task(op.rows, {.writes = {angles}}, [&program, &op, angles](size_t row, std::byte*) {
+    const auto position = static_cast<float>(program.step.rows[row].position);
+    for (size_t pair = 0; pair < op.pairs; ++pair) {
+      const float angle = position * program.constants[op.frequencies + pair];
+      angles->rows()[row][pair] = std::cos(angle);
+      angles->rows()[row][op.pairs + pair] = std::sin(angle);
+    }
+  });
+  return *angles;
+}
+
+void rotate(const sfp_op& op, const float* __restrict x, const float* __restrict angles, float* __restrict out) {
+  const size_t pairs = op.pairs;
+  const size_t spacing = op.interleaved != 0 ? 2 : 1;
+  const size_t partner = op.interleaved != 0 ? 1 : pairs;
+  for (size_t head = 0; head < op.columns; head += op.head_size) {
+    for (size_t pair = 0, at = head; pair < pairs; ++pair, at += spacing) {
+      out[at] = (x[at] * angles[pair]) - (x[at + partner] * angles[pairs + pair]);
+      out[at + partner] = (x[at + partner] * angles[pair]) + (x[at] * angles[pairs + pair]);
+    }
+    std::copy(x + head + (2 * pairs), x + head + op.head_size, out + head + (2 * pairs));
+  }
+}
+
+}  // namespace
+
+void add_embed(Program& program, const sfp_op& op, Buffer& out) {
+  const Weight& table = *program.weight(op, 0);
+  program.add_row_task(op.rows, {.writes = {&out}}, [&](size_t row, std::byte*) {
+    const auto token = static_cast<size_t>(program.step.rows[row].token);
+    table.kernels->decode_row(table.tile(token / tile_rows()), token % tile_rows(), table.columns, out.rows()[row]);
+  });
+}
+
+void add_rms_norm(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& x = *program.input(op, 0);
+  const Weight& gains = *program.weight(op, 0);
+  program.add_row_task(op.rows, {.reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
+    rms_norm(x.rows()[row], gains.values.data(), op.epsilon, op.columns, out.rows()[row]);
+  });
+}
+
+void add_gate(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& x = *program.input(op, 0);
+  Buffer& y = *program.input(op, 1);
+  program.add_row_task(op.rows, {.reads = {&x, &y}, .writes = {&out}}, [&](size_t row, std::byte*) {
+    gate_rows({x.rows()[row]}, {y.rows()[row]}, 1, op.columns, {out.rows()[row]});
+  });
+}
+
+void add_rope(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& x = *program.input(op, 0);
+  Buffer& angles = angles_for(program, op);
+  program.add_row_task(op.rows, {.reads = {&x, &angles}, .writes = {&out}},
+                       [&](size_t row, std::byte*) { rotate(op, x.rows()[row], angles.rows()[row], out.rows()[row]); });
+}
+
+void add_select(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& x = *program.input(op, 0);
+  program.add_row_task(op.rows, {.reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
+    std::copy_n(x.rows()[program.step.outputs[row]], op.columns, out.rows()[row]);
+  });
+}
+
+}  // namespace surefoot::cpu

@@ -1,0 +1,50 @@
+#include "cpu/weights.h"
+
+#include <algorithm>
+
+#include "common/weight_reader.h"
+
+namespace surefoot::cpu {
+
+sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
+  const backend::WeightReader reader(source);
+  Weight weight{.rows = source.rows, .columns = source.columns};
+  if (source.is_vector != 0) {
+    weight.values = reader.read_vector();
+    weight.values.resize(rounded_up(weight.columns, kRowPadding));
+  } else {
+    weight.kernels = &kernels_for(reader.format());
+    weight.tiles = divided_up(weight.rows, tile_rows());
+    weight.tile_bytes = weight.kernels->tile_bytes(weight.columns);
+    weight.packed = allocate(weight.tiles * weight.tile_bytes);
+
+    // Threads take long stretches, so that they seldom wait for the same huge page to be cleared.
+    const size_t stretch = std::min(divided_up(weight.tiles, pool.size()), divided_up(4 << 20, weight.tile_bytes));
+    std::atomic<size_t> next = 0;
+    pool.run([&](size_t /*thread*/) {
+      std::vector<std::byte> stored(tile_rows() * reader.row_bytes());
+      for (size_t first = next.fetch_add(stretch); first < weight.tiles; first = next.fetch_add(stretch)) {
+        for (size_t tile = first; tile < std::min(first + stretch, weight.tiles); ++tile) {
+          const size_t rows = std::min(tile_rows(), weight.rows - (tile * tile_rows()));
+          reader.read(tile * tile_rows(), std::span(stored).first(rows * reader.row_bytes()));
+          weight.kernels->pack(stored.data(), rows, weight.columns, weight.tile(tile));
+        }
+      }
+    });
+  }
+  weights_.push_back(std::move(weight));
+  return static_cast<sfp_id>(weights_.size() - 1);
+}
+
+// Matrices share regions, so that small ones lie in huge pages too. What is left of a region is never touched.
+std::byte* WeightStore::allocate(size_t bytes) {
+  constexpr size_t kRegionBytes = size_t{64} << 20;
+  bytes = rounded_up(bytes, 64);
+  if (regions_.empty() || used_ + bytes > regions_.back().size()) {
+    regions_.emplace_back(rounded_up(kRegionBytes, bytes));
+    used_ = 0;
+  }
+  return regions_.back().data() + std::exchange(used_, used_ + bytes);
+}
+
+}  // namespace surefoot::cpu

@@ -1,0 +1,188 @@
+#include "reference/ops.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "quant/half.h"
+
+namespace surefoot::reference {
+namespace {
+
+using backend::kPageTokens;
+using backend::Step;
+
+// Eight partial sums, so that each addition need not wait for the last.
+double dot(std::span<const float> a, std::span<const float> b) {
+  std::array<double, 8> sums{};
+  size_t i = 0;
+  for (; i + sums.size() <= a.size(); i += sums.size()) {
+    for (size_t j = 0; j < sums.size(); ++j) sums[j] += double{a[i + j]} * b[i + j];
+  }
+  double total = 0;
+  for (; i < a.size(); ++i) total += double{a[i]} * b[i];
+  for (const double sum : sums) total += sum;
+  return total;
+}
+
+double silu(double value) { return value / (1 + std::exp(-value)); }
+
+void embed(const Operands& in, size_t rows, Matrix& out) {
+  for (size_t r = 0; r < rows; ++r) std::ranges::copy(in.v->row(in.step->rows[r].token), out.row(r).begin());
+}
+
+void rms_norm(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
+  const std::vector<float> gains = in.v->row(0);
+  for (size_t r = 0; r < rows; ++r) {
+    const std::span<const float> x = in.x->row(r);
+    const double root = std::sqrt((dot(x, x) / op.columns) + op.epsilon);
+    for (size_t c = 0; c < op.columns; ++c) out.row(r)[c] = static_cast<float>(x[c] / root * gains[c]);
+  }
+}
+
+void linear(const Operands& in, size_t rows, Matrix& out) {
+  const std::vector<float> bias = in.w != nullptr ? in.w->row(0) : std::vector<float>(out.columns);
+  for (size_t c = 0; c < out.columns && !*in.abandoned; ++c) {
+    const std::vector<float> weights = in.v->row(c);
+    for (size_t r = 0; r < rows; ++r) {
+      const float residual = in.y != nullptr ? in.y->row(r)[c] : 0;
+      out.row(r)[c] = static_cast<float>(dot(in.x->row(r), weights) + bias[c] + residual);
+    }
+  }
+}
+
+void gated_linear(const Operands& in, size_t rows, Matrix& out) {
+  for (size_t c = 0; c < out.columns && !*in.abandoned; ++c) {
+    const std::vector<float> gate = in.v->row(c);
+    const std::vector<float> up = in.w->row(c);
+    for (size_t r = 0; r < rows; ++r) {
+      out.row(r)[c] = static_cast<float>(silu(dot(in.x->row(r), gate)) * dot(in.x->row(r), up));
+    }
+  }
+}
+
+void gate(const Operands& in, Matrix& out) {
+  for (size_t i = 0; i < out.values.size(); ++i) {
+    out.values[i] = static_cast<float>(silu(in.x->values[i]) * in.y->values[i]);
+  }
+}
+
+void rope(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
+  for (size_t r = 0; r < rows; ++r) {
+    const std::span<const float> x = in.x->row(r);
+    std::ranges::copy(x, out.row(r).begin());
+    for (size_t pair = 0; pair < op.pairs; ++pair) {
+      // The angle is rounded to a float, as it was when the models were trained.
+      const double angle = static_cast<float>(in.step->rows[r].position) * in.constants[op.frequencies + pair];
+      const double cosine = std::cos(angle);
+      const double sine = std::sin(angle);
+      for (size_t head = 0; head < op.columns; head += op.head_size) {
+        const size_t first = head + (op.interleaved != 0 ? 2 * pair : pair);
+        const size_t second = first + (op.interleaved != 0 ? 1 : op.pairs);
+        out.row(r)[first] = static_cast<float>((x[first] * cosine) - (x[second] * sine));
+        out.row(r)[second] = static_cast<float>((x[second] * cosine) + (x[first] * sine));
+      }
+    }
+  }
+}
+
+void kv_write(const sfp_op& op, const Operands& in, size_t rows) {
+  const bool as_half = Format{in.cache->layers[op.layer].format} == Format::kF16;
+  const auto stored = [&](float value) { return as_half ? to_float(to_half(value)) : value; };
+  for (size_t r = 0; r < rows; ++r) {
+    const Step::Row& row = in.step->rows[r];
+    Cache::Page& page = in.cache->pages[in.step->page_of(row, row.position)][op.layer];
+    const size_t slot = row.position % kPageTokens * in.x->columns;
+    std::ranges::transform(in.x->row(r), &page.keys[slot], stored);
+    std::ranges::transform(in.y->row(r), &page.values[slot], stored);
+  }
+}
+
+void attend(const sfp_op& op, const Operands& in, const Step::Row& row, size_t kv_head, std::span<const float> query,
+            std::span<float> out) {
+  const sfp_cache_layer& layer = in.cache->layers[op.layer];
+  const auto cached = [&](size_t position, std::vector<float> Cache::Page::* part) {
+    const Cache::Page& page = in.cache->pages[in.step->page_of(row, position)][op.layer];
+    return std::span(page.*part).subspan(((position % kPageTokens * layer.heads) + kv_head) * out.size(), out.size());
+  };
+
+  const size_t first = backend::first_visible(row.position, op.window);
+  std::vector<double> scores;
+  for (size_t position = first; position <= row.position; ++position) {
+    scores.push_back(dot(query, cached(position, &Cache::Page::keys)) * op.scale);
+  }
+  const double largest = std::ranges::max(scores);
+  double total = 0;
+  std::vector<double> sums(out.size());
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const double share = std::exp(scores[i] - largest);
+    const std::span<const float> value = cached(first + i, &Cache::Page::values);
+    total += share;
+    for (size_t c = 0; c < out.size(); ++c) sums[c] += share * value[c];
+  }
+  for (size_t c = 0; c < out.size(); ++c) out[c] = static_cast<float>(sums[c] / total);
+}
+
+void attention(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
+  const size_t size = in.cache->layers[op.layer].head_size;
+  const size_t heads = op.columns / size;
+  const size_t heads_per_kv_head = heads / in.cache->layers[op.layer].heads;
+  for (size_t r = 0; r < rows && !*in.abandoned; ++r) {
+    for (size_t head = 0; head < heads; ++head) {
+      attend(op, in, in.step->rows[r], head / heads_per_kv_head, in.x->row(r).subspan(head * size, size),
+             out.row(r).subspan(head * size, size));
+    }
+  }
+}
+
+void select(const Operands& in, size_t rows, Matrix& out) {
+  for (size_t r = 0; r < rows; ++r) std::ranges::copy(in.x->row(in.step->outputs[r]), out.row(r).begin());
+}
+
+}  // namespace
+
+std::vector<float> Weight::row(size_t index) const {
+  std::vector<float> weights(columns);
+  decode(format, &bytes[index * info(format).bytes_for(columns)], weights);
+  return weights;
+}
+
+Matrix evaluate(const sfp_op& op, const Operands& operands) {
+  const size_t rows = operands.step->count(op.rows);
+  Matrix out{op.columns, std::vector<float>(rows * op.columns)};
+  if (rows == 0) return out;
+  switch (op.kind) {
+    case SFP_OP_INPUT:
+      break;
+    case SFP_OP_EMBED:
+      embed(operands, rows, out);
+      break;
+    case SFP_OP_RMS_NORM:
+      rms_norm(op, operands, rows, out);
+      break;
+    case SFP_OP_LINEAR:
+      linear(operands, rows, out);
+      break;
+    case SFP_OP_GATED_LINEAR:
+      gated_linear(operands, rows, out);
+      break;
+    case SFP_OP_GATE:
+      gate(operands, out);
+      break;
+    case SFP_OP_ROPE:
+      rope(op, operands, rows, out);
+      break;
+    case SFP_OP_KV_WRITE:
+      kv_write(op, operands, rows);
+      break;
+    case SFP_OP_ATTENTION:
+      attention(op, operands, rows, out);
+      break;
+    case SFP_OP_SELECT:
+      select(operands, rows, out);
+      break;
+  }
+  return out;
+}
+
+}  // namespace surefoot::reference

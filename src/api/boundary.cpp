@@ -1,0 +1,57 @@
+// Errors, memory and cancellation.
+
+#include "api/boundary.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+namespace surefoot::api {
+namespace {
+
+// Not a string: reporting that memory has run out must take none, and unloading the library must leave no destructor.
+thread_local std::array<char, 2048> last_error;
+
+}  // namespace
+
+void set_last_error(const char* message) noexcept {
+  size_t length = std::min(std::strlen(message), last_error.size() - 1);
+  while (length > 0 && (message[length] & 0xC0) == 0x80) --length;  // Never cut inside a character.
+  std::memcpy(last_error.data(), message, length);
+  last_error[length] = '\0';
+}
+
+void* hand_over(const void* data, size_t bytes) {
+  auto* copy = static_cast<char*>(std::malloc(bytes + 1));
+  if (copy == nullptr) throw std::bad_alloc();
+  *std::copy_n(static_cast<const char*>(data), bytes, copy) = '\0';
+  return copy;
+}
+
+}  // namespace surefoot::api
+
+using namespace surefoot::api;
+
+const char* sf_last_error() { return last_error.data(); }
+
+const char* sf_version() { return SUREFOOT_VERSION; }
+
+void sf_free(void* memory) { std::free(memory); }
+
+sf_status sf_cancel_create(sf_cancel** cancel) {
+  return attempt([&] {
+    sf_cancel*& result = output(cancel, "cancel");
+    result = new sf_cancel;
+  });
+}
+
+void sf_cancel_raise(sf_cancel* cancel) {
+  static_assert(std::atomic<bool>::is_always_lock_free, "a signal handler may call this");
+  if (cancel != nullptr) *cancel->raised = true;
+}
+
+void sf_cancel_reset(sf_cancel* cancel) {
+  if (cancel != nullptr) *cancel->raised = false;
+}
+
+void sf_cancel_free(sf_cancel* cancel) { delete cancel; }

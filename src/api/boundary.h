@@ -1,0 +1,67 @@
+// What every function of the C ABI needs: the handles, checked arguments, and errors as statuses.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+#include "base/guard.h"
+#include "runtime/control.h"
+#include "tasks/model.h"
+
+struct sf_cancel {
+  std::shared_ptr<std::atomic<bool>> raised = std::make_shared<std::atomic<bool>>(false);
+};
+
+struct sf_model {
+  std::shared_ptr<const surefoot::Model> model;
+  sf_model_info info;
+};
+
+namespace surefoot::api {
+
+void set_last_error(const char* message) noexcept;
+
+template <typename Action>
+sf_status attempt(const Action& action) noexcept {
+  return guarded(action, set_last_error);
+}
+
+template <typename Pointee>
+Pointee* required(Pointee* pointer, const char* name) {
+  if (pointer == nullptr) fail(SF_ERROR_ARGUMENT, "the argument `{}` is NULL", name);
+  return pointer;
+}
+
+// An argument that takes a result. It is cleared first, so that a failed call leaves nothing to free.
+template <typename Value>
+Value& output(Value* pointer, const char* name) {
+  return *required(pointer, name) = Value{};
+}
+
+// The caller's options, or the defaults for NULL. When a struct grows, this is where its older sizes are let in.
+template <typename Options>
+Options read_options(const Options* given, Options defaults) {
+  if (given == nullptr) return defaults;
+  if (given->size != sizeof(Options)) {
+    fail(SF_ERROR_ARGUMENT, "the options' size is {}, not {}; {}", given->size, sizeof(Options),
+         given->size < sizeof(Options) ? "start them from their SF_..._INIT"
+                                       : "the program was built for a newer Surefoot than this one");
+  }
+  return *given;
+}
+
+template <typename Options>
+Control control_of(const Options& options) {
+  return {options.cancel != nullptr ? options.cancel->raised : nullptr, options.on_progress, options.user_data};
+}
+
+ModelOptions model_options(const sf_model_options* given);
+
+// A copy for the caller to pass to sf_free, followed by a NUL.
+void* hand_over(const void* data, size_t bytes);
+
+inline char* hand_over(std::string_view text) { return static_cast<char*>(hand_over(text.data(), text.size())); }
+
+}  // namespace surefoot::api

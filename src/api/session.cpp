@@ -1,0 +1,140 @@
+// Sessions and their replies.
+
+#include "tasks/session.h"
+
+#include <array>
+#include <random>
+
+#include "api/boundary.h"
+
+using namespace surefoot;
+using namespace surefoot::api;
+
+struct sf_session {
+  Session session;
+  // What the caller's pointers lead to until its next call.
+  std::string chunk_text;
+  sf_chunk chunk;
+  sf_reply reply;
+};
+
+namespace {
+
+template <typename Number>
+Number setting(Number given, std::optional<Number> recommended, Number otherwise) {
+  return given != SF_DEFAULT ? given : recommended.value_or(otherwise);
+}
+
+ReplyOptions reply_options(const sf_reply_options* given, const SamplingDefaults& model) {
+  const sf_reply_options options = read_options(given, sf_reply_options SF_REPLY_OPTIONS_INIT);
+  if (options.max_tokens < SF_DEFAULT) fail(SF_ERROR_ARGUMENT, "max_tokens is negative: {}", options.max_tokens);
+  if (options.seed < SF_DEFAULT) fail(SF_ERROR_ARGUMENT, "the seed is negative: {}", options.seed);
+
+  ReplyOptions result{
+      .sampling = {.temperature = setting(options.temperature, model.temperature, 0.7F),
+                   .top_k = setting(options.top_k, model.top_k, 40),
+                   .top_p = setting(options.top_p, model.top_p, 0.95F),
+                   .min_p = setting(options.min_p, model.min_p, 0.05F),
+                   .repetition_penalty = setting(options.repetition_penalty, model.repetition_penalty, 1.0F),
+                   .repetition_window = setting(options.repetition_window, {}, 64),
+                   .seed = options.seed != SF_DEFAULT ? static_cast<uint64_t>(options.seed) : std::random_device()()},
+      .ignore_stop_tokens = options.ignore_stop_tokens != 0,
+      .control = control_of(options)};
+  if (options.max_tokens != SF_DEFAULT) result.max_tokens = options.max_tokens;
+  for (size_t i = 0; i < options.stop_count; ++i) {
+    result.stop.emplace_back(required(required(options.stop, "stop")[i], "stop[i]"));
+  }
+  return result;
+}
+
+Role role_named(std::string_view name) {
+  if (name == "system") return Role::kSystem;
+  if (name == "user") return Role::kUser;
+  if (name == "assistant") return Role::kAssistant;
+  fail(SF_ERROR_ARGUMENT, "the role must be system, user or assistant, not \"{}\"", name);
+}
+
+const char* name_of(Finish finish) {
+  constexpr std::array<const char*, 5> kNames = {nullptr, "stop", "length", "cancelled", "error"};
+  return kNames.at(static_cast<size_t>(finish));
+}
+
+Session& self(sf_session* session) { return required(session, "session")->session; }
+
+}  // namespace
+
+sf_status sf_session_create(sf_model* model, const sf_session_options* options, sf_session** session) {
+  return attempt([&] {
+    sf_session*& result = output(session, "session");
+    const sf_session_options given = read_options(options, sf_session_options SF_SESSION_OPTIONS_INIT);
+    result = new sf_session{Session(required(model, "model")->model,
+                                    {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
+                                     .context_length = given.context_length,
+                                     .events = {given.on_event, given.user_data}})};
+  });
+}
+
+sf_status sf_session_append(sf_session* session, const char* role, const char* text) {
+  return attempt([&] { self(session).append({role_named(required(role, "role")), required(text, "text")}); });
+}
+
+sf_status sf_session_send(sf_session* session, const char* text, const sf_reply_options* options) {
+  return attempt([&] {
+    self(session).send(text != nullptr ? std::optional<std::string>(text) : std::nullopt,
+                       reply_options(options, self(session).model().sampling));
+  });
+}
+
+sf_status sf_session_complete(sf_session* session, const char* text, const sf_reply_options* options) {
+  return attempt(
+      [&] { self(session).complete(required(text, "text"), reply_options(options, self(session).model().sampling)); });
+}
+
+sf_status sf_session_next(sf_session* session, const sf_chunk** chunk) {
+  return attempt([&] {
+    const sf_chunk*& result = output(chunk, "chunk");
+    std::string text = self(session).next();
+    if (text.empty()) return;
+    session->chunk_text = std::move(text);
+    session->chunk = {sizeof(sf_chunk), session->chunk_text.c_str(), session->chunk_text.size()};
+    result = &session->chunk;
+  });
+}
+
+sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
+  return attempt([&] {
+    const sf_reply*& result = output(reply, "reply");
+    const Reply& latest = self(session).reply();
+    session->reply = {.size = sizeof(sf_reply),
+                      .text = latest.text.c_str(),
+                      .length = latest.text.size(),
+                      .finish_reason = name_of(latest.finish),
+                      .device = session->session.model().executor->device_id().c_str(),
+                      .prompt_tokens = latest.prompt.data(),
+                      .prompt_token_count = latest.prompt.size(),
+                      .reused_token_count = latest.reused_tokens,
+                      .tokens = latest.tokens.data(),
+                      .token_count = latest.tokens.size(),
+                      .seed = static_cast<int64_t>(latest.seed),
+                      .prompt_seconds = latest.prompt_seconds,
+                      .generation_seconds = latest.generation_seconds};
+    result = &session->reply;
+  });
+}
+
+sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_t count, size_t rows,
+                              const sf_reply_options* options, float* logits) {
+  return attempt([&] {
+    if (rows > count) fail(SF_ERROR_ARGUMENT, "{} rows of logits cannot come from {} tokens", rows, count);
+    const size_t floats = rows * self(session).model().executor->logit_count();
+    self(session).evaluate({count > 0 ? required(tokens, "tokens") : nullptr, count},
+                           {rows > 0 ? required(logits, "logits") : nullptr, floats},
+                           control_of(read_options(options, sf_reply_options SF_REPLY_OPTIONS_INIT)));
+  });
+}
+
+sf_status sf_session_clear(sf_session* session) {
+  return attempt([&] { self(session).clear(); });
+}
+
+void sf_session_free(sf_session* session) { delete session; }

@@ -1,0 +1,44 @@
+#include "devices/catalog.h"
+
+#include "base/error.h"
+#include "base/processor.h"
+
+namespace surefoot {
+
+std::span<const KnownDevice> known_devices() {
+  // The extensions match the options in backends/cpu/CMakeLists.txt.
+  static const std::vector<KnownDevice> devices = {
+      {"cpu:avx512",
+       "cpu-avx512",
+       {"avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"}},
+      {"cpu:avx2", "cpu-avx2", {"avx", "avx2", "fma", "f16c"}},
+      {"cpu:baseline", "cpu-baseline", {}},
+      {"reference", "reference", {}},
+  };
+  return devices;
+}
+
+Verdict probe(const KnownDevice& device, const std::filesystem::path& folder) {
+  Verdict verdict{.id = std::string(device.id), .name = processor_name()};
+  std::string lacking;
+  for (const std::string_view extension : device.extensions) {
+    if (!processor_has(extension)) lacking += formatted("{}{}", lacking.empty() ? "" : ", ", extension);
+  }
+  if (!lacking.empty()) {
+    verdict.code = "missing_instructions";
+    verdict.reason = "the processor or the operating system lacks " + lacking;
+    return verdict;
+  }
+
+  try {
+    auto backend = std::make_shared<const Backend>(folder / module_file_name(device.module));
+    const sfp_device_info info = backend->devices().at(0);
+    return {verdict.id, info.name, "usable", "", info.free_bytes, std::move(backend)};
+  } catch (const Error& error) {
+    verdict.code = "module_failed";
+    verdict.reason = error.what();
+    return verdict;
+  }
+}
+
+}  // namespace surefoot

@@ -1,0 +1,104 @@
+#include "devices/device.h"
+
+#include "base/error.h"
+#include "base/path.h"
+
+namespace surefoot {
+namespace {
+
+template <typename Function, typename... Arguments>
+void call(Function function, Arguments... arguments) {
+  sfp_reason reason;
+  reason.text[0] = '\0';
+  const sf_status status = function(arguments..., &reason);
+  if (status != SF_OK) throw Error(status, reason.text);
+}
+
+}  // namespace
+
+Backend::Backend(const std::filesystem::path& module)
+    : library_(module), table_(reinterpret_cast<sfp_entry_point>(library_.symbol("sfp_get_backend"))()) {
+  if (table_->version != SFP_VERSION) {
+    fail(SF_ERROR_DEVICE, "{} belongs to another version of Surefoot; install the package again", to_utf8(module));
+  }
+}
+
+std::vector<sfp_device_info> Backend::devices() const {
+  std::vector<sfp_device_info> found(64);
+  uint32_t count = 0;
+  call(table_->list_devices, found.data(), static_cast<uint32_t>(found.size()), &count);
+  if (count < found.size()) found.resize(count);
+  return found;
+}
+
+Device::Device(std::shared_ptr<const Backend> backend, uint32_t index, const sfp_device_options& options)
+    : backend_(std::move(backend)), table_(backend_->table()) {
+  call(table_.open, index, &options, &handle_);
+}
+
+Device::~Device() { table_.close(handle_); }
+
+std::optional<std::string> Device::objection_to(const Graph& graph) const {
+  const sfp_graph view = graph.view();
+  for (sfp_id op = 0; op < view.op_count; ++op) {
+    sfp_reason reason;
+    if (table_.supports(handle_, &view, op, &reason) != SF_OK) {
+      return formatted("it cannot run {}: {}", view.ops[op].name, reason.text);
+    }
+  }
+  return std::nullopt;
+}
+
+sfp_id Device::load_weight(const sfp_weight& weight) {
+  sfp_id id = SFP_NONE;
+  call(table_.load_weight, handle_, &weight, &id);
+  return id;
+}
+
+sfp_id Device::create_cache(const Graph& graph) {
+  const sfp_graph view = graph.view();
+  sfp_id id = SFP_NONE;
+  call(table_.create_cache, handle_, &view, &id);
+  return id;
+}
+
+void Device::add_page(sfp_id cache) { call(table_.add_page, handle_, cache); }
+
+void Device::copy_page(sfp_id cache, uint32_t from, uint32_t to) { call(table_.copy_page, handle_, cache, from, to); }
+
+sfp_id Device::compile(const Graph& graph, const sfp_binding& binding) {
+  const sfp_graph view = graph.view();
+  sfp_id id = SFP_NONE;
+  call(table_.compile, handle_, &view, &binding, &id);
+  return id;
+}
+
+void Device::write(sfp_id program, ValueId input, std::span<const float> from) {
+  call(table_.write, handle_, program, input.index, from.data(), from.size());
+}
+
+void Device::run(sfp_id program, const Batch& batch) {
+  const sfp_step step{.tokens = batch.tokens.data(),
+                      .spans = batch.spans.data(),
+                      .pages = batch.pages.data(),
+                      .outputs = batch.outputs.data(),
+                      .row_count = static_cast<uint32_t>(batch.tokens.size()),
+                      .span_count = static_cast<uint32_t>(batch.spans.size()),
+                      .page_count = static_cast<uint32_t>(batch.pages.size()),
+                      .output_count = static_cast<uint32_t>(batch.outputs.size())};
+  call(table_.run, handle_, program, &step);
+}
+
+bool Device::wait(std::chrono::milliseconds limit) {
+  uint32_t ended = 0;
+  call(table_.wait, handle_, static_cast<uint32_t>(limit.count()), &ended);
+  return ended != 0;
+}
+
+void Device::abandon() { call(table_.abandon, handle_); }
+
+void Device::read(sfp_id program, ValueId result, std::span<float> into) {
+  call(table_.read, handle_, program, result.index, into.data(), into.size());
+}
+
+}  // namespace surefoot

@@ -1,0 +1,33 @@
+#include "devices/events.h"
+
+#include <array>
+#include <cstdio>
+
+#include "base/environment.h"
+#include "base/formatted.h"
+
+namespace surefoot {
+namespace {
+
+bool is_logged(EventKind kind) {
+  const std::string level = environment_variable("SUREFOOT_LOG");
+  if (level.empty() || level == "off" || level == "0") return false;
+  return level != "warning" || kind == EventKind::kFallback || kind == EventKind::kNote;
+}
+
+}  // namespace
+
+void Events::emit(const Event& event) const {
+  constexpr std::array kKinds = {"chosen", "rejected", "fallback", "note"};
+  const char* kind = kKinds.at(static_cast<size_t>(event.kind));
+  if (is_logged(event.kind)) {
+    const char* space = event.device.empty() ? "" : " ";
+    std::fputs(formatted("surefoot: {}{}{}: {}\n", kind, space, event.device, event.reason).c_str(), stderr);
+  }
+  if (callback != nullptr) {
+    const sf_event view{sizeof view, kind, event.code.c_str(), event.device.c_str(), event.reason.c_str()};
+    callback(user_data, &view);
+  }
+}
+
+}  // namespace surefoot

@@ -1,0 +1,1 @@
+surefoot_layer(graph SOURCES graph.cpp USES surefoot_checkpoint)

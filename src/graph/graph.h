@@ -1,0 +1,82 @@
+// A model as back ends see it: plugin.h's ops and weights, with the memory behind them. Each method that adds an op
+// holds that op's shape rule, and returns its result for later ops to use.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checkpoint/checkpoint.h"
+#include "surefoot/plugin.h"
+
+namespace surefoot {
+
+struct ValueId {
+  sfp_id index = SFP_NONE;
+};
+
+struct WeightId {
+  sfp_id index = SFP_NONE;
+};
+
+struct Rotation {
+  uint32_t head_size = 0;
+  uint32_t pairs = 0;
+  bool interleaved = false;
+  uint32_t frequencies = 0;
+};
+
+class Graph {
+ public:
+  Graph() = default;
+  Graph(Graph&&) = default;  // A copy would point into the original's paths.
+  Graph& operator=(Graph&&) = default;
+
+  // A matrix or a vector, which the device converts to `format`.
+  WeightId add_weight(const Tensor& tensor, Format format);
+  uint32_t add_cache_layer(uint32_t heads, uint32_t head_size, Format format);
+  Rotation add_rotation(uint32_t head_size, std::span<const float> frequencies, bool interleaved);
+
+  ValueId input(std::string_view name, uint32_t columns);
+  ValueId embed(std::string_view name, WeightId table);
+  ValueId rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon);
+  ValueId linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias = {}, ValueId residual = {});
+  ValueId gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up);
+  ValueId gate(std::string_view name, ValueId gate, ValueId up);
+  ValueId rope(std::string_view name, ValueId x, const Rotation& rotation);
+  void kv_write(std::string_view name, ValueId keys, ValueId values, uint32_t layer);
+  ValueId attention(std::string_view name, ValueId queries, uint32_t layer, float scale, uint32_t window);
+  ValueId select(std::string_view name, ValueId x);
+
+  // Lets the host read a value after a step.
+  void keep(ValueId value) { ops_.at(value.index).is_result = 1; }
+
+  [[nodiscard]] const sfp_op& op(ValueId value) const { return ops_.at(value.index); }
+  [[nodiscard]] std::span<const sfp_op> ops() const { return ops_; }
+  [[nodiscard]] std::span<const sfp_weight> weights() const { return weights_; }
+  [[nodiscard]] uint64_t weight_bytes() const;
+  [[nodiscard]] uint64_t cache_bytes_per_token() const;
+
+  // Valid until the graph next changes.
+  [[nodiscard]] sfp_graph view() const;
+
+ private:
+  ValueId add(const sfp_op& op);
+  [[nodiscard]] bool is_matrix(WeightId weight, uint32_t rows, uint32_t columns) const;
+  [[nodiscard]] bool is_vector(WeightId weight, uint32_t columns) const;
+  [[nodiscard]] bool has_shape(ValueId value, sfp_rows rows, uint32_t columns) const;
+
+  std::vector<sfp_op> ops_;
+  std::vector<sfp_weight> weights_;
+  std::vector<sfp_cache_layer> cache_layers_;
+  std::vector<float> constants_;
+  std::deque<std::string> paths_;  // A deque never moves its elements.
+};
+
+// After conversion.
+uint64_t bytes_of(const sfp_weight& weight);
+
+}  // namespace surefoot

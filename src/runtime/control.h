@@ -1,0 +1,28 @@
+// How a caller watches and stops a long call.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "base/error.h"
+
+namespace surefoot {
+
+struct Control {
+  std::shared_ptr<const std::atomic<bool>> cancel;
+  sf_progress_callback on_progress = nullptr;
+  void* user_data = nullptr;
+
+  [[nodiscard]] bool cancelled() const { return cancel && *cancel; }
+
+  void stop_if_cancelled() const {
+    if (cancelled()) fail(SF_CANCELLED, "cancelled");
+  }
+
+  void report(uint64_t done, uint64_t total) const {
+    if (on_progress != nullptr) on_progress(user_data, done, total);
+  }
+};
+
+}  // namespace surefoot

@@ -1,0 +1,62 @@
+#include "runtime/sequence.h"
+
+#include <algorithm>
+
+namespace surefoot {
+namespace {
+
+size_t pages_for(size_t tokens) { return (tokens + SFP_PAGE_TOKENS - 1) / SFP_PAGE_TOKENS; }
+
+}  // namespace
+
+Sequence::Sequence(const Sequence& other) : executor_(other.executor_), tokens_(other.tokens_), pages_(other.pages_) {
+  for (const uint32_t page : pages_) executor_->share_page(page);
+}
+
+size_t Sequence::reusable(std::span<const Token> tokens, size_t rows) const {
+  return std::ranges::mismatch(tokens_, tokens.first(tokens.size() - rows)).in1 - tokens_.begin();
+}
+
+void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
+  const size_t logit_count = executor_->logit_count();
+  const size_t first_output = tokens.size() - (logits.size() / logit_count);
+  const size_t reused = reusable(tokens, tokens.size() - first_output);
+  for (const Token token : tokens.subspan(reused)) {
+    if (token < 0 || static_cast<size_t>(token) >= logit_count) {
+      fail(SF_ERROR_ARGUMENT, "token {} is not among the model's {}", token, logit_count);
+    }
+  }
+
+  truncate(reused);
+  control.report(0, tokens.size() - reused);
+  while (tokens_.size() < tokens.size()) {
+    control.stop_if_cancelled();
+    const size_t begin = tokens_.size();
+    const size_t outputs_begin = std::max(begin, first_output);
+    const size_t end = std::min({tokens.size(), begin + Executor::kMaxRows, outputs_begin + Executor::kMaxOutputs});
+    prepare_pages(end, control);
+
+    Batch batch{.tokens = {tokens.data() + begin, tokens.data() + end},
+                .spans = {{.rows = static_cast<uint32_t>(end - begin), .first_position = static_cast<uint32_t>(begin)}},
+                .pages = pages_};
+    for (size_t at = outputs_begin; at < end; ++at) batch.outputs.push_back(static_cast<uint32_t>(at - begin));
+    executor_->step(batch, logits.first(batch.outputs.size() * logit_count), control);
+
+    logits = logits.subspan(batch.outputs.size() * logit_count);
+    tokens_.insert(tokens_.end(), batch.tokens.begin(), batch.tokens.end());
+    control.report(end - reused, tokens.size() - reused);
+  }
+}
+
+void Sequence::truncate(size_t length) noexcept {
+  if (length < tokens_.size()) tokens_.resize(length);
+  for (; pages_.size() > pages_for(tokens_.size()); pages_.pop_back()) executor_->release_page(pages_.back());
+}
+
+void Sequence::prepare_pages(size_t new_length, const Control& control) {
+  if (tokens_.size() % SFP_PAGE_TOKENS != 0) pages_.back() = executor_->make_page_private(pages_.back(), control);
+  pages_.reserve(pages_for(new_length));
+  while (pages_.size() < pages_for(new_length)) pages_.push_back(executor_->take_page(control));
+}
+
+}  // namespace surefoot

@@ -1,0 +1,40 @@
+// One conversation's share of the KV cache: the tokens that have been evaluated, and the table of their pages.
+// A token counts as evaluated only once its step has succeeded, so a sequence is sound after any failure.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "checkpoint/vocabulary.h"
+#include "runtime/executor.h"
+
+namespace surefoot {
+
+class Sequence {
+ public:
+  explicit Sequence(std::shared_ptr<Executor> executor) : executor_(std::move(executor)) {}
+  // A fork: the two share pages until either writes to one.
+  Sequence(const Sequence& other);
+  Sequence& operator=(const Sequence&) = delete;
+  ~Sequence() { truncate(0); }
+
+  [[nodiscard]] std::span<const Token> tokens() const { return tokens_; }
+
+  // How many of `tokens` need no evaluation if the logits of the last `rows` are wanted.
+  [[nodiscard]] size_t reusable(std::span<const Token> tokens, size_t rows) const;
+
+  // Becomes `tokens`, evaluating what it does not hold yet, and fills `logits` with the rows of the last positions.
+  void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control);
+
+  void truncate(size_t length) noexcept;
+
+ private:
+  void prepare_pages(size_t new_length, const Control& control);
+
+  std::shared_ptr<Executor> executor_;
+  std::vector<Token> tokens_;
+  std::vector<uint32_t> pages_;
+};
+
+}  // namespace surefoot

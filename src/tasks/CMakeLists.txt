@@ -1,0 +1,3 @@
+surefoot_layer(tasks
+  SOURCES conversation.cpp model.cpp session.cpp
+  USES surefoot_runtime surefoot_text surefoot_chat_template)

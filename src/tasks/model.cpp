@@ -1,0 +1,59 @@
+#include "tasks/model.h"
+
+#include <algorithm>
+
+#include "models/decoder.h"
+#include "text/chat_template.h"
+
+namespace surefoot {
+namespace {
+
+// Some models list a padding token that has no embedding. Ordinary tokens without one mean the wrong tokenizer.
+void require_embeddings(const Tokenizer& tokenizer, uint32_t rows) {
+  for (size_t token = rows; token < tokenizer.size(); ++token) {
+    if (!tokenizer.is_special(static_cast<Token>(token))) {
+      fail(SF_ERROR_CORRUPT, "the tokenizer has {} tokens, but the model has embeddings for only {}", tokenizer.size(),
+           rows);
+    }
+  }
+}
+
+void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
+  const auto count = std::ranges::count_if(graph.weights(), [](const sfp_weight& weight) {
+    return weight.is_vector == 0 && weight.format == weight.stored_format;
+  });
+  if (count == 0) return;
+  events.emit(
+      {EventKind::kNote, "not_quantized",
+       formatted("{} matrices were not converted to {}: they are quantised already, or their rows do not divide "
+                 "into blocks of {}",
+                 count, info(wanted).name, info(wanted).block_weights)});
+}
+
+}  // namespace
+
+Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
+  validate(options.device);
+  // The user's template is checked now. The file's waits until it is needed, as plain completion works without it.
+  if (options.chat_template) static_cast<void>(ChatTemplate(*options.chat_template, "", ""));
+
+  Checkpoint checkpoint = open_checkpoint(path);
+  const Decoder decoder = build_decoder(checkpoint, options.quantize);
+  if (options.quantize) note_unconverted(decoder.graph, *options.quantize, options.events);
+
+  Model model{.name = checkpoint.name,
+              .config = checkpoint.config,
+              .sampling = checkpoint.sampling,
+              .weight_bytes = decoder.graph.weight_bytes(),
+              .chat_template = options.chat_template};
+  if (!model.chat_template && !checkpoint.vocabulary.chat_template.empty()) {
+    model.chat_template = checkpoint.vocabulary.chat_template;
+  }
+  model.tokenizer = std::make_shared<const Tokenizer>(std::move(checkpoint.vocabulary));
+  require_embeddings(*model.tokenizer, model.config.vocabulary);
+  model.executor = std::make_shared<Executor>(decoder, choose_device(options.device, decoder.graph, options.events),
+                                              options.control);
+  return model;
+}
+
+}  // namespace surefoot

@@ -1,0 +1,36 @@
+// A loaded language model: all that its sessions share. It does not change once it is loaded.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "checkpoint/checkpoint.h"
+#include "devices/choice.h"
+#include "runtime/executor.h"
+#include "text/tokenizer.h"
+
+namespace surefoot {
+
+struct ModelOptions {
+  DeviceRequest device;
+  std::optional<Format> quantize;
+  std::optional<std::string> chat_template;
+  Control control;
+  Events events;
+};
+
+struct Model {
+  std::string name;
+  DecoderConfig config;
+  SamplingDefaults sampling;
+  uint64_t weight_bytes = 0;
+  std::optional<std::string> chat_template;  // The user's, or else the file's.
+  std::shared_ptr<const Tokenizer> tokenizer;
+  std::shared_ptr<Executor> executor;
+};
+
+Model load_model(const std::filesystem::path& path, const ModelOptions& options);
+
+}  // namespace surefoot

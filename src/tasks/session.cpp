@@ -1,0 +1,177 @@
+#include "tasks/session.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "text/unicode.h"
+
+namespace surefoot {
+namespace {
+
+SessionOptions resolved(SessionOptions options, const Model& model) {
+  if (options.context_length == 0) options.context_length = model.config.context;
+  if (options.context_length > model.config.context) {
+    options.events.emit({EventKind::kNote, "context_beyond_training",
+                         formatted("the model was trained for {} tokens of context, and may write nonsense past that",
+                                   model.config.context)});
+  }
+  return options;
+}
+
+}  // namespace
+
+Session::Generation::Generation(ReplyOptions given, Origin from)
+    : options(std::move(given)), origin(from), sampler(options.sampling), stream(options.stop) {}
+
+Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
+    : model_(std::move(model)),
+      options_(resolved(std::move(options), *model_)),
+      sequence_(model_->executor),
+      conversation_(model_, options_.context_length, options_.events),
+      logits_(model_->executor->logit_count()) {
+  clear();
+}
+
+void Session::append(Message message) {
+  if (const std::optional<size_t> offset = find_invalid_utf8(message.text)) {
+    fail(SF_ERROR_ARGUMENT, "the message is not valid UTF-8 at byte {}", *offset);
+  }
+  end(Finish::kCancelled);
+  conversation_.messages().push_back(std::move(message));
+}
+
+void Session::send(std::optional<std::string> text, ReplyOptions options) {
+  Generation generation(std::move(options), text ? Origin::kNewMessage : Origin::kHistory);
+  generation.skip_space = model_->tokenizer->adds_space_prefix();
+  end(Finish::kCancelled);
+  if (text) append({Role::kUser, std::move(*text)});
+  if (conversation_.messages().empty()) fail(SF_ERROR_ARGUMENT, "there is no message to reply to");
+  try {
+    begin(std::move(generation), conversation_.prompt(sequence_.tokens(), 0));
+  } catch (...) {
+    if (text) conversation_.messages().pop_back();
+    throw;
+  }
+}
+
+void Session::complete(std::string text, ReplyOptions options) {
+  const Tokenizer& tokenizer = *model_->tokenizer;
+  Generation generation(std::move(options), Origin::kCompletion);
+  generation.skip_space = text.empty() && tokenizer.adds_space_prefix();
+  end(Finish::kCancelled);
+  std::vector<Token> prompt = tokenizer.encode({{std::move(text)}});
+  ensure_bos(tokenizer.vocabulary(), prompt);
+  if (prompt.empty()) fail(SF_ERROR_ARGUMENT, "the prompt is empty, and this model needs some text to continue");
+  begin(std::move(generation), std::move(prompt));
+}
+
+std::string Session::next() {
+  if (reply().finish != Finish::kNotYet) return {};
+  std::string chunk;
+  try {
+    while (chunk.empty() && generation_) {
+      const auto start = std::chrono::steady_clock::now();
+      double& seconds = reply_->tokens.empty() ? reply_->prompt_seconds : reply_->generation_seconds;
+      std::optional<Finish> finish = advance(chunk);
+      seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+
+      if (finish) chunk += generation_->stream.finish();
+      reply_->text += chunk;
+      if (finish) end(*finish);
+    }
+  } catch (const Error& error) {
+    end(error.status() == SF_CANCELLED ? Finish::kCancelled : Finish::kError);
+    throw;
+  } catch (...) {
+    end(Finish::kError);
+    throw;
+  }
+  return chunk;
+}
+
+const Reply& Session::reply() const {
+  if (!reply_) fail(SF_ERROR_ARGUMENT, "no reply has been begun");
+  return *reply_;
+}
+
+void Session::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
+  require_fit(tokens.size());
+  sequence_.evaluate(tokens, logits, control);
+}
+
+void Session::clear() {
+  end(Finish::kCancelled);
+  conversation_.messages().clear();
+  if (!options_.system_prompt.empty()) append({Role::kSystem, options_.system_prompt});
+}
+
+void Session::begin(Generation generation, std::vector<Token> prompt) {
+  require_fit(prompt.size());
+  generation.context = prompt;
+  const size_t reused = sequence_.reusable(prompt, 1);
+  reply_ = Reply{.prompt = std::move(prompt), .reused_tokens = reused, .seed = generation.options.sampling.seed};
+  generation_.emplace(std::move(generation));
+}
+
+void Session::require_fit(size_t tokens) const {
+  if (tokens > options_.context_length) {
+    fail(SF_ERROR_CONTEXT_FULL, "the prompt has {} tokens, but the context holds only {}; shorten it{}", tokens,
+         options_.context_length, tokens <= model_->config.context ? " or raise the context length" : "");
+  }
+}
+
+// Whether the context holds all that the next token depends on, if need be without the oldest turns.
+bool Session::make_room() {
+  std::vector<Token>& context = generation_->context;
+  if (context.size() > options_.context_length && generation_->origin != Origin::kCompletion) {
+    const std::span<const Token> old_prompt(context.data(), context.size() - reply_->tokens.size());
+    context = conversation_.prompt(old_prompt, reply_->tokens.size());
+    context.insert(context.end(), reply_->tokens.begin(), reply_->tokens.end());
+  }
+  return context.size() <= options_.context_length;
+}
+
+// Generates one token and adds to `chunk` whatever text that releases, or says why the reply is over.
+std::optional<Finish> Session::advance(std::string& chunk) {
+  Generation& generation = *generation_;
+  const ReplyOptions& options = generation.options;
+  const Tokenizer& tokenizer = *model_->tokenizer;
+  if (reply_->tokens.size() >= options.max_tokens) return Finish::kLength;
+  if (!make_room()) {
+    options_.events.emit(
+        {EventKind::kNote, "context_full",
+         formatted("the reply was cut short, as it filled the context of {} tokens", options_.context_length)});
+    return Finish::kLength;
+  }
+
+  const bool is_prompt = reply_->tokens.empty();
+  sequence_.evaluate(generation.context, logits_, is_prompt ? options.control : Control{options.control.cancel});
+  // Embeddings are often padded with rows that no token stands for.
+  const Token token =
+      generation.sampler.sample({logits_.data(), std::min(logits_.size(), tokenizer.size())}, generation.context);
+  const std::vector<Token>& stop_tokens = tokenizer.vocabulary().stop_tokens;
+  if (!options.ignore_stop_tokens && std::ranges::find(stop_tokens, token) != stop_tokens.end()) return Finish::kStop;
+
+  generation.context.push_back(token);
+  reply_->tokens.push_back(token);
+  if (tokenizer.is_special(token)) return std::nullopt;
+  std::string_view bytes = tokenizer.bytes(token);
+  if (std::exchange(generation.skip_space, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
+  chunk += generation.stream.push(bytes);
+  return generation.stream.stopped() ? std::optional(Finish::kStop) : std::nullopt;
+}
+
+void Session::end(Finish finish) {
+  if (!generation_) return;
+  const Origin origin = generation_->origin;
+  generation_.reset();
+  reply_->finish = finish;
+  if (origin == Origin::kCompletion) return;
+  if (finish == Finish::kStop || finish == Finish::kLength || !reply_->text.empty()) {
+    conversation_.messages().push_back({Role::kAssistant, reply_->text});
+  } else if (origin == Origin::kNewMessage) {
+    conversation_.messages().pop_back();
+  }
+}
+
+}  // namespace surefoot

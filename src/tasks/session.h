@@ -1,0 +1,91 @@
+// Generation: one conversation's replies, computed a chunk at a time as the caller asks for them.
+// surefoot.h states what each method promises.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/sequence.h"
+#include "tasks/conversation.h"
+#include "text/sampler.h"
+#include "text/text_stream.h"
+
+namespace surefoot {
+
+struct SessionOptions {
+  std::string system_prompt;
+  size_t context_length = 0;  // 0 is the model's own.
+  Events events;
+};
+
+struct ReplyOptions {
+  SamplingOptions sampling;
+  size_t max_tokens = std::numeric_limits<size_t>::max();
+  bool ignore_stop_tokens = false;
+  std::vector<std::string> stop;
+  Control control;
+};
+
+enum class Finish { kNotYet, kStop, kLength, kCancelled, kError };
+
+struct Reply {
+  std::vector<Token> prompt;
+  size_t reused_tokens = 0;
+  uint64_t seed = 0;
+  std::vector<Token> tokens;
+  std::string text;
+  Finish finish = Finish::kNotYet;
+  double prompt_seconds = 0;
+  double generation_seconds = 0;
+};
+
+class Session {
+ public:
+  Session(std::shared_ptr<const Model> model, SessionOptions options);
+
+  [[nodiscard]] const Model& model() const { return *model_; }
+
+  void append(Message message);
+  void send(std::optional<std::string> text, ReplyOptions options);
+  void complete(std::string text, ReplyOptions options);
+  // Empty at the reply's end.
+  std::string next();
+  [[nodiscard]] const Reply& reply() const;
+  void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control);
+  void clear();
+
+ private:
+  enum class Origin { kCompletion, kHistory, kNewMessage };
+
+  // What only a reply under way needs.
+  struct Generation {
+    Generation(ReplyOptions given, Origin from);
+
+    ReplyOptions options;
+    Origin origin;
+    Sampler sampler;
+    TextStream stream;
+    std::vector<Token> context;  // The prompt, less any turns dropped since, and then the reply.
+    bool skip_space = false;
+  };
+
+  void begin(Generation generation, std::vector<Token> prompt);
+  void require_fit(size_t tokens) const;
+  bool make_room();
+  std::optional<Finish> advance(std::string& chunk);
+  void end(Finish finish);
+
+  std::shared_ptr<const Model> model_;
+  SessionOptions options_;
+  Sequence sequence_;
+  Conversation conversation_;
+  std::vector<float> logits_;
+  std::optional<Generation> generation_;
+  std::optional<Reply> reply_;
+};
+
+}  // namespace surefoot
