@@ -1,0 +1,441 @@
+// Surefoot for C++20: header-only classes over the C ABI. surefoot.h says what each call and option means.
+//
+// Errors.    A failed call throws Error, and so does a cancelled one, with the status SF_CANCELLED.
+// Callbacks. An exception from a callback never enters the library. The call runs on with its callbacks muted, and
+//            then throws that exception.
+// Ownership. Every class owns its handle, can be moved, and may be destroyed in any order.
+#ifndef SUREFOOT_SUREFOOT_HPP
+#define SUREFOOT_SUREFOOT_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "surefoot.h"
+
+// The inline namespace keeps these symbols apart from the library's own, should both be linked into one program.
+namespace surefoot::inline v1 {
+
+class Error : public std::runtime_error {
+ public:
+  Error(sf_status status, const std::string& message) : std::runtime_error(message), status_(status) {}
+
+  [[nodiscard]] sf_status status() const noexcept { return status_; }
+
+ private:
+  sf_status status_;
+};
+
+using Token = sf_token;
+
+struct Event {
+  std::string kind;
+  std::string code;
+  std::string device;
+  std::string reason;
+};
+
+using EventCallback = std::function<void(const Event&)>;
+using ProgressCallback = std::function<void(uint64_t done, uint64_t total)>;
+
+namespace detail {
+
+template <auto Free>
+struct Deleter {
+  template <class Held>
+  void operator()(Held* held) const noexcept {
+    Free(held);
+  }
+};
+
+template <class Held, auto Free = sf_free>
+using Owned = std::unique_ptr<Held, Deleter<Free>>;
+
+inline void check(sf_status status) {
+  if (status != SF_OK) throw Error(status, sf_last_error());
+}
+
+// The C ABI would silently end the text at a NUL.
+inline const char* c_string(const std::string& text) {
+  if (text.find('\0') != std::string::npos) throw Error(SF_ERROR_ARGUMENT, "the text holds a NUL character");
+  return text.c_str();
+}
+
+inline const char* c_string(const std::optional<std::string>& text) { return text ? c_string(*text) : nullptr; }
+
+// What a `user_data` points to.
+struct Callbacks {
+  ProgressCallback on_progress;
+  EventCallback on_event;
+  std::exception_ptr exception = nullptr;
+
+  static void progress(void* user_data, uint64_t done, uint64_t total) noexcept {
+    auto& self = *static_cast<Callbacks*>(user_data);
+    if (self.on_progress) self.guard([&] { self.on_progress(done, total); });
+  }
+
+  static void event(void* user_data, const sf_event* event) noexcept {
+    auto& self = *static_cast<Callbacks*>(user_data);
+    if (self.on_event) self.guard([&] { self.on_event({event->kind, event->code, event->device, event->reason}); });
+  }
+
+  template <class Call>
+  void guard(const Call& call) noexcept {
+    try {
+      if (!exception) call();
+    } catch (...) {
+      exception = std::current_exception();
+    }
+  }
+
+  // Ends a call that may have run the callbacks.
+  void finish(sf_status status) {
+    if (exception) std::rethrow_exception(std::exchange(exception, nullptr));
+    check(status);
+  }
+};
+
+}  // namespace detail
+
+inline std::string_view version() noexcept { return sf_version(); }
+
+// Must outlive the calls and the replies whose options name it.
+class Cancel {
+ public:
+  Cancel() {
+    sf_cancel* cancel = nullptr;
+    detail::check(sf_cancel_create(&cancel));
+    handle_.reset(cancel);
+  }
+
+  // Safe from any thread and from a signal handler.
+  void raise() noexcept { sf_cancel_raise(get()); }
+  void reset() noexcept { sf_cancel_reset(get()); }
+
+  [[nodiscard]] sf_cancel* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Owned<sf_cancel, sf_cancel_free> handle_;
+};
+
+// ---- Tokenizers ----
+
+struct TokenizeOptions {
+  bool add_bos = false;
+  bool parse_special = false;  // Never set this for a user's text.
+};
+
+class Tokenizer {
+ public:
+  explicit Tokenizer(const std::string& path) {
+    sf_tokenizer* tokenizer = nullptr;
+    detail::check(sf_tokenizer_load(detail::c_string(path), &tokenizer));
+    handle_.reset(tokenizer);
+  }
+
+  [[nodiscard]] std::vector<Token> encode(std::string_view text, const TokenizeOptions& options = {}) const {
+    const uint32_t flags =
+        (options.add_bos ? SF_TOKENIZE_ADD_BOS : 0) | (options.parse_special ? SF_TOKENIZE_PARSE_SPECIAL : 0);
+    Token* tokens = nullptr;
+    size_t count = 0;
+    detail::check(sf_tokenize(get(), text.empty() ? "" : text.data(), text.size(), flags, &tokens, &count));
+    const detail::Owned<Token> owned(tokens);
+    return {tokens, tokens + count};
+  }
+
+  [[nodiscard]] std::string decode(std::span<const Token> tokens) const {
+    char* text = nullptr;
+    size_t length = 0;
+    detail::check(sf_detokenize(get(), tokens.data(), tokens.size(), &text, &length));
+    const detail::Owned<char> owned(text);
+    return {text, length};
+  }
+
+  [[nodiscard]] sf_tokenizer* get() const noexcept { return handle_.get(); }
+
+ private:
+  friend class Model;
+  explicit Tokenizer(sf_tokenizer* tokenizer) : handle_(tokenizer) {}
+
+  detail::Owned<sf_tokenizer, sf_tokenizer_free> handle_;
+};
+
+// ---- Models ----
+
+struct ModelOptions {
+  std::optional<std::string> device{};
+  std::optional<std::string> quantize{};
+  std::optional<std::string> chat_template{};
+  int32_t threads = 0;
+  bool strict = false;
+  Cancel* cancel = nullptr;
+  ProgressCallback on_progress{};
+  EventCallback on_event{};
+};
+
+namespace detail {
+
+// Runs `call`, a function from an sf_model_options pointer to a status.
+template <class Call>
+void with_options(const ModelOptions& options, const Call& call) {
+  Callbacks callbacks{options.on_progress, options.on_event};
+  sf_model_options raw = SF_MODEL_OPTIONS_INIT;
+  raw.device = c_string(options.device);
+  raw.quantize = c_string(options.quantize);
+  raw.chat_template = c_string(options.chat_template);
+  raw.threads = options.threads;
+  raw.strict = options.strict ? 1 : 0;
+  raw.cancel = options.cancel ? options.cancel->get() : nullptr;
+  raw.on_progress = Callbacks::progress;
+  raw.on_event = Callbacks::event;
+  raw.user_data = &callbacks;
+  callbacks.finish(call(&raw));
+}
+
+}  // namespace detail
+
+class Model {
+ public:
+  explicit Model(const std::string& path, const ModelOptions& options = {}) {
+    detail::with_options(options, [&](const sf_model_options* raw) {
+      sf_model* model = nullptr;
+      const sf_status status = sf_model_load(detail::c_string(path), raw, &model);
+      handle_.reset(model);
+      return status;
+    });
+  }
+
+  // Lives as long as the model.
+  [[nodiscard]] const sf_model_info& info() const {
+    const sf_model_info* info = nullptr;
+    detail::check(sf_model_get_info(get(), &info));
+    return *info;
+  }
+
+  [[nodiscard]] Tokenizer tokenizer() const {
+    sf_tokenizer* tokenizer = nullptr;
+    detail::check(sf_model_get_tokenizer(get(), &tokenizer));
+    return Tokenizer(tokenizer);
+  }
+
+  [[nodiscard]] sf_model* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Owned<sf_model, sf_model_free> handle_;
+};
+
+// The JSON of sf_inspect.
+[[nodiscard]] inline std::string inspect(const std::string& path) {
+  char* json = nullptr;
+  detail::check(sf_inspect(detail::c_string(path), &json));
+  return detail::Owned<char>(json).get();
+}
+
+// The JSON of sf_devices.
+[[nodiscard]] inline std::string devices(const std::optional<std::string>& path = {},
+                                         const ModelOptions& options = {}) {
+  detail::Owned<char> owned;
+  detail::with_options(options, [&](const sf_model_options* raw) {
+    char* json = nullptr;
+    const sf_status status = sf_devices(detail::c_string(path), raw, &json);
+    owned.reset(json);
+    return status;
+  });
+  return owned.get();
+}
+
+// ---- Sessions ----
+
+struct SessionOptions {
+  std::optional<std::string> system_prompt{};
+  size_t context_length = 0;
+  EventCallback on_event{};
+};
+
+// What is left unset takes the model's recommendation, or else the library's default.
+struct ReplyOptions {
+  std::optional<int32_t> max_tokens{};
+  std::optional<float> temperature{};
+  std::optional<int32_t> top_k{};
+  std::optional<float> top_p{};
+  std::optional<float> min_p{};
+  std::optional<float> repetition_penalty{};
+  std::optional<int32_t> repetition_window{};
+  std::optional<int64_t> seed{};
+  std::vector<std::string> stop{};
+  bool ignore_stop_tokens = false;
+  Cancel* cancel = nullptr;
+  ProgressCallback on_progress{};
+};
+
+struct EvaluateOptions {
+  Cancel* cancel = nullptr;
+  ProgressCallback on_progress{};
+};
+
+// A copy of an sf_reply.
+struct Reply {
+  std::string text;
+  std::string finish_reason;  // Empty while the reply goes on.
+  std::string device;
+  std::vector<Token> prompt_tokens;
+  size_t reused_token_count = 0;
+  std::vector<Token> tokens;
+  int64_t seed = 0;
+  double prompt_seconds = 0;
+  double generation_seconds = 0;
+};
+
+// A reply as a range of its chunks, each computed when the loop asks for it and valid until the next. Leaving a loop
+// early pauses the reply, and another loop over the same range goes on with it. Valid as long as its session.
+class Chunks {
+ public:
+  class Iterator {
+   public:
+    using value_type = std::string_view;
+    using difference_type = std::ptrdiff_t;
+
+    std::string_view operator*() const { return {chunk_->text, chunk_->length}; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return chunk_ == nullptr; }
+    void operator++(int) { ++*this; }
+    Iterator& operator++() {
+      callbacks_->finish(sf_session_next(session_, &chunk_));
+      return *this;
+    }
+
+   private:
+    friend class Session;
+    Iterator(sf_session* session, detail::Callbacks* callbacks) : session_(session), callbacks_(callbacks) {}
+
+    sf_session* session_;
+    detail::Callbacks* callbacks_;
+    const sf_chunk* chunk_ = nullptr;
+  };
+
+  [[nodiscard]] Iterator begin() const { return ++Iterator(before_); }
+  [[nodiscard]] static std::default_sentinel_t end() { return {}; }
+
+  // Computes all the remaining chunks, and joins them.
+  std::string text() {
+    std::string joined;
+    for (const std::string_view chunk : *this) joined += chunk;
+    return joined;
+  }
+
+ private:
+  friend class Session;
+  explicit Chunks(Iterator before) : before_(before) {}
+
+  Iterator before_;
+};
+
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {}) : logit_count_(model.info().logit_count) {
+    callbacks_->on_event = options.on_event;
+    sf_session_options raw = SF_SESSION_OPTIONS_INIT;
+    raw.system_prompt = detail::c_string(options.system_prompt);
+    raw.context_length = options.context_length;
+    raw.on_event = detail::Callbacks::event;
+    raw.user_data = callbacks_.get();
+    sf_session* session = nullptr;
+    const sf_status status = sf_session_create(model.get(), &raw, &session);
+    handle_.reset(session);
+    callbacks_->finish(status);
+  }
+
+  // `role` is "system", "user" or "assistant".
+  void append(const std::string& role, const std::string& text) {
+    callbacks_->finish(sf_session_append(get(), detail::c_string(role), detail::c_string(text)));
+  }
+
+  // Adds a user's message, and begins the reply.
+  [[nodiscard]] Chunks send(const std::string& text, const ReplyOptions& options = {}) {
+    return start(sf_session_send, detail::c_string(text), options);
+  }
+
+  // Begins a reply to the messages so far.
+  [[nodiscard]] Chunks respond(const ReplyOptions& options = {}) { return start(sf_session_send, nullptr, options); }
+
+  // Begins a continuation of `text` itself, with no chat template.
+  [[nodiscard]] Chunks complete(const std::string& text, const ReplyOptions& options = {}) {
+    return start(sf_session_complete, detail::c_string(text), options);
+  }
+
+  // The latest reply so far.
+  [[nodiscard]] Reply reply() const {
+    const sf_reply* reply = nullptr;
+    detail::check(sf_session_get_reply(get(), &reply));
+    return {{reply->text, reply->text + reply->length},
+            reply->finish_reason ? reply->finish_reason : "",
+            reply->device,
+            {reply->prompt_tokens, reply->prompt_tokens + reply->prompt_token_count},
+            reply->reused_token_count,
+            {reply->tokens, reply->tokens + reply->token_count},
+            reply->seed,
+            reply->prompt_seconds,
+            reply->generation_seconds};
+  }
+
+  // Fills `logits`, a whole number of rows of the model's logit_count, from the last positions of `tokens`.
+  void evaluate(std::span<const Token> tokens, std::span<float> logits, const EvaluateOptions& options = {}) {
+    if (logits.size() % logit_count_ != 0) throw Error(SF_ERROR_ARGUMENT, "the logits are no whole number of rows");
+    callbacks_->on_progress = options.on_progress;
+    const sf_reply_options raw = common_options(options.cancel);
+    callbacks_->finish(
+        sf_session_evaluate(get(), tokens.data(), tokens.size(), logits.size() / logit_count_, &raw, logits.data()));
+  }
+
+  void clear() { callbacks_->finish(sf_session_clear(get())); }
+
+  [[nodiscard]] sf_session* get() const noexcept { return handle_.get(); }
+
+ private:
+  [[nodiscard]] sf_reply_options common_options(const Cancel* cancel) const {
+    sf_reply_options raw = SF_REPLY_OPTIONS_INIT;
+    raw.cancel = cancel ? cancel->get() : nullptr;
+    raw.on_progress = detail::Callbacks::progress;
+    raw.user_data = callbacks_.get();
+    return raw;
+  }
+
+  Chunks start(decltype(&sf_session_send) call, const char* text, const ReplyOptions& options) {
+    std::vector<const char*> stop;
+    stop.reserve(options.stop.size());
+    for (const std::string& each : options.stop) stop.push_back(detail::c_string(each));
+    sf_reply_options raw = common_options(options.cancel);
+    raw.max_tokens = options.max_tokens.value_or(raw.max_tokens);
+    raw.temperature = options.temperature.value_or(raw.temperature);
+    raw.top_k = options.top_k.value_or(raw.top_k);
+    raw.top_p = options.top_p.value_or(raw.top_p);
+    raw.min_p = options.min_p.value_or(raw.min_p);
+    raw.repetition_penalty = options.repetition_penalty.value_or(raw.repetition_penalty);
+    raw.repetition_window = options.repetition_window.value_or(raw.repetition_window);
+    raw.seed = options.seed.value_or(raw.seed);
+    raw.stop = stop.data();
+    raw.stop_count = stop.size();
+    raw.ignore_stop_tokens = options.ignore_stop_tokens ? 1 : 0;
+    callbacks_->on_progress = options.on_progress;
+    callbacks_->finish(call(get(), text, &raw));
+    return Chunks({get(), callbacks_.get()});
+  }
+
+  // On the heap, so that the library's pointer to it outlasts a move of the session.
+  std::unique_ptr<detail::Callbacks> callbacks_ = std::make_unique<detail::Callbacks>();
+  detail::Owned<sf_session, sf_session_free> handle_;
+  size_t logit_count_;
+};
+
+}  // namespace surefoot::inline v1
+
+#endif  // SUREFOOT_SUREFOOT_HPP
