@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+find_path(SUREFOOT_libedit_INCLUDE_DIR histedit.h REQUIRED)
+find_library(SUREFOOT_libedit_LIBRARY edit REQUIRED)
+
+add_executable(surefoot_cli
+  arguments.cpp bench.cpp chat.cpp devices.cpp generate.cpp input.cpp inspect.cpp json_object.cpp loading.cpp main.cpp
+  output.cpp perplexity.cpp pull.cpp reply.cpp terminal.cpp tokenize.cpp)
+set_target_properties(surefoot_cli PROPERTIES OUTPUT_NAME surefoot)
+target_include_directories(surefoot_cli SYSTEM PRIVATE ${SUREFOOT_libedit_INCLUDE_DIR})
+target_link_libraries(surefoot_cli PRIVATE
+  surefoot::surefoot surefoot_hub CLI11::CLI11 surefoot::json surefoot::utf8proc ${SUREFOOT_libedit_LIBRARY})
+
+# These run for a millisecond, and optimising their templates would take longer than compiling all the rest.
+if(NOT MSVC)
+  set_source_files_properties(arguments.cpp devices.cpp inspect.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()

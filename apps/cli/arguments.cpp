@@ -1,0 +1,199 @@
+#include "cli/arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <charconv>
+#include <limits>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace surefoot::cli {
+namespace {
+
+constexpr size_t kMaxCount = std::numeric_limits<int32_t>::max();
+constexpr size_t kMaxBenchTokens = size_t{1} << 24;
+constexpr const char* kModelHelp = "A GGUF file, a Hugging Face folder, or a name: OWNER/REPO or OWNER/REPO:Q4_K_M";
+
+// Shows an option's placeholder, and none of the rules that its description gives in words.
+struct HelpFormatter : CLI::Formatter {
+  HelpFormatter() {
+    label("SUBCOMMAND", "COMMAND");
+    column_width(28);
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_items_expected_max() == 0 || option->get_positional() ? "" : " " + option->get_type_name();
+  }
+};
+
+// CLI11's own conversions read "010" as 8, let NaN through a range and take "" for an absent option.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& names, Target& target, Number least, Number most,
+                        const std::string& help) {
+  const auto convert = [&target, name = names.substr(0, names.find(',')), least, most](const std::string& text) {
+    Number value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() || !(value >= least && value <= most)) {
+      throw UsageError(fmt::format("{} takes a {} from {} to {}, not '{}'", name,
+                                   std::is_integral_v<Number> ? "whole number" : "number", least, most, text));
+    }
+    target = value;
+  };
+  return app.add_option_function<std::string>(names, convert, help)->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+CLI::Option* add_text(CLI::App& app, const std::string& names, std::optional<std::string>& target,
+                      const std::string& help) {
+  return app.add_option_function<std::string>(names, [&target](const std::string& text) { target = text; }, help);
+}
+
+CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& name, int (*run)(const Arguments&),
+                      const std::string& help) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.callback([&arguments, run] { arguments.command = run; });
+  command.add_option("MODEL", arguments.model, kModelHelp)->required(run != run_devices);
+  if (run != run_chat) command.add_flag("--json", arguments.json, "Print one JSON object");
+  command.add_flag("-v,--verbose", arguments.verbose, "Explain decisions and timings on standard error");
+  return command;
+}
+
+void add_running_options(CLI::App& command, Arguments& arguments,
+                         const std::string& context_help = "The most tokens to hold [the model's own length]") {
+  const std::string group = "Running the model";
+  add_text(command, "--device", arguments.device, "auto, or an order of preference such as cpu:avx2,reference [auto]")
+      ->type_name("LIST")
+      ->group(group);
+  command.add_flag("--strict", arguments.strict, "Fail rather than fall back to another device")->group(group);
+  add_number(command, "-t,--threads", arguments.threads, 0, 1024, "CPU threads [0: one for each physical core]")
+      ->group(group);
+  add_number(command, "-c,--context", arguments.context, size_t{1}, kMaxCount, context_help)->group(group);
+  add_text(command, "--quantize", arguments.quantize, "Convert float weights as they load: q8_0 or q4_0")
+      ->type_name("FORMAT")
+      ->transform(CLI::IsMember({"q8_0", "q4_0"}, CLI::ignore_case).description(""))
+      ->group(group);
+}
+
+void add_reply_options(CLI::App& command, Arguments& arguments) {
+  add_text(command, "--system", arguments.system_prompt, "The system prompt");
+  add_text(command, "--chat-template", arguments.chat_template,
+           "A Jinja template in place of the model's own: a file, or the template itself")
+      ->type_name("FILE");
+  add_running_options(command, arguments);
+
+  const int32_t most = kMaxCount;
+  ReplyOptions& reply = arguments.reply;
+  for (CLI::Option* option : {
+           add_number(command, "-n,--max-tokens", reply.max_tokens, -1, most, "The longest reply [-1: no limit]"),
+           add_number(command, "--temperature,--temp", reply.temperature, 0.0F, 100.0F,
+                      "0 always takes the likeliest token [0.7]"),
+           add_number(command, "--top-k", reply.top_k, 0, most, "Keep the N likeliest tokens; 0 is off [40]"),
+           add_number(command, "--top-p", reply.top_p, 0.0F, 1.0F,
+                      "Keep the likeliest tokens that add up to X; 1 is off [0.95]"),
+           add_number(command, "--min-p", reply.min_p, 0.0F, 1.0F,
+                      "Drop tokens under X times the likeliest; 0 is off [0.05]"),
+           add_number(command, "--repetition-penalty,--repeat-penalty", reply.repetition_penalty, 0.01F, 100.0F,
+                      "Above 1, makes recent tokens less likely [1]"),
+           add_number(command, "--repetition-window", reply.repetition_window, 0, most,
+                      "The latest tokens that the penalty counts; 0 is all [64]"),
+           add_number(command, "--seed", reply.seed, int64_t{-1}, std::numeric_limits<int64_t>::max(),
+                      "Makes replies repeatable [-1: a new one for each reply]"),
+           // With extra arguments allowed, CLI11 would read "[INST]" as a list.
+           command.add_option("--stop", reply.stop, "End the reply before this text; may be repeated")
+               ->allow_extra_args(false)
+               ->expected(1)
+               ->take_all(),
+           command.add_flag("--ignore-stop-tokens", reply.ignore_stop_tokens, "Go on past the model's stop tokens"),
+       }) {
+    option->group("Sampling (a model's own recommendations replace the defaults)");
+  }
+}
+
+void add_text_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App& chat = add_command(app, arguments, "chat", run_chat, "Hold a conversation");
+  chat.add_flag("--no-history", arguments.no_history, "Neither read nor write the history of typed lines");
+  add_reply_options(chat, arguments);
+
+  CLI::App& generate = add_command(app, arguments, "generate", run_generate, "Print one reply");
+  CLI::Option* prompt = add_text(generate, "-p,--prompt", arguments.prompt, "The prompt");
+  generate.add_option("-f,--file", arguments.file, "Read the prompt from a file [-: standard input]")
+      ->type_name("FILE")
+      ->excludes(prompt);
+  CLI::Option* raw = generate.add_flag("--raw", arguments.raw, "Continue the prompt itself, with no chat template");
+  add_reply_options(generate, arguments);
+  raw->excludes("--system")->excludes("--chat-template");
+
+  CLI::App& tokenize = add_command(app, arguments, "tokenize", run_tokenize, "Turn standard input into token ids");
+  tokenize.add_flag("--add-bos", arguments.tokenize.add_bos, "Start with the BOS token, if the model uses one");
+  tokenize.add_flag("--parse-special", arguments.tokenize.parse_special, "Let the text spell special tokens");
+}
+
+void add_measuring_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App& perplexity =
+      add_command(app, arguments, "perplexity", run_perplexity, "Measure how well a model predicts a text");
+  perplexity.add_option("FILE", arguments.file, "The text, or - for standard input")->required();
+  add_number(perplexity, "--tokens", arguments.token_limit, size_t{3}, kMaxCount, "Use only the first N tokens");
+  add_running_options(perplexity, arguments, "The tokens in each chunk [512]");
+
+  CLI::App& bench = add_command(app, arguments, "bench", run_bench, "Measure speed, in tokens a second");
+  Arguments::Bench& sizes = arguments.bench;
+  add_number(bench, "-p,--prefill", sizes.prefill, size_t{0}, kMaxBenchTokens, "Prompt tokens; 0 skips this [512]");
+  add_number(bench, "-n,--decode", sizes.decode, size_t{0}, kMaxBenchTokens, "Generated tokens; 0 skips this [128]");
+  add_number(bench, "-d,--depth", sizes.depth, size_t{0}, kMaxBenchTokens, "Tokens already in the context [0]");
+  add_number(bench, "-r,--repetitions", sizes.repetitions, size_t{1}, size_t{10'000}, "Runs to take the median of [5]");
+  add_running_options(bench, arguments);
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  add_text_commands(app, arguments);
+  add_measuring_commands(app, arguments);
+  add_command(app, arguments, "inspect", run_inspect, "Describe a model's files")
+      .add_flag("--tensors", arguments.list_tensors, "List every tensor");
+  add_running_options(
+      add_command(app, arguments, "devices", run_devices, "List the devices, and which would be chosen and why"),
+      arguments, "Show the size of the KV cache at this many tokens");
+  add_command(app, arguments, "pull", run_pull, "Download or update a model from Hugging Face")
+      .get_option("MODEL")
+      ->description("OWNER/REPO, or OWNER/REPO:Q4_K_M for a GGUF repository");
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app("Runs language models on the best device that this machine has.", "surefoot");
+  app.option_defaults()->take_last();
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.group("Commands");
+  app.set_version_flag("--version", fmt::format("surefoot {}", version()));
+  app.require_subcommand(0, 1);
+  add_commands(app, arguments);
+  app.footer(
+      "Start with: surefoot chat HuggingFaceTB/SmolLM2-135M-Instruct\n"
+      "'surefoot COMMAND --help' lists a command's options.");
+
+  try {
+    app.parse(count, words);
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    return std::nullopt;
+  } catch (const CLI::CallForVersion& call) {
+    print(fmt::format("{}\n", call.what()));
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> commands = app.get_subcommands();
+    if (commands.empty()) throw UsageError(fmt::format("'{}' is not a command. See 'surefoot --help'.", words[1]));
+    const CLI::App& command = *commands.front();
+    // CLI11 would list the extra words backwards.
+    const std::vector<std::string> extras = app.remaining(/*recurse=*/true);
+    const std::string cause = extras.empty() ? error.what() : fmt::format("'{}' was not expected", extras.front());
+    throw UsageError(fmt::format("{}. See 'surefoot {} --help'.", cause, command.get_name()));
+  }
+  if (!arguments.command) throw UsageError("a command is required\n\n" + app.help());
+  return arguments;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,53 @@
+// The command line, parsed. docs/cli.md describes it.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <surefoot/surefoot.hpp>
+
+namespace surefoot::cli {
+
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Arguments {
+  int (*command)(const Arguments&) = nullptr;
+  std::string model;  // Empty only for `devices`.
+  bool json = false;
+  bool verbose = false;
+
+  // Running a model.
+  std::optional<std::string> device;
+  std::optional<std::string> quantize;
+  bool strict = false;
+  int threads = 0;
+  std::optional<size_t> context;
+
+  // Text.
+  std::optional<std::string> prompt;
+  std::string file = "-";  // "-" is standard input.
+  std::optional<std::string> system_prompt;
+  std::optional<std::string> chat_template;  // A file's name, or the template itself.
+  bool raw = false;
+  bool no_history = false;
+  ReplyOptions reply;
+  TokenizeOptions tokenize;
+  std::optional<size_t> token_limit;
+
+  bool list_tensors = false;
+
+  struct Bench {
+    std::optional<size_t> prefill;
+    std::optional<size_t> decode;
+    size_t depth = 0;
+    size_t repetitions = 5;
+  } bench;
+};
+
+// Nothing, if the arguments asked for help or the version, which is then printed. Throws UsageError.
+std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+}  // namespace surefoot::cli

@@ -1,0 +1,125 @@
+// `surefoot bench`: tokens a second, by llama-bench's method. The tokens are random, a warm-up comes first, and
+// neither tokenizing nor sampling is timed.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+
+#include "cli/commands.h"
+#include "cli/json_object.h"
+#include "cli/loading.h"
+#include "cli/output.h"
+
+namespace surefoot::cli {
+namespace {
+
+constexpr size_t kDefaultPrefill = 512;
+constexpr size_t kDefaultDecode = 128;
+
+// Times new tokens on top of `depth` tokens that stay in the KV cache throughout.
+class Stopwatch {
+ public:
+  Stopwatch(Session& session, size_t logit_count, size_t depth, size_t longest)
+      : session_(session), logits_(logit_count), depth_(depth), tokens_(depth + longest) {
+    std::mt19937 random;
+    std::ranges::generate(tokens_, [&] { return static_cast<Token>(random() % logit_count); });
+    if (depth == 0) return;
+    ProgressBar bar(ProgressBar::Unit::kTokens);
+    session.evaluate(std::span(tokens_).first(depth), logits_,
+                     {.on_progress = [&](uint64_t done, uint64_t total) { bar.update("filling", done, total); }});
+  }
+
+  // Tokens a second over `count` tokens, `step` at a time.
+  double run(size_t count, size_t step) {
+    // A session skips whatever it has cached, so each run parts from the one before at its first token.
+    tokens_[depth_] = static_cast<Token>((tokens_[depth_] + 1) % logits_.size());
+    const auto start = std::chrono::steady_clock::now();
+    for (size_t done = step; done <= count; done += step) {
+      session_.evaluate(std::span(tokens_).first(depth_ + done), logits_);
+    }
+    return static_cast<double>(count) / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  // The speed of each repetition, after a warm-up of one step.
+  std::vector<double> measure(std::string_view label, size_t count, size_t step, size_t repetitions) {
+    std::vector<double> samples;
+    if (count == 0) return samples;
+    ProgressBar bar(ProgressBar::Unit::kRuns);
+    run(step, step);
+    while (samples.size() < repetitions) {
+      bar.update(label, samples.size(), repetitions);
+      samples.push_back(run(count, step));
+    }
+    return samples;
+  }
+
+ private:
+  Session& session_;
+  std::vector<float> logits_;
+  size_t depth_;
+  std::vector<Token> tokens_;
+};
+
+std::optional<double> median(std::vector<double> samples) {
+  if (samples.empty()) return std::nullopt;
+  std::ranges::sort(samples);
+  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
+
+void print_speed(std::string_view label, size_t count, size_t depth, const std::vector<double>& samples) {
+  if (samples.empty()) return;
+  const auto [slowest, fastest] = std::ranges::minmax(samples);
+  print_row(label, fmt::format("{:.1f} tokens/s ({} at depth {}; {:.1f} to {:.1f} over {})", *median(samples),
+                               count_text(count, "token"), depth, slowest, fastest, count_text(samples.size(), "run")));
+}
+
+}  // namespace
+
+int run_bench(const Arguments& arguments) {
+  const Arguments::Bench& sizes = arguments.bench;
+  if (sizes.prefill == 0 && sizes.decode == 0) throw UsageError("-p 0 with -n 0 leaves nothing to measure");
+  EventLog log(arguments.verbose);
+  const LoadedModel loaded = load_model(arguments, log);
+  const sf_model_info& info = loaded.model.info();
+
+  const size_t context = arguments.context.value_or(info.context_length);
+  const size_t room = context > sizes.depth ? context - sizes.depth : 1;
+  const size_t prefill = sizes.prefill.value_or(std::min(kDefaultPrefill, room));
+  const size_t decode = sizes.decode.value_or(std::min(kDefaultDecode, room));
+  const size_t longest = std::max(prefill, decode);
+  if (sizes.depth + longest > context) {
+    throw std::runtime_error(fmt::format("{} at depth {} would not fit in the context of {}",
+                                         count_text(longest, "token"), sizes.depth, context));
+  }
+
+  Session session(loaded.model, {.context_length = context, .on_event = log.callback()});
+  Stopwatch stopwatch(session, info.logit_count, sizes.depth, longest);
+  const std::vector<double> prefill_samples = stopwatch.measure("prefill", prefill, prefill, sizes.repetitions);
+  const std::vector<double> decode_samples = stopwatch.measure("decode", decode, 1, sizes.repetitions);
+
+  if (arguments.json) {
+    print_json({{"prefill_tps", median(prefill_samples)},
+                {"decode_tps", median(decode_samples)},
+                {"prefill_samples", prefill_samples},
+                {"decode_samples", decode_samples},
+                {"prefill_tokens", uint64_t{prefill}},
+                {"decode_tokens", uint64_t{decode}},
+                {"depth", uint64_t{sizes.depth}},
+                {"device", info.device},
+                {"threads", uint64_t{info.threads}},
+                {"load_seconds", loaded.load_seconds},
+                {"weight_bytes", info.weight_bytes},
+                {"events", log.events()}});
+  } else {
+    print_row("model",
+              fmt::format("{}, {}, loaded in {:.2f} s", info.name, size_text(info.weight_bytes), loaded.load_seconds));
+    print_row("device", fmt::format("{}, {}", info.device, count_text(info.threads, "thread")));
+    print_speed("prefill", prefill, sizes.depth, prefill_samples);
+    print_speed("decode", decode, sizes.depth, decode_samples);
+  }
+  return 0;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,144 @@
+// `surefoot chat`: a conversation, typed at a terminal or piped in line by line.
+
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/loading.h"
+#include "cli/output.h"
+#include "cli/reply.h"
+#include "cli/terminal.h"
+
+namespace surefoot::cli {
+namespace {
+
+using Outcome = LineEditor::Outcome;
+
+constexpr std::string_view kQuotes = R"(""")";
+constexpr std::string_view kBlanks = " \t\n";
+
+constexpr std::string_view kHelp = R"(  /clear    Start a new conversation
+  /help     Show this
+  /exit     Leave, as Ctrl-D does
+  Ctrl-C    Stop the reply, or drop what you have typed
+  Up, Down  Earlier messages; Ctrl-R searches them
+For several lines, paste them, press Alt-Enter, end a line with \ or put them between """ and """.)";
+
+std::string_view trimmed(std::string_view text) {
+  const size_t first = text.find_first_not_of(kBlanks);
+  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+}
+
+// A slash and one word. "/etc/hosts" and "/usr is what?" are messages.
+bool is_command(std::string_view text) {
+  return text.size() > 1 && text.front() == '/' &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz?", 1) == std::string_view::npos;
+}
+
+// Whether a failure is that of one message, so that the next may fare better.
+bool concerns_one_message(sf_status status) {
+  return status == SF_ERROR_CONTEXT_FULL || status == SF_ERROR_TEMPLATE || status == SF_ERROR_LIMIT ||
+         status == SF_ERROR_ARGUMENT;
+}
+
+std::optional<std::filesystem::path> history_file(const Arguments& arguments) {
+  const std::optional<std::filesystem::path> folder = state_folder();
+  if (arguments.no_history || !folder) return std::nullopt;
+  return *folder / "surefoot" / "history";
+}
+
+class Chat {
+ public:
+  explicit Chat(const Arguments& arguments)
+      : arguments_(arguments),
+        log_(arguments.verbose),
+        model_(load_model(arguments, log_).model),
+        session_(start_session(model_, arguments, log_)) {
+    if (!is_terminal(stdin)) return;
+    editor_.emplace(history_file(arguments));
+    interrupts_.emplace(cancel_);
+    tell(fmt::format("{} on {}. /help for help, Ctrl-D to leave.\n", model_.info().name, model_.info().device));
+  }
+
+  // A script learns from the exit status that a message got no reply; a person has seen it.
+  int run() {
+    bool failed = false;
+    while (const std::optional<std::string> message = read_message()) {
+      const std::string_view word = trimmed(*message);
+      if (word.empty()) continue;
+      if (word == "/exit" || word == "/quit" || word == "/bye") break;
+      failed |= !(is_command(word) ? obey(word) : answer(*message));
+      if (editor_) tell("");
+    }
+    return failed && !editor_ ? 1 : 0;
+  }
+
+ private:
+  Outcome next_line(const char* prompt, std::string& line) {
+    if (editor_) return editor_->read(prompt, line);
+    const std::optional<std::string> piped = read_line();
+    line = piped.value_or("");
+    return piped ? Outcome::kLine : Outcome::kEnded;
+  }
+
+  // Nothing at the end of the input, and "" after Ctrl-C.
+  std::optional<std::string> read_message() {
+    std::string text;
+    Outcome outcome = next_line("> ", text);
+    if (outcome == Outcome::kEnded) return std::nullopt;
+    const bool quoted = text.starts_with(kQuotes) && text.find(kQuotes, kQuotes.size()) == std::string::npos;
+    if (quoted) text.erase(0, kQuotes.size());
+    while (outcome == Outcome::kLine && (quoted ? !text.ends_with(kQuotes) : editor_ && text.ends_with('\\'))) {
+      if (!quoted) text.pop_back();
+      std::string line;
+      outcome = next_line(". ", line);
+      if (outcome == Outcome::kLine) text += (text.empty() ? "" : "\n") + line;
+    }
+    if (outcome == Outcome::kInterrupted) {
+      tell("(Ctrl-D or /exit leaves the chat)");
+      return "";
+    }
+    if (quoted && text.ends_with(kQuotes)) text.resize(text.size() - kQuotes.size());
+    if (quoted && text.ends_with('\n')) text.pop_back();
+    if (editor_ && !trimmed(text).empty()) editor_->remember(text);
+    return text;
+  }
+
+  bool obey(std::string_view command) {
+    if (command == "/clear") {
+      session_.clear();
+      tell("The conversation is cleared.");
+    } else if (command == "/help" || command == "/?") {
+      tell(kHelp);
+    } else {
+      tell_error(fmt::format("there is no command {}; /help lists them", command));
+      return false;
+    }
+    return true;
+  }
+
+  bool answer(const std::string& message) try {
+    cancel_.reset();
+    if (run_reply(session_, message, arguments_, &cancel_).finish_reason == "cancelled") tell("(stopped)");
+    return true;
+  } catch (const Error& error) {
+    if (!concerns_one_message(error.status())) throw;
+    tell_error(error.what());
+    return false;
+  }
+
+  const Arguments& arguments_;
+  EventLog log_;
+  Cancel cancel_;
+  Model model_;
+  Session session_;
+  // These two are there only at a terminal.
+  std::optional<LineEditor> editor_;
+  std::optional<InterruptHandler> interrupts_;
+};
+
+}  // namespace
+
+int run_chat(const Arguments& arguments) { return Chat(arguments).run(); }
+
+}  // namespace surefoot::cli

@@ -1,0 +1,17 @@
+// The commands, a file each. One returns the exit status, or throws.
+#pragma once
+
+#include "cli/arguments.h"
+
+namespace surefoot::cli {
+
+int run_bench(const Arguments& arguments);
+int run_chat(const Arguments& arguments);
+int run_devices(const Arguments& arguments);
+int run_generate(const Arguments& arguments);
+int run_inspect(const Arguments& arguments);
+int run_perplexity(const Arguments& arguments);
+int run_pull(const Arguments& arguments);
+int run_tokenize(const Arguments& arguments);
+
+}  // namespace surefoot::cli

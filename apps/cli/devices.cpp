@@ -1,0 +1,54 @@
+// `surefoot devices`: every device with its verdict and, given a model, the plan for it.
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/loading.h"
+#include "cli/output.h"
+
+namespace surefoot::cli {
+namespace {
+
+using nlohmann::json;
+
+std::string text(const json& value) { return value.is_string() ? value.get<std::string>() : "none"; }
+
+void print_plan(const json& plan, std::optional<size_t> context) {
+  const uint64_t per_token = plan.at("kv_bytes_per_token");
+  print_row("weights", fmt::format("{} on {}", size_text(plan.at("weight_bytes")), text(plan.at("device"))));
+  print_row("KV cache",
+            fmt::format("{} a token{}", size_text(per_token),
+                        context ? fmt::format(", {} at {}", size_text(per_token * *context), *context) : ""));
+  print_row("memory", fmt::format("{} available: the model {}", size_text(plan.at("available_bytes")),
+                                  plan.at("fits") == true ? "fits" : "does not fit"));
+}
+
+}  // namespace
+
+int run_devices(const Arguments& arguments) {
+  const std::optional<std::string> path =
+      arguments.model.empty() ? std::nullopt : std::optional(locate_model(arguments));
+  const std::string answer = devices(path, model_options(arguments));
+  if (arguments.json) {
+    print(answer + '\n');
+    return 0;
+  }
+  const json report = json::parse(answer);
+  for (const json& device : report.at("devices")) {
+    const char* verdict = device.at("id") == report.at("chosen") ? "chosen"
+                          : device.at("usable") == true          ? "usable"
+                                                                 : "unusable";
+    print_row(text(device.at("id")), fmt::format("{:<10}{}", verdict, text(device.at("name"))));
+    if (const std::string reason = text(device.at("reason")); !reason.empty()) {
+      print_row("", fmt::format("{:<10}{}", "", reason));
+    }
+  }
+  print("\n");
+  print_row("threads", fmt::format("{}: {}", report.at("threads").get<int>(), text(report.at("threads_reason"))));
+  if (const json plan = report.value("plan", json()); plan.is_object()) print_plan(plan, arguments.context);
+  return 0;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,93 @@
+#include "cli/loading.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <filesystem>
+
+#include "cli/input.h"
+#include "cli/output.h"
+
+namespace surefoot::cli {
+namespace {
+
+// "models/llama.gguf" obeys the rules for a repository's name, but nobody who types it means one.
+bool looks_like_file(const hub::Name& name) {
+  constexpr std::array kExtensions{".gguf", ".GGUF", ".safetensors", ".json", ".bin", ".onnx"};
+  return name.variant.empty() &&
+         std::ranges::any_of(kExtensions, [&](const char* extension) { return name.repository.ends_with(extension); });
+}
+
+std::string template_source(const std::string& argument) {
+  if (argument.find("{{") != std::string::npos || argument.find("{%") != std::string::npos) return argument;
+  std::string source = read_text(argument);
+  if (source.empty()) throw std::runtime_error(fmt::format("the chat template {} is empty", argument));
+  return source;
+}
+
+}  // namespace
+
+hub::CachedModel download(const hub::Name& name, const hub::Settings& settings) {
+  ProgressBar bar(ProgressBar::Unit::kBytes);
+  const auto on_progress = [&](std::string_view file, uint64_t done, uint64_t total) {
+    if (settings.progress_bars) bar.update(file, done, total);
+  };
+  return hub::pull(name, settings, {tell, on_progress});
+}
+
+std::string locate_model(const Arguments& arguments) {
+  const std::string& model = arguments.model;
+  const std::optional<hub::Name> name = hub::parse_name(model);
+  std::error_code absent;
+  if (!name || looks_like_file(*name) || exists(std::filesystem::symlink_status(model, absent))) return model;
+
+  const hub::Settings settings = hub::Settings::from_environment();
+  std::optional<hub::CachedModel> cached = hub::find_cached(*name, settings);
+  try {
+    if (!cached) cached = download(*name, settings);
+  } catch (const hub::NotFound& error) {
+    throw std::runtime_error(fmt::format("there is no file or folder {}, and {}", model, error.what()));
+  }
+  if (arguments.verbose) tell(fmt::format("{} is at {}", model, cached->path.string()));
+  return cached->path.string();
+}
+
+EventCallback EventLog::callback() {
+  return [this](const Event& event) {
+    if (verbose_ || (event.kind != "chosen" && event.kind != "rejected")) {
+      tell(fmt::format("{}{}{}: {}", event.kind, event.device.empty() ? "" : " ", event.device, event.reason));
+    }
+    if (event.kind != "chosen") events_.push_back(event);
+  };
+}
+
+ModelOptions model_options(const Arguments& arguments) {
+  ModelOptions options{.device = arguments.device,
+                       .quantize = arguments.quantize,
+                       .threads = arguments.threads,
+                       .strict = arguments.strict};
+  if (arguments.chat_template) options.chat_template = template_source(*arguments.chat_template);
+  return options;
+}
+
+LoadedModel load_model(const Arguments& arguments, EventLog& log) {
+  ModelOptions options = model_options(arguments);
+  const std::string path = locate_model(arguments);
+  ProgressBar bar(ProgressBar::Unit::kBytes);
+  options.on_progress = [&](uint64_t done, uint64_t total) { bar.update("loading", done, total); };
+  options.on_event = log.callback();
+
+  const auto start = std::chrono::steady_clock::now();
+  LoadedModel loaded{Model(path, options),
+                     std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  if (arguments.verbose) {
+    const sf_model_info& info = loaded.model.info();
+    tell(fmt::format("loaded {} of weights in {:.2f} s, on {} with {}", size_text(info.weight_bytes),
+                     loaded.load_seconds, info.device, count_text(info.threads, "thread")));
+  }
+  return loaded;
+}
+
+}  // namespace surefoot::cli

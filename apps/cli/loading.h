@@ -1,0 +1,45 @@
+// From the MODEL argument to a loaded model: finding it, downloading it, and telling the user what was decided.
+#pragma once
+
+#include <string>
+#include <surefoot/surefoot.hpp>
+#include <vector>
+
+#include "cli/arguments.h"
+#include "hub/hub.h"
+
+namespace surefoot::cli {
+
+// hub::pull, with messages and a progress bar.
+hub::CachedModel download(const hub::Name& name, const hub::Settings& settings);
+
+// The path that MODEL stands for. A Hugging Face name is downloaded unless all of it is in the cache.
+std::string locate_model(const Arguments& arguments);
+
+// Shows events on standard error as they happen, and keeps them for --json.
+class EventLog {
+ public:
+  explicit EventLog(bool verbose) : verbose_(verbose) {}
+
+  // The log must stay where it is while this is in use.
+  EventCallback callback();
+
+  // All but "chosen".
+  [[nodiscard]] const std::vector<Event>& events() const { return events_; }
+
+ private:
+  bool verbose_;
+  std::vector<Event> events_;
+};
+
+// With no callbacks.
+ModelOptions model_options(const Arguments& arguments);
+
+struct LoadedModel {
+  Model model;
+  double load_seconds;  // Without any download.
+};
+
+LoadedModel load_model(const Arguments& arguments, EventLog& log);
+
+}  // namespace surefoot::cli

@@ -1,0 +1,34 @@
+// What the parts of the hub client share: how they fail, and how they report what they are doing.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace surefoot::hub {
+
+// Its message is meant for a person, and may quote a server.
+class Error : public std::runtime_error {
+ public:
+  template <class... Values>
+  explicit Error(fmt::format_string<Values...> format, Values&&... values)
+      : std::runtime_error(fmt::format(format, std::forward<Values>(values)...)) {}
+};
+
+// Both members must be set.
+struct Observer {
+  std::function<void(std::string_view message)> on_message;
+  std::function<void(std::string_view file, uint64_t done_bytes, uint64_t total_bytes)> on_progress;
+};
+
+inline std::string ascii_upper(std::string text) {
+  std::ranges::transform(text, text.begin(), [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; });
+  return text;
+}
+
+}  // namespace surefoot::hub

@@ -1,0 +1,49 @@
+#include "hub/name.h"
+
+#include <algorithm>
+
+namespace surefoot::hub {
+namespace {
+
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+// An owner or a repository. The cache writes the slash between them as "--", so neither may hold that.
+bool is_name_part(std::string_view part) {
+  constexpr size_t kLongest = 96;
+  return !part.empty() && part.size() <= kLongest && is_word_character(part.front()) &&
+         is_word_character(part.back()) &&
+         std::ranges::all_of(part, [](char c) { return is_word_character(c) || c == '-' || c == '.'; }) &&
+         part.find("--") == std::string_view::npos && part.find("..") == std::string_view::npos;
+}
+
+}  // namespace
+
+std::optional<Name> parse_name(std::string_view text) {
+  const size_t colon = text.find(':');
+  const std::string_view repository = text.substr(0, colon);
+  const size_t slash = repository.find('/');
+  if (slash == std::string_view::npos || !is_name_part(repository.substr(0, slash)) ||
+      !is_name_part(repository.substr(slash + 1)) || colon == text.size() - 1) {
+    return std::nullopt;
+  }
+  return Name{std::string(repository), colon == std::string_view::npos ? "" : std::string(text.substr(colon + 1))};
+}
+
+bool is_contained_path(std::string_view path) {
+  if (std::ranges::any_of(path, [](unsigned char c) { return c < ' ' || c == '\\' || c == ':'; })) return false;
+  for (size_t start = 0; start <= path.size();) {
+    const size_t end = std::min(path.find('/', start), path.size());
+    // Windows drops the dots and spaces that end a name, so ".. " would climb there as ".." does.
+    if (path.substr(start, end - start).find_first_not_of(". ") == std::string_view::npos) return false;
+    start = end + 1;
+  }
+  return true;
+}
+
+bool is_hash(std::string_view text, size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+}  // namespace surefoot::hub

@@ -1,0 +1,171 @@
+#include "hub/selection.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+
+#include "hub/common.h"
+
+namespace surefoot::hub {
+namespace {
+
+constexpr size_t npos = std::string_view::npos;
+
+constexpr std::array kFolderFiles{"config.json",           "generation_config.json",  "tokenizer.json",
+                                  "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja"};
+
+// The formats that Surefoot runs, from the usual balance of size and quality outwards.
+constexpr std::array kDefaultQuants{"Q4_K_M", "Q4_K", "Q4_K_S", "Q5_K_M", "Q5_K", "Q5_K_S", "Q4_0", "Q4_1", "Q4",
+                                    "Q5_0",   "Q5_1", "Q6_K",   "Q8_0",   "BF16", "F16",    "FP16", "F32",  "FP32"};
+
+// One GGUF file, or the parts of a split one.
+struct GgufModel {
+  std::string stem;   // The path in upper case, without a part's number and the extension.
+  std::string quant;  // Empty if the path names none.
+  size_t part_count = 1;
+  std::map<size_t, const File*> parts;  // By their numbers, from 1.
+
+  [[nodiscard]] const std::string& path() const { return parts.begin()->second->path; }
+};
+
+const File* find_file(const Listing& listing, std::string_view path) {
+  const auto found = std::ranges::find(listing, path, &File::path);
+  return found == listing.end() ? nullptr : &*found;
+}
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_quant(std::string_view word) {
+  for (const std::string_view family : {"Q", "IQ", "TQ", "MXFP"}) {
+    if (word.starts_with(family) && word.size() > family.size() && is_digit(word[family.size()])) return true;
+  }
+  return std::ranges::find(kDefaultQuants, word) != kDefaultQuants.end();
+}
+
+// The last word of a stem that names a quantisation. A word may start after an underscore but never ends at one.
+std::string quant_of(std::string_view stem) {
+  for (size_t start = stem.size(); start-- > 0;) {
+    if (start > 0 && std::string_view("-./_").find(stem[start - 1]) == npos) continue;
+    const std::string_view word = stem.substr(start, stem.find_first_of("-./", start) - start);
+    // "UD-Q4_K_M" is another mix of formats than "Q4_K_M", and repositories hold both.
+    if (is_quant(word)) return (stem.substr(0, start).ends_with("-UD-") ? "UD-" : "") + std::string(word);
+  }
+  return "";
+}
+
+// Takes "-00002-OF-00003" off the end of a stem, and returns the two numbers.
+std::pair<size_t, size_t> take_part_number(std::string& stem) {
+  constexpr std::string_view kPattern = "-#####-OF-#####";
+  if (stem.size() < kPattern.size()) return {1, 1};
+  const std::string end = stem.substr(stem.size() - kPattern.size());
+  if (!std::ranges::equal(end, kPattern,
+                          [](char c, char wanted) { return wanted == '#' ? is_digit(c) : c == wanted; })) {
+    return {1, 1};
+  }
+  stem.resize(stem.size() - kPattern.size());
+  return {std::stoul(end.substr(1)), std::stoul(end.substr(kPattern.rfind('-') + 1))};
+}
+
+std::vector<GgufModel> gguf_models(const Listing& listing) {
+  constexpr std::string_view kExtension = ".GGUF";
+  std::map<std::pair<std::string, size_t>, GgufModel> by_stem_and_count;
+  for (const File& file : listing) {
+    std::string stem = ascii_upper(file.path);
+    // A vision projector is a GGUF file too, and its name holds a format.
+    if (!stem.ends_with(kExtension) || stem.find("MMPROJ") != npos) continue;
+    stem.resize(stem.size() - kExtension.size());
+    const auto [number, count] = take_part_number(stem);
+    if (number == 0 || number > count) continue;
+    by_stem_and_count.try_emplace({stem, count}, GgufModel{stem, quant_of(stem), count})
+        .first->second.parts.emplace(number, &file);
+  }
+  std::vector<GgufModel> models;
+  for (auto& [key, model] : by_stem_and_count) {
+    // Of a model that is there both whole and split, the whole one will do.
+    if (models.empty() || models.back().stem != model.stem) models.push_back(std::move(model));
+  }
+  return models;
+}
+
+// What to write after the colon for each model: its quantisation where that is enough, or else its path.
+std::string choices(const std::vector<GgufModel>& models) {
+  std::map<std::string, int> uses;
+  for (const GgufModel& model : models) ++uses[model.quant];
+  std::string text;
+  for (const GgufModel& model : models) {
+    text += text.empty() ? "" : ", ";
+    text += model.quant.empty() || uses[model.quant] > 1 ? model.path() : model.quant;
+  }
+  return text;
+}
+
+std::vector<GgufModel> matching(std::vector<GgufModel> models, const std::string& variant) {
+  std::erase_if(models, [wanted = ascii_upper(variant)](const GgufModel& model) {
+    return model.quant != wanted && !("/" + ascii_upper(model.path())).ends_with("/" + wanted);
+  });
+  return models;
+}
+
+std::vector<GgufModel> matching_default(const std::vector<GgufModel>& models) {
+  for (const char* quant : kDefaultQuants) {
+    if (std::vector<GgufModel> found = matching(models, quant); !found.empty()) return found;
+  }
+  return models;
+}
+
+Selection select_gguf(const Name& name, const std::vector<GgufModel>& models) {
+  const std::vector<GgufModel> found = name.variant.empty() ? matching_default(models) : matching(models, name.variant);
+  if (found.empty()) throw Error("{} has no {}; it has {}", name.repository, name.variant, choices(models));
+  if (found.size() > 1) {
+    throw Error("{0} has several such models; write {0}:CHOICE with one of {1}", name.repository, choices(found));
+  }
+  const GgufModel& model = found.front();
+  if (model.parts.size() != model.part_count) {
+    throw Error("{} has only {} of the {} parts of {}", name.repository, model.parts.size(), model.part_count,
+                model.path());
+  }
+  Selection selection{.entry = model.path()};
+  for (const auto& [number, file] : model.parts) selection.files.push_back(*file);
+  return selection;
+}
+
+std::optional<Selection> select_folder(const Listing& listing) {
+  const File* single = find_file(listing, "model.safetensors");
+  const File* weights = single ? single : find_file(listing, "model.safetensors.index.json");
+  if (!weights || !find_file(listing, "config.json") || !find_file(listing, "tokenizer.json")) return std::nullopt;
+  Selection selection{.sharded = single == nullptr};
+  for (const char* path : kFolderFiles) {
+    if (const File* file = find_file(listing, path)) selection.files.push_back(*file);
+  }
+  selection.files.push_back(*weights);
+  return selection;
+}
+
+}  // namespace
+
+Selection select_files(const Name& name, const Listing& listing) {
+  std::optional<Selection> folder = select_folder(listing);
+  if (folder && name.variant.empty()) return std::move(*folder);
+  if (const std::vector<GgufModel> models = gguf_models(listing); !models.empty()) return select_gguf(name, models);
+  if (folder) {
+    throw Error("{} has no GGUF files; leave out ':{}' to use its safetensors, which --quantize can convert",
+                name.repository, name.variant);
+  }
+  const char* missing = !find_file(listing, "config.json")      ? "config.json"
+                        : !find_file(listing, "tokenizer.json") ? "tokenizer.json"
+                                                                : "model.safetensors";
+  throw Error("{} holds no model that Surefoot reads: it has no GGUF file, and no {}", name.repository, missing);
+}
+
+std::vector<File> select_shards(const Name& name, const Listing& listing, const std::vector<std::string>& shard_names) {
+  std::vector<File> files;
+  for (const std::string& path : shard_names) {
+    const File* file = find_file(listing, path);
+    if (!file) throw Error("the index of {} names {}, which the repository lacks", name.repository, path);
+    files.push_back(*file);
+  }
+  return files;
+}
+
+}  // namespace surefoot::hub
