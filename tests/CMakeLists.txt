@@ -8,4 +8,5 @@ target_link_libraries(surefoot_test_support PUBLIC surefoot_base GTest::gmock GT
 add_subdirectory(base)
 add_subdirectory(quant)
 add_subdirectory(checkpoint)
+add_subdirectory(cli)
 add_subdirectory(text)

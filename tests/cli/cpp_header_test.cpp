@@ -1,0 +1,107 @@
+// What surefoot.hpp adds to the C ABI: ownership, exceptions and ranges.
+
+#include <gtest/gtest.h>
+
+#include <ranges>
+
+#include "support/gguf_writer.h"
+#include "support/support.h"
+// Last, since the core's headers would not know which Error they mean after it.
+#include "surefoot/surefoot.hpp"
+
+// Inside this namespace, Error is the header's and not the core's.
+namespace surefoot::inline v1 {
+namespace {
+
+static_assert(std::ranges::input_range<Chunks>);
+static_assert(std::is_nothrow_move_constructible_v<Session> && !std::is_copy_constructible_v<Model>);
+
+// A model whose every logit is 0, so that a greedy reply is its first token, "a", over and over.
+class CppHeader : public testing::Test {
+ protected:
+  static std::string model_bytes() {
+    constexpr uint32_t kWidth = 32;
+    const std::vector<std::string> pieces{"a", "b", "\xE2\x96\x81", "<unk>", "<s>", "</s>"};
+    test::GgufWriter writer;
+    writer.set("general.architecture", "llama").set("llama.block_count", 1U).set("llama.context_length", 64U);
+    writer.set("llama.embedding_length", kWidth).set("llama.feed_forward_length", kWidth);
+    writer.set("llama.attention.head_count", 1U).set("llama.attention.layer_norm_rms_epsilon", 1e-5F);
+    writer.set("tokenizer.ggml.model", "llama").set("tokenizer.ggml.tokens", pieces);
+    writer.set("tokenizer.ggml.scores", std::vector<float>(pieces.size()));
+    writer.set("tokenizer.ggml.token_type", std::vector<int32_t>{1, 1, 1, 2, 3, 3});
+    writer.set("tokenizer.ggml.unknown_token_id", 3U).set("tokenizer.ggml.bos_token_id", 4U);
+    writer.set("tokenizer.ggml.eos_token_id", 5U);
+    writer.set("tokenizer.chat_template", "{% for message in messages %}{{ message.content }}{% endfor %}");
+    writer.add_tensor("token_embd.weight", {pieces.size(), kWidth}, std::vector<float>(pieces.size() * kWidth));
+    for (const std::string name : {"output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"}) {
+      writer.add_tensor(name + ".weight", {kWidth}, std::vector<float>(kWidth));
+    }
+    for (const std::string name : {"attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"}) {
+      writer.add_tensor("blk.0." + name + ".weight", {kWidth, kWidth}, std::vector<float>(kWidth * kWidth));
+    }
+    return writer.bytes();
+  }
+
+  template <class Action>
+  static sf_status status_of(const Action& action) try {
+    action();
+    return SF_OK;
+  } catch (const Error& error) {
+    return error.status();
+  }
+
+  test::ScratchFolder folder_;
+  std::string path_ = folder_.write("model.gguf", model_bytes()).string();
+  ReplyOptions three_{.max_tokens = 3, .temperature = 0};
+};
+
+TEST_F(CppHeader, ALoopOverChunksCanBeLeftAndTakenUp) {
+  Session session{Model(path_)};
+  Chunks chunks = session.send("b", three_);
+  EXPECT_EQ(*chunks.begin(), "a");
+  EXPECT_EQ(session.reply().finish_reason, "");
+  Session moved = std::move(session);
+  EXPECT_EQ(chunks.text(), "aa");
+  EXPECT_EQ(moved.reply().text, "aaa");
+  EXPECT_EQ(moved.reply().finish_reason, "length");
+}
+
+TEST_F(CppHeader, ASessionRepliesToAppendedMessages) {
+  const Model model(path_);
+  Session session(model, {.system_prompt = "a"});
+  session.append("user", "bb");
+  EXPECT_EQ(session.respond(three_).text(), "aaa");
+  EXPECT_TRUE(model.tokenizer().decode(session.reply().prompt_tokens).ends_with("abb"));
+}
+
+TEST_F(CppHeader, FailuresThrowTheirStatus) {
+  Session session{Model(path_)};
+  std::vector<float> half_a_row(3);
+  EXPECT_EQ(status_of([&] { const Model absent(path_ + ".absent"); }), SF_ERROR_NOT_FOUND);
+  EXPECT_EQ(status_of([&] { session.send(std::string(100, 'b')).text(); }), SF_ERROR_CONTEXT_FULL);
+  EXPECT_EQ(status_of([&] { session.send(std::string("a\0b", 3)).text(); }), SF_ERROR_ARGUMENT);
+  EXPECT_EQ(status_of([&] { session.evaluate(std::vector<Token>{0}, half_a_row); }), SF_ERROR_ARGUMENT);
+
+  Cancel cancel;
+  cancel.raise();
+  three_.cancel = &cancel;
+  EXPECT_EQ(status_of([&] { session.send("b", three_).text(); }), SF_CANCELLED);
+  cancel.reset();
+  EXPECT_EQ(session.send("b", three_).text(), "aaa");
+}
+
+TEST_F(CppHeader, ACallbacksExceptionComesOutOfTheCallUnchanged) {
+  struct Mine {};
+  const auto raise = [](auto&&...) { throw Mine(); };
+  EXPECT_THROW(Model(path_, {.on_progress = raise}), Mine);
+  EXPECT_THROW(static_cast<void>(devices(path_, {.on_event = raise})), Mine);
+  const Model model(path_);
+  EXPECT_THROW(Session(model, {.context_length = 1000, .on_event = raise}), Mine);
+
+  Session session(model);
+  EXPECT_THROW(session.send("b", {.max_tokens = 3, .on_progress = raise}).text(), Mine);
+  EXPECT_EQ(session.send("b", three_).text(), "aaa");
+}
+
+}  // namespace
+}  // namespace surefoot::inline v1

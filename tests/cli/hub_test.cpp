@@ -1,0 +1,90 @@
+// Names and the choice of files. test_pull.py covers all that needs a server.
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <random>
+
+#include "hub_properties.h"
+
+namespace surefoot::hub {
+namespace {
+
+// The chosen paths, or the message.
+std::string choose(const std::string& variant, const std::string& files) try {
+  std::string chosen;
+  for (const File& file : select_files({"o/r", variant}, listing_of(files)).files) chosen += file.path + ' ';
+  return chosen.substr(0, chosen.size() - 1);
+} catch (const Error& error) {
+  return error.what();
+}
+
+TEST(HubNames, FollowTheHubsRules) {
+  EXPECT_EQ(parse_name("The_Bloke/Llama-2.7B:q4_k_m").value().repository, "The_Bloke/Llama-2.7B");
+  EXPECT_EQ(parse_name("a/b:sub/c.gguf").value().variant, "sub/c.gguf");
+  for (const char* text : {"", "a", "a/", "/a", "a/b/c", "./a", "../a", "a/..", "a/b:", "a--b/c", "a/b c", "a/é"}) {
+    EXPECT_FALSE(parse_name(text)) << text;
+  }
+}
+
+TEST(HubNames, PathsCannotLeaveTheirFolder) {
+  for (const char* path : {"a", "a/b.c", ".gitattributes", "a..b", "模型 #1"}) EXPECT_TRUE(is_contained_path(path));
+  for (const char* path : {"", "/a", "..", "a/../b", "a//b", "a/", "./a", "..\\a", "C:a", ".. /a", "a\nb"}) {
+    EXPECT_FALSE(is_contained_path(path)) << path;
+  }
+}
+
+TEST(HubSelection, FindsTheModelThatANameMeans) {
+  struct Case {
+    const char* variant;
+    const char* files;
+    const char* chosen;
+  };
+  for (const auto& [variant, files, chosen] : std::initializer_list<Case>{
+           {"", "m.Q2_K.gguf\nm.Q4_K_M.gguf\nm.Q8_0.gguf", "m.Q4_K_M.gguf"},
+           {"", "m-IQ2_XS.gguf\nm-f16.gguf\nm-q8_0.gguf\nimatrix.gguf", "m-q8_0.gguf"},
+           {"", "only.gguf\nmmproj-f16.gguf", "only.gguf"},
+           {"", "Phi-fp16.gguf\nPhi-q4.gguf", "Phi-q4.gguf"},
+           {"", "m-Q4_K_M.gguf\nmodel.safetensors\ntokenizer.json\nconfig.json",
+            "config.json tokenizer.json model.safetensors"},
+           {"f16", "m-BF16.gguf\nm-F16.gguf\nmmproj-m-F16.gguf", "m-F16.gguf"},
+           {"Q4_0", "m-Q4_0_4_4.gguf\nm_q4_0.gguf", "m_q4_0.gguf"},
+           {"Q6_K", "m-Q6_K_L.gguf\nm-Q6_K.gguf", "m-Q6_K.gguf"},
+           {"Q4_K_M", "m-UD-Q4_K_M.gguf\nm-Q4_K_M.gguf", "m-Q4_K_M.gguf"},
+           {"ud-q4_k_m", "m-UD-Q4_K_M.gguf\nm-Q4_K_M.gguf", "m-UD-Q4_K_M.gguf"},
+           {"Q8_0", "Qwen-f16-Q8_0.gguf\nQwen-f16.gguf", "Qwen-f16-Q8_0.gguf"},
+           {"Q8_0", "Q8_0/m-00002-of-00002.gguf\nQ8_0/m-00001-of-00002.gguf",
+            "Q8_0/m-00001-of-00002.gguf Q8_0/m-00002-of-00002.gguf"},
+           {"Q8_0", "m-q8_0-00001-of-00002.gguf\nm-q8_0-00002-of-00002.gguf\nm-q8_0.gguf", "m-q8_0.gguf"},
+           {"b-Q8_0.gguf", "a-Q8_0.gguf\nx/b-Q8_0.gguf", "x/b-Q8_0.gguf"},
+           {"Q8_0", "a-Q8_0.gguf\nb-Q8_0.gguf",
+            "o/r has several such models; write o/r:CHOICE with one of a-Q8_0.gguf, b-Q8_0.gguf"},
+           {"Q4_K", "m-Q4_K_M.gguf\nm-Q4_K_S.gguf", "o/r has no Q4_K; it has Q4_K_M, Q4_K_S"},
+           {"", "m-00002-of-00003.gguf", "o/r has only 1 of the 3 parts of m-00002-of-00003.gguf"},
+           {"", "config.json\nmodel.safetensors\ntokenizer.model",
+            "o/r holds no model that Surefoot reads: it has no GGUF file, and no tokenizer.json"},
+       }) {
+    EXPECT_EQ(choose(variant, files), chosen);
+  }
+}
+
+TEST(HubPages, FollowOnlyTheNextLink) {
+  EXPECT_EQ(next_link(R"(</a>; rel="prev", </b?x=1,2>; rel="next")"), "/b?x=1,2");
+  EXPECT_EQ(next_link(R"(</a>; rel="prev")"), "");
+}
+
+TEST(HubParsers, KeepTheirPromisesOnShuffledText) {
+  constexpr std::array kPieces{"a/b", ":",  "Q4_0", "-", ".gguf\n", "-00001-of-00002", "-00002-of-00002",
+                               "/",   "..", "\n",   "<", ">",       "rel=next",        "-00000-of-00000",
+                               "\xFF"};
+  std::mt19937 random(1);
+  for (int round = 0; round < 5000; ++round) {
+    std::string text;
+    for (size_t count = random() % 12; count > 0; --count) text += kPieces.at(random() % kPieces.size());
+    ASSERT_TRUE(parsers_keep_their_promises(text)) << text;
+    ASSERT_TRUE(parsers_keep_their_promises(R"([{"type":"file","size":1,"oid":"","path":")" + text + "\"}]")) << text;
+  }
+}
+
+}  // namespace
+}  // namespace surefoot::hub
