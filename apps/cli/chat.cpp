@@ -22,7 +22,8 @@ constexpr std::string_view kHelp = R"(  /clear    Start a new conversation
   /exit     Leave, as Ctrl-D does
   Ctrl-C    Stop the reply, or drop what you have typed
   Up, Down  Earlier messages; Ctrl-R searches them
-For several lines, paste them, press Alt-Enter, end a line with \ or put them between """ and """.)";
+To send several lines, paste them, press Alt-Enter between them, end each but
+the last with \, or put them between """ and """.)";
 
 std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(kBlanks);
@@ -57,7 +58,7 @@ class Chat {
     if (!is_terminal(stdin)) return;
     editor_.emplace(history_file(arguments));
     interrupts_.emplace(cancel_);
-    tell(fmt::format("{} on {}. /help for help, Ctrl-D to leave.\n", model_.info().name, model_.info().device));
+    tell(fmt::format("{} on {}\nType /help for help, or Ctrl-D to leave.\n", model_.info().name, model_.info().device));
   }
 
   // A script learns from the exit status that a message got no reply; a person has seen it.

@@ -11,7 +11,8 @@ namespace surefoot::cli {
 int run_generate(const Arguments& arguments) {
   const std::string prompt = arguments.prompt ? *arguments.prompt : read_prose(arguments.file);
   check_utf8(prompt, "the prompt");
-  if (!arguments.prompt && prompt.empty() && arguments.file == "-") {
+  if (!arguments.prompt && prompt.empty()) {
+    if (arguments.file != "-") throw std::runtime_error("the prompt file " + arguments.file + " is empty");
     throw UsageError("there is no prompt: give -p TEXT or -f FILE, or send one to standard input");
   }
   EventLog log(arguments.verbose);

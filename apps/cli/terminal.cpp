@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
@@ -24,8 +23,11 @@ constexpr const char* kPasteStart = "\x1b[200~";
 constexpr std::wstring_view kPasteEnd = L"\x1b[201~";
 
 std::atomic<Cancel*> interrupt_target = nullptr;
+// libedit reports a Ctrl-C in the middle of a search as the end of the input.
+std::atomic<bool> interrupted = false;
 
 void on_interrupt(int /*signal*/) {
+  interrupted = true;
   if (Cancel* cancel = interrupt_target) cancel->raise();
 }
 
@@ -161,10 +163,10 @@ LineEditor::Outcome LineEditor::read(const std::string& prompt, std::string& lin
   el_resize(editor);
   el_set(editor, EL_PREP_TERM, 1);  // Before the prompt shows, or the quickest keys would go unedited.
   if (capable) std::fputs(kMarkPastes, stderr);
+  interrupted = false;
   handle_interrupts(on_interrupt, 0);
   int count = 0;
   const char* text = el_gets(editor, &count);
-  const bool interrupted = !text && count < 0 && errno == EINTR;
   handle_interrupts(on_interrupt, SA_RESTART);
   if (capable) std::fputs(kStopMarkingPastes, stderr);
   if (!text) {

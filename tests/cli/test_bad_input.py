@@ -103,6 +103,7 @@ def test_an_unreadable_text_file(surefoot, greeter, tmp_path, saved, cause, comm
 def test_other_text_that_cannot_be_used(surefoot, greeter):
     assert "not UTF-8" in surefoot.fails("generate", greeter, "-p", b"caf\xe9")
     assert "not UTF-8" in surefoot.fails("tokenize", greeter, stdin=b"caf\xe9")
+    assert "is empty" in surefoot.fails("generate", greeter, "-f", "/dev/null")
     assert "Is a directory" in surefoot.fails("generate", greeter, "-f", ".")
     assert "limit of 64 MiB" in surefoot.fails("perplexity", greeter, "/dev/zero")
     assert "too short" in surefoot.fails("perplexity", greeter, "-", stdin="")

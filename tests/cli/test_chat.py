@@ -2,6 +2,8 @@
 
 import re
 import stat
+import time
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -27,6 +29,11 @@ class Terminal:
     def wait_for_prompt(self):
         self.child.expect(r"\x1b\[\?2004h[>.] ")
         return self.child.before.replace("\r\n", "\n")
+
+    def wait_until_reading(self):
+        """libedit misses a signal that comes while it is still drawing."""
+        while Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(") ")[2][0] == "R":
+            time.sleep(0.01)
 
     def type(self, keys):
         """What the screen gains before the next prompt."""
@@ -133,10 +140,12 @@ def test_ctrl_c_stops_the_reply_and_not_the_chat(terminal, write_model):
     chat.leave()
 
 
-def test_ctrl_c_at_the_prompt_drops_the_line(terminal, greeter):
+@pytest.mark.parametrize(("keys", "echo"), [("unwanted", "unwanted"), ("\x12", "bck")], ids=["typing", "searching"])
+def test_ctrl_c_at_the_prompt_drops_the_line(terminal, greeter, keys, echo):
     chat = terminal(greeter, *QUOTING)
-    chat.child.send("unwanted")
-    chat.child.expect("unwanted")
+    chat.child.send(keys)
+    chat.child.expect(echo)
+    chat.wait_until_reading()
     chat.type("\x03")
     assert "got <wanted>" in chat.type("wanted\r")
     chat.leave()
