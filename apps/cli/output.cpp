@@ -15,6 +15,7 @@ namespace surefoot::cli {
 namespace {
 
 bool progress_is_shown = false;
+bool line_is_open = false;  // Whether a reply has left the terminal's cursor in the middle of a line.
 
 // Carriage returns are left out, since they mostly come before a line feed. The escapes are JSON's, so that a JSON
 // document stays what it was.
@@ -53,6 +54,7 @@ void print(std::string_view text) {
   static const bool terminal = is_terminal(stdout);
   erase_progress();
   const std::string bytes = terminal ? printable(text) : std::string(text);
+  if (terminal && !bytes.empty()) line_is_open = !bytes.ends_with('\n');
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() && std::fflush(stdout) == 0) return;
   if (errno == EPIPE) throw OutputClosed();
   throw std::runtime_error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
@@ -62,6 +64,7 @@ void print_row(std::string_view label, std::string_view value) { print(fmt::form
 
 void tell(std::string_view message) {
   erase_progress();
+  if (is_terminal(stderr) && std::exchange(line_is_open, false)) std::fputc('\n', stderr);
   std::fputs((printable(message) + '\n').c_str(), stderr);
 }
 

@@ -151,6 +151,11 @@ def test_ctrl_c_at_the_prompt_drops_the_line(terminal, greeter, keys, echo):
     chat.leave()
 
 
+def test_a_note_in_the_middle_of_a_reply_starts_its_own_line(terminal, write_model):
+    chat = terminal(write_model(tiny_models.reciting_weights("LA", endless=True)), "-c", 32)
+    assert re.search("LAL?\nnote: .*context", chat.type("sing\r"))
+
+
 def test_a_model_cannot_steer_the_terminal(terminal, write_model):
     chat = terminal(write_model(tiny_models.reciting_weights("A\x1b[2J\x07\r\x9b\tB")))
     assert "A\\u001b[2J\\u0007\\u009b\tB\n" in chat.type("x\r")
