@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 
 add_library(surefoot_test_support STATIC support/gguf_writer.cpp support/support.cpp)
 target_include_directories(surefoot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(surefoot_test_support PRIVATE SUREFOOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(surefoot_test_support PRIVATE
+  SUREFOOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SUREFOOT_MODULE_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_link_libraries(surefoot_test_support PUBLIC surefoot_base GTest::gmock GTest::gtest_main)
 
 add_subdirectory(base)
@@ -10,3 +11,6 @@ add_subdirectory(quant)
 add_subdirectory(checkpoint)
 add_subdirectory(cli)
 add_subdirectory(text)
+add_subdirectory(backends)
+add_subdirectory(api)
+add_subdirectory(runtime)

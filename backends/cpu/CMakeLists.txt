@@ -13,10 +13,6 @@ function(surefoot_cpu_module name)
   target_compile_definitions(surefoot-cpu-${name} PRIVATE
     SUREFOOT_ISA="cpu/isa/${arg_ISA}.h" SUREFOOT_INTRINSICS=${arg_INTRINSICS})
   target_compile_options(surefoot-cpu-${name} PRIVATE ${arg_OPTIONS})
-  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # It spills vectors with aligned moves to a stack that it does not align.
-    target_compile_options(surefoot-cpu-${name} PRIVATE -Wa,-muse-unaligned-vector-move)
-  endif()
 endfunction()
 
 # The options match the extensions in src/devices/catalog.cpp.

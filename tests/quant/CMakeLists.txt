@@ -1,0 +1,1 @@
+surefoot_test(quant SOURCES quant_test.cpp USES surefoot_quant)

@@ -13,6 +13,9 @@ namespace surefoot::test {
 // The folder of public test data: SUREFOOT_TEST_DATA, or ../shared/data beside the checkout.
 std::filesystem::path data_folder();
 
+// Where the build puts the back ends' modules.
+std::filesystem::path module_folder();
+
 // Ends the calling test as skipped where the public test data is absent.
 #define SUREFOOT_NEEDS_TEST_DATA()                               \
   if (!std::filesystem::exists(::surefoot::test::data_folder())) \

@@ -1,0 +1,360 @@
+// Every op on every back end against the reference, at sizes that fall on, before and after each tile's edge.
+// Tolerances follow from the arithmetic that a back end is allowed: floats, and activations in 8-bit runs of 32.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "backends/rig.h"
+#include "quant/half.h"
+
+namespace surefoot::test {
+namespace {
+
+constexpr double kEpsilon = std::numeric_limits<float>::epsilon();
+
+class Conformance : public testing::TestWithParam<std::string> {};
+
+// One block; a length that ends inside the second chunk; and for floats one that fills no vector.
+std::vector<uint64_t> row_lengths(const FormatInfo& format) {
+  if (format.is_float()) return {1, 301};
+  return {format.block_weights, format.block_weights == 32 ? 544U : 768U};
+}
+
+// Moves each run of 32 onto a grid of 255 steps, which 8 bits hold exactly. The first two rows are all extremes.
+std::vector<float> on_byte_grid(std::vector<float> values, size_t columns) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t row = i / columns;
+    const float step = std::ldexp(1.0F, -5 - static_cast<int>(i % columns / 32 % 3));
+    float code = i % columns % 32 == row % 32 ? 127 : std::clamp(std::round(values[i] * 40), -127.0F, 127.0F);
+    if (row < 2) code = row == 0 ? 127 : -127;
+    values[i] = code * step;
+  }
+  return values;
+}
+
+// How far a dot product may stray: six deviations of the noise from rounding each run to `levels` steps either side of
+// zero, and a few roundings at the size of the terms, where a weight counts as its row's largest because of offsets.
+double dot_tolerance(std::span<const float> x, std::span<const float> weights, double levels) {
+  const auto largest = [](std::span<const float> values) {
+    return std::abs(std::ranges::max(values, {}, [](float value) { return std::abs(value); }));
+  };
+  double variance = 0;
+  double size = 0;
+  for (size_t first = 0; first < x.size(); first += 32) {
+    const std::span<const float> run = x.subspan(first, std::min<size_t>(32, x.size() - first));
+    const double step = largest(run) / levels;
+    for (size_t i = 0; i < run.size(); ++i) {
+      variance += step * weights[first + i] * step * weights[first + i] / 12;
+      size += std::abs(run[i]);
+    }
+  }
+  return (6 * std::sqrt(variance)) + (4 * kEpsilon * size * largest(weights));
+}
+
+// Steps of several heights over one input, whose rows are kept for working out tolerances.
+struct Rows {
+  size_t columns;
+  std::vector<float> values;
+
+  [[nodiscard]] std::span<const float> at(size_t row) const {
+    return std::span(values).subspan(row * columns, columns);
+  }
+};
+
+constexpr std::array<uint32_t, 4> kHeights = {11, 1, 2, 1};
+constexpr size_t kAllRows = 15;
+
+void add_steps(Case& test, const std::vector<Rows>& inputs) {
+  size_t first = 0;
+  for (const uint32_t height : kHeights) {
+    std::vector<std::vector<float>> parts;
+    parts.reserve(inputs.size());
+    for (const Rows& input : inputs)
+      parts.emplace_back(input.at(first).data(), input.at(first).data() + (height * input.columns));
+    test.add_step(plain_batch(height), parts);
+    first += height;
+  }
+}
+
+Rows random_rows(Case& test, size_t columns, float deviation = 1) {
+  return {columns, test.random_values(kAllRows * columns, deviation)};
+}
+
+TEST_P(Conformance, LinearIsExactOnActivationsThatFitInBytes) {
+  for (const FormatInfo& format : all_formats()) {
+    for (const uint64_t columns : row_lengths(format)) {
+      SCOPED_TRACE(formatted("{} with {} columns", format.name, columns));
+      const size_t outputs = columns < 300 ? 131 : 65;
+      Case test;
+      const Case::Weight matrix = test.random_weight(format.format, {outputs, columns});
+      const Rows x{columns, on_byte_grid(test.random_values(kAllRows * columns), columns)};
+      add_steps(test, {x});
+      // A back end may use 16 bits, whose grid is finer but not the same. Its errors then need not be independent.
+      test.expect_agreement(
+          GetParam(), test.graph.linear("linear", test.graph.input("x", columns), matrix.id), [&](size_t i, float) {
+            return dot_tolerance(x.at(i / outputs), std::span(matrix.values).subspan(i % outputs * columns, columns),
+                                 8192);
+          });
+    }
+  }
+}
+
+TEST_P(Conformance, LinearAddsBiasAndResidual) {
+  for (const FormatInfo& format : all_formats()) {
+    for (const size_t outputs : {1, 37}) {
+      SCOPED_TRACE(formatted("{} with {} outputs", format.name, outputs));
+      const size_t columns = 256;
+      Case test;
+      const Case::Weight matrix = test.random_weight(format.format, {outputs, columns});
+      const Rows x = random_rows(test, columns, 0.05F);
+      add_steps(test, {x, random_rows(test, outputs)});
+      const ValueId input = test.graph.input("x", columns);
+      const ValueId residual = test.graph.input("y", outputs);
+      const ValueId result =
+          test.graph.linear("linear", input, matrix.id, test.random_weight(Format::kF16, {outputs}).id, residual);
+      test.expect_agreement(GetParam(), result, [&](size_t i, float) {
+        const auto weights = std::span(matrix.values).subspan(i % outputs * columns, columns);
+        return dot_tolerance(x.at(i / outputs), weights, format.is_float() ? 1e9 : 127) + (16 * kEpsilon);
+      });
+    }
+  }
+}
+
+TEST_P(Conformance, GatedLinearTakesMatricesOfDifferentFormats) {
+  const std::span<const FormatInfo> formats = all_formats();
+  for (size_t f = 0; f < formats.size(); ++f) {
+    SCOPED_TRACE(formats[f].name);
+    const size_t outputs = 70;
+    const size_t columns = 256;
+    Case test;
+    const Case::Weight gate = test.random_weight(formats[f].format, {outputs, columns});
+    const Case::Weight up = test.random_weight(formats[(f + 1) % formats.size()].format, {outputs, columns});
+    Rows x{columns, on_byte_grid(test.random_values(kAllRows * columns), columns)};
+    for (float& value : x.values) value /= 16;
+    add_steps(test, {x});
+    const ValueId result = test.graph.gated_linear("gated", test.graph.input("x", columns), gate.id, up.id);
+    test.expect_agreement(GetParam(), result, [&](size_t i, float expected) {
+      const std::span<const float> row = x.at(i / outputs);
+      const auto gates = std::span(gate.values).subspan(i % outputs * columns, columns);
+      const auto ups = std::span(up.values).subspan(i % outputs * columns, columns);
+      const auto size = [&](std::span<const float> w) {
+        return std::abs(std::inner_product(w.begin(), w.end(), row.begin(), 0.0));
+      };
+      // silu is no larger than its argument, and its slope is under 1.1.
+      return (1.1 * dot_tolerance(row, gates, 8192) * size(ups)) + (dot_tolerance(row, ups, 8192) * size(gates)) +
+             (8 * kEpsilon * std::abs(expected));
+    });
+  }
+}
+
+TEST_P(Conformance, EmbedGivesEachRowAsTheFileHasIt) {
+  for (const FormatInfo& format : all_formats()) {
+    SCOPED_TRACE(format.name);
+    Case test;
+    const WeightId table = test.random_weight(format.format, {67, row_lengths(format).back()}).id;
+    Batch batch = plain_batch(67);
+    std::iota(batch.tokens.rbegin(), batch.tokens.rend(), 0);
+    test.add_step(batch, {});
+    // Weights are under 8, and an offset may be twice that.
+    test.expect_agreement(GetParam(), test.graph.embed("embed", table), [](size_t, float) { return 32 * kEpsilon; });
+  }
+}
+
+TEST_P(Conformance, FloatWeightsAreConvertedAsTheyLoad) {
+  for (const Format converted : {Format::kQ8_0, Format::kQ4_0}) {
+    Case test;
+    const std::vector<float> weights = test.random_values(size_t{70} * 96);
+    const std::string_view bytes(reinterpret_cast<const char*>(weights.data()), weights.size() * sizeof(float));
+    const ValueId result = test.graph.embed("embed", test.weight_from(Format::kF32, {70, 96}, bytes, converted));
+    Batch batch = plain_batch(70);
+    std::iota(batch.tokens.begin(), batch.tokens.end(), 0);
+    test.add_step(batch, {});
+    test.expect_agreement(GetParam(), result, [](size_t, float) { return 0; });
+    EXPECT_NE(test.run(GetParam(), result), weights);
+  }
+}
+
+TEST_P(Conformance, EveryHalfIsReadRightly) {
+  std::vector<uint16_t> halves(0x10000);
+  std::iota(halves.begin(), halves.end(), 0);
+  Case test;
+  const std::string_view bytes(reinterpret_cast<const char*>(halves.data()), halves.size() * 2);
+  const WeightId column = test.weight_from(Format::kF16, {halves.size(), 1}, bytes, Format::kF16);
+  test.add_step(plain_batch(1), {{1.0F}});
+  const std::vector<float> actual = test.run(GetParam(), test.graph.linear("linear", test.graph.input("x", 1), column));
+  for (const uint16_t bits : halves) {
+    const float expected = to_float(Half{bits});
+    ASSERT_TRUE(std::isnan(expected) ? std::isnan(actual[bits]) : actual[bits] == expected) << std::hex << bits;
+  }
+}
+
+TEST_P(Conformance, RmsNorm) {
+  for (const size_t columns : {1, 7, 64, 1001}) {
+    for (const float deviation : {1e-3F, 300.0F}) {
+      Case test;
+      add_steps(test, {random_rows(test, columns, deviation)});
+      const WeightId gains = test.random_weight(Format::kBF16, {columns}).id;
+      const ValueId result = test.graph.rms_norm("norm", test.graph.input("x", columns), gains, 1e-5F);
+      test.expect_agreement(GetParam(), result, [&](size_t, float expected) {
+        return (4 + std::sqrt(static_cast<double>(columns))) * kEpsilon * std::abs(expected);
+      });
+    }
+  }
+}
+
+TEST_P(Conformance, GateHoldsFarIntoBothTails) {
+  for (const size_t columns : {5, 333}) {
+    Case test;
+    add_steps(test, {random_rows(test, columns, 40), random_rows(test, columns)});
+    const ValueId gates = test.graph.input("x", columns);
+    test.expect_agreement(GetParam(), test.graph.gate("gate", gates, test.graph.input("y", columns)),
+                          [](size_t, float expected) { return (8 * kEpsilon * std::abs(expected)) + 1e-34; });
+  }
+}
+
+TEST_P(Conformance, RopeInBothPairingsWholeAndPartial) {
+  for (const bool interleaved : {false, true}) {
+    for (const auto& [head_size, pairs] : {std::pair{2U, 1U}, {64U, 32U}, {22U, 5U}}) {
+      Case test;
+      std::vector<float> frequencies(pairs);
+      for (size_t i = 0; i < pairs; ++i)
+        frequencies[i] = std::pow(10000.0F, -static_cast<float>(i) / static_cast<float>(pairs));
+      Batch batch = plain_batch(9);
+      batch.spans = {{0, 4, 0, 0}, {4, 5, 131067, 0}};
+      test.add_step(batch, {test.random_values(size_t{9} * 3 * head_size)});
+      const ValueId result = test.graph.rope("rope", test.graph.input("x", 3 * head_size),
+                                             test.graph.add_rotation(head_size, frequencies, interleaved));
+      test.expect_agreement(GetParam(), result, [](size_t, float) { return 16 * kEpsilon; });  // Inputs are under 5.
+    }
+  }
+}
+
+TEST_P(Conformance, SelectFeedsLaterOpsAnyRowsOrNone) {
+  Case test;
+  for (const std::vector<uint32_t>& outputs : {std::vector<uint32_t>{12, 0, 5, 5}, {}, {3}}) {
+    test.add_step(plain_batch(13, outputs), {on_byte_grid(test.random_values(size_t{13} * 32), 32)});
+  }
+  const ValueId selected = test.graph.select("select", test.graph.input("x", 32));
+  test.expect_agreement(GetParam(), selected, [](size_t, float) { return 0; });
+  const ValueId result = test.graph.linear("linear", selected, test.random_weight(Format::kQ8_0, {9, 32}).id);
+  test.expect_agreement(GetParam(), result, [](size_t, float) { return 32 * 8 * 4 / 65534.0; });
+}
+
+struct AttentionShape {
+  uint32_t heads;
+  uint32_t kv_heads;
+  uint32_t head_size;
+  uint32_t window;
+};
+
+// Uses the second of two layers, which differ in shape.
+ValueId add_attention(Case& test, const AttentionShape& shape) {
+  test.graph.add_cache_layer(1, 8, Format::kF16);
+  const uint32_t layer = test.graph.add_cache_layer(shape.kv_heads, shape.head_size, Format::kF16);
+  const ValueId queries = test.graph.input("q", shape.heads * shape.head_size);
+  const ValueId keys = test.graph.input("k", shape.kv_heads * shape.head_size);
+  test.graph.kv_write("write", keys, test.graph.input("v", shape.kv_heads * shape.head_size), layer);
+  return test.graph.attention("attention", queries, layer, 2 / std::sqrt(static_cast<float>(shape.head_size)),
+                              shape.window);
+}
+
+// A sequence's pages, and the rows that a step adds to it.
+struct Addition {
+  std::vector<uint32_t> pages;
+  uint32_t first_position;
+  uint32_t rows;
+};
+
+void add_attention_step(Case& test, const AttentionShape& shape, const std::vector<Addition>& additions) {
+  Batch batch;
+  for (const Addition& addition : additions) {
+    batch.spans.push_back({static_cast<uint32_t>(batch.tokens.size()), addition.rows, addition.first_position,
+                           static_cast<uint32_t>(batch.pages.size())});
+    batch.tokens.resize(batch.tokens.size() + addition.rows);
+    batch.pages.insert(batch.pages.end(), addition.pages.begin(), addition.pages.end());
+  }
+  const size_t floats = batch.tokens.size() * shape.head_size;
+  test.add_step(batch, {test.random_values(floats * shape.heads), test.random_values(floats * shape.kv_heads),
+                        test.random_values(floats * shape.kv_heads)});
+}
+
+// Scores reach about 10 and are good to a few roundings, which become relative errors in weights on values under 5.
+double attention_tolerance(size_t /*index*/, float /*expected*/) { return 4 * 10 * 5 * kEpsilon; }
+
+TEST_P(Conformance, AttentionOverScatteredPagesAndSeveralSequences) {
+  for (const AttentionShape shape :
+       {AttentionShape{1, 1, 2, 0}, {9, 3, 64, 0}, {2, 2, 80, 0}, {53, 1, 6, 0}, {4, 2, 22, 1}, {8, 2, 32, 70}}) {
+    SCOPED_TRACE(formatted("{}/{} heads of {}, window {}", shape.heads, shape.kv_heads, shape.head_size, shape.window));
+    Case test;
+    const ValueId result = add_attention(test, shape);
+    add_attention_step(test, shape, {{{4, 1}, 0, 63}});
+    add_attention_step(test, shape, {{{4, 1}, 63, 1}, {{2}, 0, 1}});
+    add_attention_step(test, shape, {{{2}, 1, 5}, {{4, 1, 3}, 64, 67}});
+    // A fork from position 100 on, while the original is cut back to 120 and written over.
+    test.add_page_copy(1, 0);
+    add_attention_step(test, shape, {{{4, 0}, 100, 2}, {{4, 1}, 120, 1}});
+    test.expect_agreement(GetParam(), result, attention_tolerance);
+  }
+}
+
+TEST_P(Conformance, AttentionDeepInALongSequence) {
+  for (const AttentionShape shape : {AttentionShape{4, 2, 8, 0}, {2, 1, 8, 3}, {2, 1, 8, 520}}) {
+    SCOPED_TRACE(shape.window);
+    Case test;
+    const ValueId result = add_attention(test, shape);
+    std::vector<uint32_t> pages(17);
+    std::iota(pages.rbegin(), pages.rend(), 0);
+    uint32_t position = 0;
+    for (const uint32_t rows : {509, 7, 1, 507, 1, 3})
+      add_attention_step(test, shape, {{pages, std::exchange(position, position + rows), rows}});
+    test.expect_agreement(GetParam(), result, attention_tolerance);
+    EXPECT_EQ(test.run(GetParam(), result, 1), test.run(GetParam(), result, 5))
+        << "the thread count changed the result";
+  }
+}
+
+// Rounding to integers or taking a maximum can lose a NaN, and a damaged model would then pass off garbage as a reply.
+TEST_P(Conformance, NanIsNeverSwallowed) {
+  const auto is_nan = [](float value) { return std::isnan(value); };
+  for (const FormatInfo& format : all_formats()) {
+    Case test;
+    Rows x = random_rows(test, 256);
+    for (size_t row = 0; row < kAllRows; ++row) x.values[(row * 256) + (row * 17)] = NAN;
+    add_steps(test, {x});
+    const WeightId matrix = test.random_weight(format.format, {3, 256}).id;
+    const ValueId result = test.graph.gated_linear("gated", test.graph.input("x", 256), matrix, matrix);
+    EXPECT_TRUE(std::ranges::all_of(test.run(GetParam(), result), is_nan)) << format.name;
+  }
+  Case test;
+  const ValueId result = add_attention(test, {1, 1, 4, 0});
+  std::vector<float> keys = test.random_values(size_t{70} * 4);
+  keys[1] = NAN;
+  test.add_step(plain_batch(70), {test.random_values(keys.size()), keys, test.random_values(keys.size())});
+  EXPECT_TRUE(std::ranges::all_of(test.run(GetParam(), result), is_nan));
+}
+
+TEST_P(Conformance, AnOpThatIsLackingIsRefusedByName) {
+  Graph graph;
+  const ValueId x = graph.input("x", 32);
+  graph.kv_write("blk.0.kv_write", x, x, graph.add_cache_layer(1, 32, Format::kQ4_0));
+  EXPECT_EQ(Device(backend_for(GetParam()), 0, {1}).objection_to(graph),
+            "it cannot run blk.0.kv_write: a KV cache in Q4_0 is not supported");
+}
+
+TEST_P(Conformance, AWeightPastTheEndOfItsFileIsAnError) {
+  Case test;
+  test.weight_from(Format::kF32, {200, 4}, std::string(1000, '\0'), Format::kF32);
+  Device device(backend_for(GetParam()), 0, {3});
+  EXPECT_NE(error_of(SF_ERROR_IO, [&] { device.load_weight(test.graph.weights()[0]); }).find("weight-0"),
+            std::string::npos);
+}
+
+INSTANTIATE_TEST_SUITE_P(Devices, Conformance, testing::ValuesIn(devices_under_test()),
+                         [](const auto& device) { return device.param.substr(device.param.find(':') + 1); });
+
+}  // namespace
+}  // namespace surefoot::test

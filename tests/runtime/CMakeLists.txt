@@ -1,0 +1,2 @@
+surefoot_test(runtime SOURCES runtime_test.cpp USES surefoot_runtime surefoot_tiny_model LABELS threaded)
+add_dependencies(test_runtime surefoot_modules)
