@@ -1,0 +1,2 @@
+add_executable(convert_weights convert_weights.cpp)
+target_link_libraries(convert_weights PRIVATE surefoot_quant)
