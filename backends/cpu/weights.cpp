@@ -15,11 +15,13 @@ sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
   } else {
     weight.kernels = &kernels_for(reader.format());
     weight.tiles = divided_up(weight.rows, tile_rows());
-    weight.tile_bytes = weight.kernels->tile_bytes(weight.columns);
-    weight.packed = allocate(weight.tiles * weight.tile_bytes);
+    weight.panel_bytes = weight.kernels->panel_bytes(weight.columns);
+    // The few lines more keep the bands out of each other's sets in the cache.
+    weight.band_bytes = rounded_up(weight.tiles * weight.panel_bytes, 64) + (17 * 64);
+    weight.packed = allocate(kTilePanels * weight.band_bytes);
 
     // Threads take long stretches, so that they seldom wait for the same huge page to be cleared.
-    const size_t stretch = std::min(divided_up(weight.tiles, pool.size()), divided_up(4 << 20, weight.tile_bytes));
+    const size_t stretch = std::min(divided_up(weight.tiles, pool.size()), divided_up(2 << 20, weight.panel_bytes));
     std::atomic<size_t> next = 0;
     pool.run([&](size_t /*thread*/) {
       std::vector<std::byte> stored(tile_rows() * reader.row_bytes());
@@ -39,7 +41,6 @@ sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
 // Matrices share regions, so that small ones lie in huge pages too. What is left of a region is never touched.
 std::byte* WeightStore::allocate(size_t bytes) {
   constexpr size_t kRegionBytes = size_t{64} << 20;
-  bytes = rounded_up(bytes, 64);
   if (regions_.empty() || used_ + bytes > regions_.back().size()) {
     regions_.emplace_back(rounded_up(kRegionBytes, bytes));
     used_ = 0;

@@ -18,13 +18,14 @@ struct Weight {
   // A matrix.
   const MatrixKernels* kernels = nullptr;
   size_t tiles = 0;
-  size_t tile_bytes = 0;
+  size_t panel_bytes = 0;
+  size_t band_bytes = 0;
   std::byte* packed = nullptr;
 
   // A vector, padded as a row is.
   std::vector<float> values;
 
-  [[nodiscard]] std::byte* tile(size_t index) const { return packed + (index * tile_bytes); }
+  [[nodiscard]] Tile tile(size_t index) const { return {packed + (index * panel_bytes), band_bytes}; }
 };
 
 class WeightStore {

@@ -16,8 +16,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include SUREFOOT_ISA
+#include "cpu/kernels/kernels.h"
 
 // Arrays of vectors stay in registers only if the loops over them are unrolled. Instrumented builds would take minutes.
 #if defined(__GNUC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(SUREFOOT_TWINS)
@@ -30,8 +32,11 @@
 
 namespace surefoot::cpu {
 
-// A matrix is multiplied a tile of rows at a time, each row in a lane of its own, so that no sum crosses lanes.
-inline constexpr int kTileVectors = 4;
-inline constexpr size_t kTileRows = size_t{kTileVectors} * kLanes;
+inline constexpr size_t kTileRows = size_t{kTilePanels} * kLanes;
+
+// It is only a hint, so the address may lie past the end of the data.
+inline void prefetch(const std::byte* from, size_t ahead) {
+  _mm_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(from) + ahead), _MM_HINT_T0);
+}
 
 }  // namespace surefoot::cpu

@@ -53,12 +53,13 @@ void attend_to_page(const AttentionState& state, const Half* head, const Visible
   for (size_t query = 0; query < state.queries; ++query) {
     for (size_t at = 0; at < kPageTokens; at += kLanes) store(state.scores[query] + at, splat(0));
   }
-  multiply_floats<Half>({state.scaled_queries, head, kPageTokens, state.head_size, state.scores}, state.queries,
+  multiply_floats<Half>({state.scaled_queries, head, kPageTokens, kLanes, state.head_size, state.scores}, state.queries,
                         rounded_up(used.end, 2 * kLanes));
   for (size_t query = 0; query < state.queries; ++query) weigh(state, query, visible[query]);
   multiply_floats<Half>({.a = {state.scores.data + used.begin, state.scores.stride},
                          .b = head + (state.head_size * kPageTokens) + (used.begin * stride),
                          .b_stride = stride,
+                         .b_vector_stride = kLanes,
                          .depth = used.end - used.begin,
                          .c = state.sums},
                         state.queries, stride);

@@ -1,4 +1,4 @@
-// Matrices in any block format. A tile is kTileVectors panels, one after another.
+// Matrices in any block format.
 //
 // One token is multiplied straight from the packed blocks, and is bound by memory. For more, a chunk of two panels is
 // unpacked into the first-level cache, once for all the tokens.
@@ -23,12 +23,11 @@ class BlockMatrix {
   static_assert(kChunkRuns * Use::kGroups * sizeof(Group) <= kMultiplyScratchBytes);
 
   static size_t panel_bytes(size_t columns) { return columns / Block::kColumns * Block::kBytes; }
-  static size_t tile_bytes(size_t columns) { return kTileVectors * panel_bytes(columns); }
 
-  static void pack(const std::byte* stored, size_t rows, size_t columns, std::byte* tile) {
+  static void pack(const std::byte* stored, size_t rows, size_t columns, Tile tile) {
     const auto* from = reinterpret_cast<const uint8_t*>(stored);
     for (size_t row = 0; row < rows; ++row) {
-      std::byte* block = tile + (row / kLanes * panel_bytes(columns));
+      std::byte* block = tile.panel(row / kLanes);
       for (size_t k = 0; k < columns; k += Block::kColumns, from += Description::kShape.bytes, block += Block::kBytes) {
         Block::pack(from, row % kLanes, block);
       }
@@ -41,6 +40,7 @@ class BlockMatrix {
       typename Block::Factors factors;
       Block::read_factors(block, factors);
       for (int run = 0; run < Block::kRuns; ++run) {
+        Block::prefetch_after(block, run);
         SUREFOOT_UNROLL
         for (int group = 0; group < Use::kGroups; ++group, ++groups) {
           SUREFOOT_UNROLL
@@ -53,9 +53,9 @@ class BlockMatrix {
     }
   }
 
-  static void decode_row(const std::byte* tile, size_t row, size_t columns, float* weights) {
+  static void decode_row(Tile tile, size_t row, size_t columns, float* weights) {
     using Code = std::make_unsigned_t<typename Use::Activation>;
-    const std::byte* block = tile + (row / kLanes * panel_bytes(columns));
+    const std::byte* block = tile.panel(row / kLanes);
     const auto lane = [&](const auto& vector) {
       return reinterpret_cast<const std::byte*>(&vector) + (row % kLanes * 4);
     };
@@ -74,53 +74,54 @@ class BlockMatrix {
     }
   }
 
-  SUREFOOT_INLINE static Floats multiply_block(const std::byte* block, const Run* runs) {
-    typename Block::Factors factors;
-    Block::read_factors(block, factors);
-    Floats total = splat(0);
-    Floats shifted = splat(0);
-    for (int run = 0; run < Block::kRuns; ++run) {
-      Floats scaled = splat(0);
+  SUREFOOT_INLINE static Floats add_run(const std::byte* block, int run, const typename Block::Factors& factors,
+                                        const Run& activations, Floats total) {
+    Block::prefetch_after(block, run);
+    Floats scaled = splat(0);
+    SUREFOOT_UNROLL
+    for (int group = 0; group < Use::kGroups; ++group) {
+      Ints sums = activations.seed(group);
       SUREFOOT_UNROLL
-      for (int group = 0; group < Use::kGroups; ++group) {
-        Ints sums = runs[run].seed(group);
+      for (int step = 0; step < Use::kSteps; ++step) {
+        sums = Dot::step(sums, Block::operand(block, run, group, step), activations.operand(group, step));
+      }
+      scaled = multiply_add(to_floats(Dot::finish(sums)), factors.scales[(run * Use::kGroups) + group], scaled);
+    }
+    if constexpr (Block::kShifted) total = multiply_add(factors.shifts[run], splat(activations.sum), total);
+    return multiply_add(scaled, splat(activations.scale), total);
+  }
+
+  // The panels advance together, a run at a time, which keeps all four streams moving.
+  static void multiply_one(Tile tile, const Run* runs, size_t columns, float* out) {
+    Floats totals[kTilePanels] = {};
+    for (size_t k = 0; k < columns; k += Block::kColumns, tile.first_panel += Block::kBytes) {
+      typename Block::Factors factors[kTilePanels];
+      for (int panel = 0; panel < kTilePanels; ++panel) Block::read_factors(tile.panel(panel), factors[panel]);
+      for (int run = 0; run < Block::kRuns; ++run, ++runs) {
         SUREFOOT_UNROLL
-        for (int step = 0; step < Use::kSteps; ++step) {
-          sums = Dot::step(sums, Block::operand(block, run, group, step), runs[run].operand(group, step));
+        for (int panel = 0; panel < kTilePanels; ++panel) {
+          totals[panel] = add_run(tile.panel(panel), run, factors[panel], *runs, totals[panel]);
         }
-        scaled = multiply_add(to_floats(Dot::finish(sums)), factors.scales[(run * Use::kGroups) + group], scaled);
-      }
-      total = multiply_add(scaled, splat(runs[run].scale), total);
-      if constexpr (Block::kShifted) shifted = multiply_add(factors.shifts[run], splat(runs[run].sum), shifted);
-    }
-    return Block::kShifted ? add(total, shifted) : total;
-  }
-
-  static void multiply_one(const std::byte* tile, const Run* runs, size_t columns, float* totals) {
-    const size_t stride = panel_bytes(columns);
-    for (const std::byte* end = tile + stride; tile != end; tile += Block::kBytes, runs += Block::kRuns) {
-      for (size_t panel = 0; panel < kTileVectors; ++panel) {
-        float* at = totals + (panel * kLanes);
-        store(at, add(load(at), multiply_block(tile + (panel * stride), runs)));
       }
     }
+    SUREFOOT_UNROLL
+    for (int panel = 0; panel < kTilePanels; ++panel) store(out + (panel * kLanes), totals[panel]);
   }
 
-  static void multiply(const std::byte* tile, const Activations& x, float* totals, std::byte* scratch) {
+  static void multiply(Tile tile, const Activations& x, float* totals, std::byte* scratch) {
     const auto* runs = reinterpret_cast<const Run*>(x.quantized);
-    std::fill_n(totals, x.tokens * kTileRows, 0.0F);
     if (x.tokens == 1) {
       multiply_one(tile, runs, x.columns, totals);
       return;
     }
+    std::fill_n(totals, x.tokens * kTileRows, 0.0F);
     auto* groups = reinterpret_cast<Group*>(scratch);
     const size_t all_runs = x.columns / kRunColumns;
     for (size_t first = 0; first < all_runs; first += kChunkRuns) {
       const size_t count = std::min(kChunkRuns, all_runs - first);
-      const std::byte* blocks = tile + (first / Block::kRuns * Block::kBytes);
-      for (size_t panel = 0; panel < kTileVectors; panel += kPrefillVectors) {
-        for (int v = 0; v < kPrefillVectors; ++v)
-          unpack(blocks + ((panel + v) * panel_bytes(x.columns)), count, groups, v);
+      const size_t skipped = panel_bytes(first * kRunColumns);
+      for (size_t panel = 0; panel < kTilePanels; panel += kPrefillVectors) {
+        for (int v = 0; v < kPrefillVectors; ++v) unpack(tile.panel(panel + v) + skipped, count, groups, v);
         multiply_chunk<Use, Block::kShifted>(groups, runs + (first * x.tokens), count, x.tokens,
                                              totals + (panel * kLanes));
       }
@@ -128,7 +129,7 @@ class BlockMatrix {
   }
 
  public:
-  static constexpr MatrixKernels kKernels{tile_bytes, pack, decode_row, Use::quantize, Use::bytes, multiply};
+  static constexpr MatrixKernels kKernels{panel_bytes, pack, decode_row, Use::quantize, Use::bytes, multiply};
 };
 
 }  // namespace surefoot::cpu

@@ -14,8 +14,9 @@ inline constexpr int kFloatRows = 6;
 template <typename Element>
 struct FloatProduct {
   Rows a;
-  const Element* b;  // [depth][b_stride]
-  size_t b_stride;
+  const Element* b;
+  size_t b_stride;         // From one row of B to the next.
+  size_t b_vector_stride;  // From one vector of a row to the next.
   size_t depth;
   Rows c;
 };
@@ -24,7 +25,7 @@ template <int kRows, int kVectors, typename Element>
 void multiply_float_tile(const FloatProduct<Element>& product, size_t row, size_t column) {
   const Rows a{product.a[row], product.a.stride};
   const Rows c{product.c[row] + column, product.c.stride};
-  const Element* b = product.b + column;
+  const Element* b = product.b + (column / kLanes * product.b_vector_stride);
 
   Floats sums[kRows][kVectors];
   SUREFOOT_UNROLL
@@ -35,7 +36,7 @@ void multiply_float_tile(const FloatProduct<Element>& product, size_t row, size_
   for (size_t k = 0; k < product.depth; ++k, b += product.b_stride) {
     Floats from_b[kVectors];
     SUREFOOT_UNROLL
-    for (int v = 0; v < kVectors; ++v) from_b[v] = load(b + (v * kLanes));
+    for (int v = 0; v < kVectors; ++v) from_b[v] = load(b + (v * product.b_vector_stride));
     SUREFOOT_UNROLL
     for (int r = 0; r < kRows; ++r) {
       const Floats from_a = splat(a[r][k]);

@@ -26,8 +26,19 @@ struct Rows {
 
 // ---- Matrices ----
 
-// The rows in a tile. A packed matrix is a whole number of tiles, one after another.
+// A matrix is multiplied a tile of rows at a time. A tile is four panels, and a panel has a row in each vector lane,
+// so that no sum crosses lanes. The matrix lies in four bands: every tile's first panel, then every tile's second, and
+// so on. Going through tiles in order thus reads four long streams, which memory serves faster than one.
+inline constexpr int kTilePanels = 4;
+
 size_t tile_rows();
+
+struct Tile {
+  std::byte* first_panel;
+  size_t band_bytes;
+
+  [[nodiscard]] std::byte* panel(size_t index) const { return first_panel + (index * band_bytes); }
+};
 
 // What a multiply's scratch memory must hold. It is aligned to 64 bytes.
 inline constexpr size_t kMultiplyScratchBytes = size_t{32} << 10;
@@ -41,15 +52,15 @@ struct Activations {
 };
 
 struct MatrixKernels {
-  size_t (*tile_bytes)(size_t columns);
+  size_t (*panel_bytes)(size_t columns);
   // Lays out up to a tile of stored rows in zeroed memory.
-  void (*pack)(const std::byte* stored, size_t rows, size_t columns, std::byte* tile);
-  void (*decode_row)(const std::byte* tile, size_t row, size_t columns, float* weights);
+  void (*pack)(const std::byte* stored, size_t rows, size_t columns, Tile tile);
+  void (*decode_row)(Tile tile, size_t row, size_t columns, float* weights);
   // Null for float formats. Formats with the same function can share its result.
   void (*quantize)(const float* row, size_t columns, size_t token, size_t tokens, std::byte* quantized);
   size_t (*quantized_bytes)(size_t columns, size_t tokens);
   // Sets sums[token * tile_rows() + row].
-  void (*multiply)(const std::byte* tile, const Activations& activations, float* sums, std::byte* scratch);
+  void (*multiply)(Tile tile, const Activations& activations, float* sums, std::byte* scratch);
 };
 
 const MatrixKernels& kernels_for(Format format);

@@ -47,9 +47,9 @@ template <typename RunTile>
 void add_tile_task(Program& program, const sfp_op& op, Task task, RunTile run_tile) {
   const Weight& matrix = *program.weight(op, 0);
   // One token gets through a tile too quickly for that to be an item: memory is read faster in long stretches.
-  constexpr size_t kStretchBytes = size_t{256} << 10;
+  constexpr size_t kStretchBytes = size_t{128} << 10;  // Of each band.
   const size_t stretch =
-      std::min(divided_up(kStretchBytes, matrix.tile_bytes), divided_up(matrix.tiles, 2 * program.threads));
+      std::min(divided_up(kStretchBytes, matrix.panel_bytes), divided_up(matrix.tiles, 2 * program.threads));
   const auto tiles_per_item = [stretch](size_t tokens) { return divided_up(stretch, tokens); };
 
   task.scratch_bytes = kMultiplyScratchBytes + (2 * program.max_count(op.rows) * tile_rows() * sizeof(float));
