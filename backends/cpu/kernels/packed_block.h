@@ -107,7 +107,7 @@ class PackedBlock {
   // Asks for a run's worth of what lies a little further on. Decode has too much arithmetic between its loads for the
   // processor to look far enough ahead by itself.
   SUREFOOT_INLINE static void prefetch_after(const std::byte* packed, int run) {
-    constexpr size_t kAhead = 64 * kLanes;
+    constexpr size_t kAhead = 128 * kLanes;
     constexpr size_t kRunBytes = kBytes / kRuns;
     SUREFOOT_UNROLL
     for (size_t line = 0; line < kRunBytes; line += 64) prefetch(packed + (run * kRunBytes), kAhead + line);
