@@ -1,5 +1,6 @@
 // Every op on every back end against the reference, at sizes that fall on, before and after each tile's edge.
-// Tolerances follow from the arithmetic that a back end is allowed: floats, and activations in 8-bit runs of 32.
+// Tolerances follow from the arithmetic that a back end is allowed: floats, and activations in 8-bit groups of up
+// to 32.
 
 #include <gtest/gtest.h>
 
@@ -24,12 +25,12 @@ std::vector<uint64_t> row_lengths(const FormatInfo& format) {
   return {format.block_weights, format.block_weights == 32 ? 544U : 768U};
 }
 
-// Moves each run of 32 onto a grid of 255 steps, which 8 bits hold exactly. The first two rows are all extremes.
+// Moves the values onto grids that 8 bits hold exactly, in groups of 16 or 32. The first two rows are all extremes.
 std::vector<float> on_byte_grid(std::vector<float> values, size_t columns) {
   for (size_t i = 0; i < values.size(); ++i) {
     const size_t row = i / columns;
     const float step = std::ldexp(1.0F, -5 - static_cast<int>(i % columns / 32 % 3));
-    float code = i % columns % 32 == row % 32 ? 127 : std::clamp(std::round(values[i] * 40), -127.0F, 127.0F);
+    float code = i % columns % 16 == row % 16 ? 127 : std::clamp(std::round(values[i] * 40), -127.0F, 127.0F);
     if (row < 2) code = row == 0 ? 127 : -127;
     values[i] = code * step;
   }

@@ -77,7 +77,6 @@ class BlockMatrix {
   SUREFOOT_INLINE static Floats add_run(const std::byte* block, int run, const typename Block::Factors& factors,
                                         const Run& activations, Floats total) {
     Block::prefetch_after(block, run);
-    Floats scaled = splat(0);
     SUREFOOT_UNROLL
     for (int group = 0; group < Use::kGroups; ++group) {
       Ints sums = activations.seed(group);
@@ -85,10 +84,12 @@ class BlockMatrix {
       for (int step = 0; step < Use::kSteps; ++step) {
         sums = Dot::step(sums, Block::operand(block, run, group, step), activations.operand(group, step));
       }
-      scaled = multiply_add(to_floats(Dot::finish(sums)), factors.scales[(run * Use::kGroups) + group], scaled);
+      const int index = (run * Use::kGroups) + group;
+      const Floats scale = cpu::multiply(factors.scales[index], splat(activations.scales[group]));
+      if constexpr (Block::kShifted) total = multiply_add(factors.shifts[index], splat(activations.sums[group]), total);
+      total = multiply_add(to_floats(Dot::finish(sums)), scale, total);
     }
-    if constexpr (Block::kShifted) total = multiply_add(factors.shifts[run], splat(activations.sum), total);
-    return multiply_add(scaled, splat(activations.scale), total);
+    return total;
   }
 
   // The panels advance together, a run at a time, which keeps all four streams moving.

@@ -37,7 +37,6 @@ class PackedBlock {
   static constexpr bool kShifted = kShape.has_offset;
   static constexpr size_t kBytes = kCodesAt + (sizeof(Ints) * kRuns * kBits);
   static_assert(kBytes == size_t{kLanes} * kShape.bytes);
-  static_assert(!kShifted || Use::kGroups == 1, "activations have one sum for each run");
 
   struct Factors {
     Floats scales[kGroups];

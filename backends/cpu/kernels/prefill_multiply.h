@@ -47,8 +47,8 @@ void multiply_token_tile(const UnpackedGroup<Use>* weights, const typename Use::
         for (int v = 0; v < kPrefillVectors; ++v) {
           float* at = totals + (t * kTileRows) + (v * kLanes);
           Floats total = load(at);
-          if constexpr (kShifted) total = multiply_add(weights->shifts[v], splat(run.sum), total);
-          const Floats scale = multiply(weights->scales[v], splat(run.scale));
+          if constexpr (kShifted) total = multiply_add(weights->shifts[v], splat(run.sums[group]), total);
+          const Floats scale = multiply(weights->scales[v], splat(run.scales[group]));
           store(at, multiply_add(to_floats(Dot::finish(sums[t][v])), scale, total));
         }
       }

@@ -1,4 +1,5 @@
-// Activations as integers, with a scale for every 32, ready for a dot product with a block format's codes.
+// Activations as integers, with a scale for each of the weights' groups, ready for a dot product with a block format's
+// codes.
 #pragma once
 
 #include <algorithm>
@@ -31,9 +32,9 @@ struct Recipe {
 
   struct Run {
     Activation codes[kRunColumns];
-    float scale;
-    float sum;         // Of the values that the codes stand for. It meets the weights' shift.
-    int32_t seeds[2];  // For each group, -kCentre times the sum of its codes, which saves centring the weights.
+    float scales[kGroups];
+    float sums[kGroups];     // Of the values that the codes stand for. They meet the weights' shifts.
+    int32_t seeds[kGroups];  // -kCentre times the sum of the codes, which saves centring the weights.
 
     [[nodiscard]] Ints seed(int group) const { return splat_int(kCentre != 0 ? seeds[group] : 0); }
 
@@ -51,39 +52,37 @@ struct Recipe {
   static void quantize(const float* row, size_t columns, size_t token, size_t tokens, std::byte* quantized) {
     Run* runs = reinterpret_cast<Run*>(quantized) + (token * kChunkRuns);
     for (size_t run = 0; run < columns / kRunColumns; ++run) {
-      quantize_run(row + (run * kRunColumns), runs[(run / kChunkRuns * kChunkRuns * tokens) + (run % kChunkRuns)]);
+      Run& to = runs[(run / kChunkRuns * kChunkRuns * tokens) + (run % kChunkRuns)];
+      for (int group = 0; group < kGroups; ++group, row += kGroupColumns) quantize_group(row, to, group);
     }
   }
 
  private:
   // Loops of a fixed length, which the compiler turns into each tier's vector instructions.
-  static void quantize_run(const float* __restrict values, Run& __restrict run) {
+  static void quantize_group(const float* values, Run& run, int group) {
     constexpr float kTop = std::numeric_limits<Activation>::max();
     // Magnitudes order as their bits do. NaN comes above them all, so it reaches the scale and from there the result.
     int32_t top_bits = 0;
-    for (int i = 0; i < kRunColumns; ++i) top_bits = std::max(top_bits, std::bit_cast<int32_t>(values[i]) & 0x7FFFFFFF);
+    for (int i = 0; i < kGroupColumns; ++i)
+      top_bits = std::max(top_bits, std::bit_cast<int32_t>(values[i]) & 0x7FFFFFFF);
     const auto top = std::bit_cast<float>(top_bits);
     const float inverse = top > 0x1p-100F ? kTop / top : 0;
 
     // Adding 1.5 * 2^23 rounds to an integer and leaves that in the low bits.
-    for (int i = 0; i < kRunColumns; ++i) {
-      run.codes[i] = static_cast<Activation>(std::bit_cast<int32_t>((values[i] * inverse) + 0x1.8p23F));
+    Activation codes[kGroupColumns];
+    for (int i = 0; i < kGroupColumns; ++i) {
+      codes[i] = static_cast<Activation>(std::bit_cast<int32_t>((values[i] * inverse) + 0x1.8p23F));
     }
-    run.scale = top * (1 / kTop);
-
-    int32_t sum = 0;
-    for (int group = 0; group < kGroups; ++group) {
-      const Activation* codes = &run.codes[group * kGroupColumns];
-      int32_t all = 0;
-      int32_t last_two = 0;
-      for (int i = 0; i < kGroupColumns; ++i) {
-        all += codes[i];
-        last_two += codes[i] & -((i >> 1) & 1);
-      }
-      run.seeds[group] = Dot::seed(-kCentre * (all - last_two), -kCentre * last_two);
-      sum += all;
+    int32_t all = 0;
+    int32_t last_two = 0;
+    for (int i = 0; i < kGroupColumns; ++i) {
+      all += codes[i];
+      last_two += codes[i] & -((i >> 1) & 1);
     }
-    run.sum = static_cast<float>(sum) * run.scale;
+    std::memcpy(&run.codes[group * kGroupColumns], codes, sizeof codes);
+    run.scales[group] = top * (1 / kTop);
+    run.sums[group] = static_cast<float>(all) * run.scales[group];
+    run.seeds[group] = Dot::seed(-kCentre * (all - last_two), -kCentre * last_two);
   }
 };
 
