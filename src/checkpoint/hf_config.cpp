@@ -17,13 +17,13 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 // Null where the key is absent or null, which mean the same to transformers nearly everywhere.
-const json* member(const json& object, std::string_view key) {
+const json* setting_of(const json& object, std::string_view key) {
   const auto found = object.find(key);
   return found == object.end() || found->is_null() ? nullptr : &*found;
 }
 
 std::optional<std::string> find_string(const json& object, std::string_view key, const fs::path& file) {
-  const json* value = member(object, key);
+  const json* value = setting_of(object, key);
   if (value == nullptr) return std::nullopt;
   if (!value->is_string()) refuse(SF_ERROR_CORRUPT, file, "{} must be a string", key);
   return value->get<std::string>();
@@ -31,7 +31,7 @@ std::optional<std::string> find_string(const json& object, std::string_view key,
 
 Settings settings_of(const json& object, const fs::path& file) {
   return {file, "", [&object, file](const std::string& key) -> std::optional<double> {
-            const json* value = member(object, key);
+            const json* value = setting_of(object, key);
             if (value == nullptr) return std::nullopt;
             if (!value->is_number()) refuse(SF_ERROR_CORRUPT, file, "{} must be a number", key);
             return value->get<double>();
@@ -44,14 +44,14 @@ void check_features(const json& object, const fs::path& file) {
     refuse(SF_ERROR_UNSUPPORTED, file, "hidden_act {} is not supported, only \"silu\"", in_quotes(activation));
   }
   for (const std::string_view key : {"quantization_config", "quantization"}) {  // The second is MLX's.
-    if (const json* quantization = member(object, key)) {
+    if (const json* quantization = setting_of(object, key)) {
       refuse(SF_ERROR_UNSUPPORTED, file,
              "weights quantised by {} ({}) are not supported; use the model's GGUF file or its float weights",
              in_quotes(find_string(*quantization, "quant_method", file).value_or("another tool")), key);
     }
   }
-  if (const json* types = member(object, "layer_types"); types != nullptr && types->is_array()) {
-    const json uniform = member(object, "sliding_window") != nullptr ? "sliding_attention" : "full_attention";
+  if (const json* types = setting_of(object, "layer_types"); types != nullptr && types->is_array()) {
+    const json uniform = setting_of(object, "sliding_window") != nullptr ? "sliding_attention" : "full_attention";
     if (!std::all_of(types->begin(), types->end(), [&](const json& type) { return type == uniform; })) {
       refuse(SF_ERROR_UNSUPPORTED, file, "a sliding window in only some layers is not supported (layer_types)");
     }
@@ -64,8 +64,8 @@ RopeConfig read_rope(const json& object, const DecoderConfig& config, const fs::
   const Settings outer = settings_of(object, file);
   RopeConfig rope{.theta = outer.positive("rope_theta", 10000), .dimensions = config.head_size};
   outer.require("partial_rotary_factor", 1, "partial rope");
-  const std::string_view key = member(object, "rope_scaling") != nullptr ? "rope_scaling" : "rope_parameters";
-  const json* parameters = member(object, key);
+  const std::string_view key = setting_of(object, "rope_scaling") != nullptr ? "rope_scaling" : "rope_parameters";
+  const json* parameters = setting_of(object, key);
   if (parameters == nullptr) return rope;
   if (!parameters->is_object()) refuse(SF_ERROR_CORRUPT, file, "{} must be an object", key);
 
@@ -153,7 +153,7 @@ DecoderConfig parse_hf_config(const json& object, const fs::path& file) {
     config.sliding_window = settings.count("sliding_window", kMaxContext, 4096);
   }
   config.norm_epsilon = settings.positive("rms_norm_eps", 1e-6F);
-  if (const json* tied = member(object, "tie_word_embeddings")) {
+  if (const json* tied = setting_of(object, "tie_word_embeddings")) {
     if (!tied->is_boolean()) refuse(SF_ERROR_CORRUPT, file, "tie_word_embeddings must be true or false");
     config.tied_output = tied->get<bool>();
   }

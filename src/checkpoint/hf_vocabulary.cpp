@@ -32,7 +32,7 @@ class Source {
 
   [[nodiscard]] const fs::path& file() const { return file_; }
 
-  // Calls `reader(json, file, arguments...)`, and blames this file for a value that is missing or of the wrong kind.
+  // Calls `reader(object, file, arguments...)`, and blames this file for a value that is missing or of the wrong kind.
   template <typename Reader, typename... Arguments>
   void read(Reader reader, Arguments&... arguments) const {
     try {
@@ -62,9 +62,9 @@ uint32_t id_of(const Json& value, const fs::path& file) {
 
 // Calls `visit(id, entry)` for the added tokens of tokenizer.json or of tokenizer_config.json.
 template <typename Visit>
-void for_each_added(const Json& json, const fs::path& file, Visit visit) {
-  for (const Json& entry : member(json, "added_tokens")) visit(id_of(entry.at("id"), file), entry);
-  for (const auto& [key, entry] : member(json, "added_tokens_decoder").items()) {
+void for_each_added(const Json& object, const fs::path& file, Visit visit) {
+  for (const Json& entry : member(object, "added_tokens")) visit(id_of(entry.at("id"), file), entry);
+  for (const auto& [key, entry] : member(object, "added_tokens_decoder").items()) {
     uint64_t id = 0;
     const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), id);
     visit(id_of(error == std::errc() && end == key.data() + key.size() ? Json(id) : Json(), file), entry);
@@ -91,13 +91,13 @@ void read_model_pieces(const Json& tokenizer, const fs::path& file, std::vector<
   }
 }
 
-void read_added_pieces(const Json& json, const fs::path& file, std::vector<std::string>& pieces) {
-  for_each_added(json, file,
+void read_added_pieces(const Json& object, const fs::path& file, std::vector<std::string>& pieces) {
+  for_each_added(object, file,
                  [&](uint32_t id, const Json& entry) { place(text_of(entry.at("content")), id, file, pieces); });
 }
 
-void read_added_tokens(const Json& json, const fs::path& file, VocabularyBuilder& builder) {
-  for_each_added(json, file, [&](uint32_t id, const Json& entry) {
+void read_added_tokens(const Json& object, const fs::path& file, VocabularyBuilder& builder) {
+  for_each_added(object, file, [&](uint32_t id, const Json& entry) {
     AddedToken& added = builder.added(static_cast<Token>(id));
     added.special = added.special || entry.value("special", false);
     added.normalized = entry.value("normalized", !added.special);
@@ -136,15 +136,15 @@ void read_model(const Json& tokenizer, const fs::path& file, VocabularyBuilder& 
 }
 
 // The files name a token by its piece, or by an object that holds the piece.
-void read_named_tokens(const Json& json, const fs::path& /*file*/, VocabularyBuilder& builder) {
+void read_named_tokens(const Json& object, const fs::path& /*file*/, VocabularyBuilder& builder) {
   const auto token_of = [&](const Json& name) {
     return name.is_null() ? std::nullopt : builder.find(text_of(name.is_object() ? name.at("content") : name));
   };
   Vocabulary& vocabulary = builder.vocabulary();
-  if (!vocabulary.bos) vocabulary.bos = token_of(member(json, "bos_token"));
-  if (!vocabulary.eos) vocabulary.eos = token_of(member(json, "eos_token"));
+  if (!vocabulary.bos) vocabulary.bos = token_of(member(object, "bos_token"));
+  if (!vocabulary.eos) vocabulary.eos = token_of(member(object, "eos_token"));
   for (const char* key : {"additional_special_tokens", "extra_special_tokens"}) {
-    for (const Json& name : member(json, key)) {
+    for (const Json& name : member(object, key)) {
       if (const std::optional<Token> token = token_of(name)) builder.added(*token).special = true;
     }
   }

@@ -7,7 +7,7 @@
 namespace surefoot::test {
 namespace {
 
-StoredFile parse(const std::string& bytes) {
+StoredFile parse_header(const std::string& bytes) {
   return parse_safetensors(std::as_bytes(std::span(bytes)), "model.safetensors");
 }
 
@@ -20,7 +20,7 @@ TEST(Safetensors, FindsTensorsWhateverTheHeadersOrder) {
       safetensors("{" + entry("a", "BF16", "1,2", "6,10") + "," + entry("b", "F16", "", "0,2") + "," +
                       entry("c", "F8_E4M3", "4", "2,6") + "," + entry("d", "F32", "0,3", "6,6") + "}",
                   "bbccccaaaa");
-  const StoredFile file = parse(bytes);
+  const StoredFile file = parse_header(bytes);
   ASSERT_EQ(file.tensors.size(), 4);
   for (const StoredTensor& tensor : file.tensors) {
     EXPECT_EQ(bytes.substr(tensor.offset, tensor.bytes), std::string(tensor.bytes, tensor.name[0]));
@@ -35,11 +35,11 @@ TEST(Safetensors, FindsTensorsWhateverTheHeadersOrder) {
 TEST(Safetensors, RefusesAFileCutAnywhereWithBothSizes) {
   const std::string whole = safetensors_of({"a", "b"});
   const size_t data_start = whole.size() - 8;
-  expect_refusal(SF_ERROR_CORRUPT, {"empty (0 bytes)"}, [] { parse(""); });
+  expect_refusal(SF_ERROR_CORRUPT, {"empty (0 bytes)"}, [] { parse_header(""); });
   for (size_t size = 1; size < whole.size(); ++size) {
     const size_t expected = size < 8 ? 8 : size < data_start ? data_start : whole.size();
     expect_refusal(SF_ERROR_CORRUPT, {formatted("expected at least {} bytes, but it has {};", expected, size)},
-                   [&] { parse(whole.substr(0, size)); });
+                   [&] { parse_header(whole.substr(0, size)); });
   }
 }
 
@@ -68,13 +68,13 @@ TEST(Safetensors, NamesWhatIsWrongWithABadFile) {
        "4 bytes of the file belong to no tensor"},
   };
   for (const auto& bad : cases) {
-    expect_refusal(bad.status, {bad.words, "model.safetensors: "}, [&] { parse(bad.bytes); });
+    expect_refusal(bad.status, {bad.words, "model.safetensors: "}, [&] { parse_header(bad.bytes); });
   }
 }
 
 TEST(Safetensors, KeepsItsPromisesUnderMutation) {
   read_mutations(safetensors_of({"a", "b", "c"}), [](const std::string& bytes) {
-    for (const StoredTensor& tensor : parse(bytes).tensors) {
+    for (const StoredTensor& tensor : parse_header(bytes).tensors) {
       EXPECT_LE(tensor.offset + tensor.bytes, bytes.size());
       EXPECT_TRUE(!tensor.format || info(*tensor.format).bytes_for(tensor.weights) == tensor.bytes);
     }

@@ -9,8 +9,6 @@
 namespace surefoot::jinja {
 namespace {
 
-using Type = Expression::Type;
-
 Value look_up(const Value& name, const Scope* scope) {
   for (; scope != nullptr; scope = scope->parent.get()) {
     if (const Value* value = scope->variables.find(name.as_view())) return *value;
@@ -33,39 +31,39 @@ Value Evaluator::evaluate(const Expression& expression, const ScopePointer& scop
   line_ = expression.line;
   const Descent descent;
   switch (expression.type) {
-    case Type::kConstant:
+    case Expression::Type::kConstant:
       return expression.value;
-    case Type::kVariable:
+    case Expression::Type::kVariable:
       return look_up(expression.value, scope.get());
-    case Type::kBlockText:
+    case Expression::Type::kBlockText:
       return std::exchange(block_text_, {});
-    case Type::kList:
-    case Type::kTuple:
-    case Type::kDictionary:
+    case Expression::Type::kList:
+    case Expression::Type::kTuple:
+    case Expression::Type::kDictionary:
       return evaluate_collection(expression, scope);
-    case Type::kAttribute:
-    case Type::kItem:
-    case Type::kSlice:
+    case Expression::Type::kAttribute:
+    case Expression::Type::kItem:
+    case Expression::Type::kSlice:
       return evaluate_lookup(expression, scope);
-    case Type::kCall:
-    case Type::kFilter:
-    case Type::kTest:
+    case Expression::Type::kCall:
+    case Expression::Type::kFilter:
+    case Expression::Type::kTest:
       return evaluate_application(expression, scope);
-    case Type::kNamed:
-    case Type::kSpread:
-    case Type::kSpreadNamed:
+    case Expression::Type::kNamed:
+    case Expression::Type::kSpread:
+    case Expression::Type::kSpreadNamed:
       return evaluate(expression.operands[0], scope);
-    case Type::kNot:
-    case Type::kNegative:
-    case Type::kPositive:
+    case Expression::Type::kNot:
+    case Expression::Type::kNegative:
+    case Expression::Type::kPositive:
       return evaluate_unary(expression, scope);
-    case Type::kArithmetic:
+    case Expression::Type::kArithmetic:
       return evaluate_arithmetic(expression, scope);
-    case Type::kComparison:
+    case Expression::Type::kComparison:
       return evaluate_comparison(expression, scope);
-    case Type::kAnd:
-    case Type::kOr:
-    case Type::kConditional:
+    case Expression::Type::kAnd:
+    case Expression::Type::kOr:
+    case Expression::Type::kConditional:
       break;
   }
   return evaluate_logic(expression, scope);
@@ -75,8 +73,8 @@ Value Evaluator::evaluate_collection(const Expression& expression, const ScopePo
   List items;
   items.reserve(expression.operands.size());
   for (const Expression& operand : expression.operands) items.push_back(evaluate(operand, scope));
-  if (expression.type != Type::kDictionary) {
-    return {std::move(items), expression.type == Type::kList ? Kind::kList : Kind::kTuple};
+  if (expression.type != Expression::Type::kDictionary) {
+    return {std::move(items), expression.type == Expression::Type::kList ? Kind::kList : Kind::kTuple};
   }
   Dictionary dictionary;
   for (size_t index = 0; index < items.size(); index += 2) dictionary.set(items[index], items[index + 1]);
@@ -85,9 +83,9 @@ Value Evaluator::evaluate_collection(const Expression& expression, const ScopePo
 
 Value Evaluator::evaluate_lookup(const Expression& expression, const ScopePointer& scope) {
   const Value subject = evaluate(expression.operands[0], scope);
-  if (expression.type == Type::kAttribute) return get_attribute(subject, expression.value);
+  if (expression.type == Expression::Type::kAttribute) return get_attribute(subject, expression.value);
   const Value first = evaluate(expression.operands[1], scope);
-  if (expression.type == Type::kItem) return get_item(subject, first);
+  if (expression.type == Expression::Type::kItem) return get_item(subject, first);
   const Value stop = evaluate(expression.operands[2], scope);
   return get_slice(subject, first, stop, evaluate(expression.operands[3], scope));
 }
@@ -96,8 +94,8 @@ Value Evaluator::evaluate_application(const Expression& expression, const ScopeP
   const Value subject = evaluate(expression.operands[0], scope);
   const Arguments arguments = evaluate_arguments(expression, scope);
   line_ = expression.line;
-  if (expression.type == Type::kCall) return subject.as_object().call(arguments);
-  if (expression.type == Type::kFilter) return apply_filter(expression.value.as_view(), subject, arguments);
+  if (expression.type == Expression::Type::kCall) return subject.as_object().call(arguments);
+  if (expression.type == Expression::Type::kFilter) return apply_filter(expression.value.as_view(), subject, arguments);
   return Value::boolean(apply_test(expression.value.as_view(), subject, arguments));
 }
 
@@ -105,11 +103,11 @@ Arguments Evaluator::evaluate_arguments(const Expression& call, const ScopePoint
   Arguments arguments;
   for (const Expression& argument : std::span(call.operands).subspan(1)) {
     Value value = evaluate(argument, scope);
-    if (argument.type == Type::kNamed) {
+    if (argument.type == Expression::Type::kNamed) {
       add_named(arguments, argument.value, value);
-    } else if (argument.type == Type::kSpreadNamed) {
+    } else if (argument.type == Expression::Type::kSpreadNamed) {
       for (const auto& [name, item] : value.as_dictionary()) add_named(arguments, name, item);
-    } else if (argument.type == Type::kSpread) {
+    } else if (argument.type == Expression::Type::kSpread) {
       for (const Value& item : items_of(value)) arguments.positional.push_back(item);
     } else {
       arguments.positional.push_back(std::move(value));
@@ -120,8 +118,8 @@ Arguments Evaluator::evaluate_arguments(const Expression& call, const ScopePoint
 
 Value Evaluator::evaluate_unary(const Expression& expression, const ScopePointer& scope) {
   const Value operand = evaluate(expression.operands[0], scope);
-  if (expression.type == Type::kNot) return Value::boolean(!operand.truth());
-  if (expression.type == Type::kNegative) return negate(operand);
+  if (expression.type == Expression::Type::kNot) return Value::boolean(!operand.truth());
+  if (expression.type == Expression::Type::kNegative) return negate(operand);
   return operand.is_integral() ? Value::integer(operand.as_integer()) : Value::real(operand.as_real());
 }
 
@@ -156,14 +154,14 @@ Value Evaluator::evaluate_comparison(const Expression& expression, const ScopePo
 
 Value Evaluator::evaluate_logic(const Expression& expression, const ScopePointer& scope) {
   const std::vector<Expression>& operands = expression.operands;
-  if (expression.type == Type::kConditional) {
+  if (expression.type == Expression::Type::kConditional) {
     if (evaluate(operands[1], scope).truth()) return evaluate(operands[0], scope);
     return operands.size() > 2 ? evaluate(operands[2], scope) : Value::undefined();
   }
   Value result;
   for (const Expression& operand : operands) {
     result = evaluate(operand, scope);
-    if (result.truth() == (expression.type == Type::kOr)) break;
+    if (result.truth() == (expression.type == Expression::Type::kOr)) break;
   }
   return result;
 }

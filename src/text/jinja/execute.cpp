@@ -10,8 +10,6 @@
 namespace surefoot::jinja {
 namespace {
 
-using Type = Statement::Type;
-
 ScopePointer inside(const ScopePointer& scope) { return make_metered<Scope>(scope); }
 
 // The only value that a template can change.
@@ -75,30 +73,30 @@ Evaluator::Flow Evaluator::execute(const Block& block, const ScopePointer& scope
 Evaluator::Flow Evaluator::execute(const Statement& statement, const ScopePointer& scope, Text& out) {
   const std::vector<Expression>& expressions = statement.expressions;
   switch (statement.type) {
-    case Type::kPrint:
+    case Statement::Type::kPrint:
       print(out, evaluate(expressions[0], scope));
       break;
-    case Type::kIf:
+    case Statement::Type::kIf:
       return execute_if(statement, scope, out);
-    case Type::kFor:
+    case Statement::Type::kFor:
       return execute_for(statement, scope, evaluate(expressions[1], scope), 0, out);
-    case Type::kSet:
+    case Statement::Type::kSet:
       assign(expressions[0], evaluate(expressions[1], scope), scope);
       break;
-    case Type::kSetBlock:
-    case Type::kFilter:
+    case Statement::Type::kSetBlock:
+    case Statement::Type::kFilter:
       return execute_capture(statement, scope, out);
-    case Type::kWith:
+    case Statement::Type::kWith:
       return execute_with(statement, scope, out);
-    case Type::kMacro:
+    case Statement::Type::kMacro:
       assign(expressions[0], make_macro(statement, scope), scope);
       break;
-    case Type::kCall:
+    case Statement::Type::kCall:
       execute_call(statement, scope, out);
       break;
-    case Type::kBreak:
+    case Statement::Type::kBreak:
       return Flow::kBreak;
-    case Type::kContinue:
+    case Statement::Type::kContinue:
       return Flow::kContinue;
   }
   return Flow::kNext;
@@ -153,7 +151,7 @@ Evaluator::Flow Evaluator::execute_capture(const Statement& statement, const Sco
   if (const Flow flow = execute(statement.blocks[0], inner, text); flow != Flow::kNext) return flow;
   block_text_ = std::move(text);  // The innermost subject of the filters, and so the next thing evaluated.
   const Value result = evaluate(statement.expressions.back(), inner);
-  if (statement.type == Type::kFilter) {
+  if (statement.type == Statement::Type::kFilter) {
     out.append(result.as_text());
   } else {
     assign(statement.expressions[0], result, scope);

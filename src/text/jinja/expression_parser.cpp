@@ -8,8 +8,6 @@
 namespace surefoot::jinja {
 namespace {
 
-using Type = Expression::Type;
-
 // From the loosest to the tightest.
 enum Precedence { kOr, kAnd, kNot, kComparison, kSum, kConcatenation, kProduct, kPower };
 
@@ -40,7 +38,7 @@ constexpr auto kInfixes = std::to_array<Infix>({
     {"**", kPower, Operator::kPower},
 });
 
-Expression node(const Cursor& cursor, Type type, Value value = {}) {
+Expression node(const Cursor& cursor, Expression::Type type, Value value = {}) {
   return {.type = type, .line = cursor.peek().line, .value = std::move(value)};
 }
 
@@ -51,7 +49,7 @@ void adopt(Expression& parent, Expression&& operand) {
 }
 
 // Puts a new node in the place of `expression`, which becomes its first operand.
-void wrap(Expression& expression, Type type, Value value = {}) {
+void wrap(Expression& expression, Expression::Type type, Value value = {}) {
   Expression parent{.type = type, .line = expression.line, .value = std::move(value)};
   adopt(parent, std::move(expression));
   expression = std::move(parent);
@@ -69,20 +67,20 @@ bool is_at_tuple_end(const Cursor& cursor) {
 }
 
 Expression parse_name(Cursor& cursor) {
-  Expression name = node(cursor, Type::kConstant);
+  Expression name = node(cursor, Expression::Type::kConstant);
   if (cursor.accept("true") || cursor.accept("True")) {
     name.value = Value::boolean(true);
   } else if (cursor.accept("false") || cursor.accept("False")) {
     name.value = Value::boolean(false);
   } else if (!cursor.accept("none") && !cursor.accept("None")) {
-    name.type = Type::kVariable;
+    name.type = Expression::Type::kVariable;
     name.value = cursor.expect_name();
   }
   return name;
 }
 
 Expression parse_literal(Cursor& cursor) {
-  Expression literal = node(cursor, Type::kConstant);
+  Expression literal = node(cursor, Expression::Type::kConstant);
   if (cursor.is_at(Lexeme::Type::kString)) {
     Text text;
     while (cursor.is_at(Lexeme::Type::kString)) text.append(cursor.next().text, Origin::kMarkup);
@@ -97,11 +95,11 @@ Expression parse_literal(Cursor& cursor) {
   return literal;
 }
 
-Expression parse_collection(Cursor& cursor, Type type, std::string_view closing) {
+Expression parse_collection(Cursor& cursor, Expression::Type type, std::string_view closing) {
   Expression collection = node(cursor, type);
   while (has_next_item(cursor, closing, collection.operands.empty())) {
     adopt(collection, parse_expression(cursor));
-    if (type != Type::kDictionary) continue;
+    if (type != Expression::Type::kDictionary) continue;
     cursor.expect(":");
     adopt(collection, parse_expression(cursor));
   }
@@ -110,10 +108,10 @@ Expression parse_collection(Cursor& cursor, Type type, std::string_view closing)
 
 Expression parse_primary(Cursor& cursor) {
   if (cursor.is_at(Lexeme::Type::kName)) return parse_name(cursor);
-  if (cursor.accept("[")) return parse_collection(cursor, Type::kList, "]");
-  if (cursor.accept("{")) return parse_collection(cursor, Type::kDictionary, "}");
+  if (cursor.accept("[")) return parse_collection(cursor, Expression::Type::kList, "]");
+  if (cursor.accept("{")) return parse_collection(cursor, Expression::Type::kDictionary, "}");
   if (!cursor.accept("(")) return parse_literal(cursor);
-  Expression inner = cursor.is_at(")") ? node(cursor, Type::kTuple) : parse_expressions(cursor);
+  Expression inner = cursor.is_at(")") ? node(cursor, Expression::Type::kTuple) : parse_expressions(cursor);
   cursor.expect(")");
   return inner;
 }
@@ -122,14 +120,14 @@ Expression parse_primary(Cursor& cursor) {
 void parse_arguments(Cursor& cursor, Expression& call) {
   bool has_names = false;
   while (has_next_item(cursor, ")", call.operands.size() == 1)) {
-    std::optional<Type> wrapper;
+    std::optional<Expression::Type> wrapper;
     Value name;
     if (cursor.accept("*")) {
-      wrapper = Type::kSpread;
+      wrapper = Expression::Type::kSpread;
     } else if (cursor.accept("**")) {
-      wrapper = Type::kSpreadNamed;
+      wrapper = Expression::Type::kSpreadNamed;
     } else if (cursor.is_at("=", 1)) {
-      wrapper = Type::kNamed;
+      wrapper = Expression::Type::kNamed;
       name = cursor.expect_name();
       cursor.next();
       has_names = true;
@@ -145,13 +143,14 @@ void parse_arguments(Cursor& cursor, Expression& call) {
 // After the opening bracket.
 void parse_subscript(Cursor& cursor, Expression& subject) {
   const auto parse_bound = [&] {
-    return cursor.is_at(":") || cursor.is_at("]") ? node(cursor, Type::kConstant) : parse_expression(cursor);
+    return cursor.is_at(":") || cursor.is_at("]") ? node(cursor, Expression::Type::kConstant)
+                                                  : parse_expression(cursor);
   };
-  wrap(subject, Type::kItem);
+  wrap(subject, Expression::Type::kItem);
   if (cursor.is_at("]")) cursor.fail_expecting("an index");
   adopt(subject, parse_bound());
   if (cursor.accept(":")) {
-    subject.type = Type::kSlice;
+    subject.type = Expression::Type::kSlice;
     adopt(subject, parse_bound());
     cursor.accept(":");
     adopt(subject, parse_bound());
@@ -164,15 +163,15 @@ void parse_postfixes(Cursor& cursor, Expression& subject) {
     if (cursor.accept("[")) {
       parse_subscript(cursor, subject);
     } else if (cursor.accept("(")) {
-      wrap(subject, Type::kCall);
+      wrap(subject, Expression::Type::kCall);
       parse_arguments(cursor, subject);
     } else if (!cursor.accept(".")) {
       return;
     } else if (cursor.is_at(Lexeme::Type::kInteger)) {
-      wrap(subject, Type::kItem);
+      wrap(subject, Expression::Type::kItem);
       adopt(subject, parse_literal(cursor));
     } else {
-      wrap(subject, Type::kAttribute, cursor.expect_name());
+      wrap(subject, Expression::Type::kAttribute, cursor.expect_name());
     }
   }
 }
@@ -187,7 +186,7 @@ bool is_at_bare_argument(const Cursor& cursor) {
 // After `is`.
 void parse_test(Cursor& cursor, Expression& subject) {
   const bool is_negated = cursor.accept("not");
-  wrap(subject, Type::kTest, cursor.expect_name());
+  wrap(subject, Expression::Type::kTest, cursor.expect_name());
   if (cursor.accept("(")) {
     parse_arguments(cursor, subject);
   } else if (is_at_bare_argument(cursor)) {
@@ -195,14 +194,14 @@ void parse_test(Cursor& cursor, Expression& subject) {
     parse_postfixes(cursor, argument);
     adopt(subject, std::move(argument));
   }
-  if (is_negated) wrap(subject, Type::kNot);
+  if (is_negated) wrap(subject, Expression::Type::kNot);
 }
 
 // A sign binds tighter than a filter: `-1|abs` is 1.
 Expression parse_signed(Cursor& cursor) {
-  std::vector<Type> signs;
+  std::vector<Expression::Type> signs;
   while (cursor.is_at("-") || cursor.is_at("+"))
-    signs.push_back(cursor.next().text == "-" ? Type::kNegative : Type::kPositive);
+    signs.push_back(cursor.next().text == "-" ? Expression::Type::kNegative : Expression::Type::kPositive);
   Expression operand = parse_primary(cursor);
   parse_postfixes(cursor, operand);
   for (; !signs.empty(); signs.pop_back()) wrap(operand, signs.back());
@@ -214,7 +213,7 @@ Expression parse_operand(Cursor& cursor, int loosest);
 Expression parse_unary(Cursor& cursor, int loosest) {
   if (loosest <= kNot && cursor.accept("not")) {
     Expression operand = parse_operand(cursor, kNot);
-    wrap(operand, Type::kNot);
+    wrap(operand, Expression::Type::kNot);
     return operand;
   }
   Expression operand = parse_signed(cursor);
@@ -240,10 +239,10 @@ Expression parse_operand(Cursor& cursor, int loosest) {
   const Infix* infix = peek_infix(cursor);
   while (infix != nullptr && infix->precedence >= loosest) {
     const Precedence precedence = infix->precedence;
-    wrap(left, precedence == kOr           ? Type::kOr
-               : precedence == kAnd        ? Type::kAnd
-               : precedence == kComparison ? Type::kComparison
-                                           : Type::kArithmetic);
+    wrap(left, precedence == kOr           ? Expression::Type::kOr
+               : precedence == kAnd        ? Expression::Type::kAnd
+               : precedence == kComparison ? Expression::Type::kComparison
+                                           : Expression::Type::kArithmetic);
     for (; infix != nullptr && infix->precedence == precedence; infix = peek_infix(cursor)) {
       if (cursor.next().text == "not") cursor.next();
       left.operators.push_back(infix->operation);
@@ -263,8 +262,8 @@ Target parse_single_target(Cursor& cursor, bool may_be_attribute) {
     return inner;
   }
   Target target = parse_name(cursor);
-  if (target.type != Type::kVariable) fail_syntax(target.line, "a constant cannot be assigned to");
-  if (may_be_attribute && cursor.accept(".")) wrap(target, Type::kAttribute, cursor.expect_name());
+  if (target.type != Expression::Type::kVariable) fail_syntax(target.line, "a constant cannot be assigned to");
+  if (may_be_attribute && cursor.accept(".")) wrap(target, Expression::Type::kAttribute, cursor.expect_name());
   return target;
 }
 
@@ -274,7 +273,7 @@ Expression parse_expression(Cursor& cursor, bool conditional) {
   Expression result = parse_operand(cursor, kOr);
   while (conditional && cursor.accept("if")) {
     cursor.descend();
-    wrap(result, Type::kConditional);
+    wrap(result, Expression::Type::kConditional);
     adopt(result, parse_operand(cursor, kOr));
     if (cursor.accept("else")) adopt(result, parse_expression(cursor));
     cursor.ascend();
@@ -284,20 +283,20 @@ Expression parse_expression(Cursor& cursor, bool conditional) {
 
 Expression parse_expressions(Cursor& cursor, bool conditional) {
   Expression result = parse_expression(cursor, conditional);
-  if (cursor.is_at(",")) wrap(result, Type::kTuple);
+  if (cursor.is_at(",")) wrap(result, Expression::Type::kTuple);
   while (cursor.accept(",") && !is_at_tuple_end(cursor)) adopt(result, parse_expression(cursor, conditional));
   return result;
 }
 
 Target parse_target(Cursor& cursor, bool may_be_attribute) {
   Target target = parse_single_target(cursor, may_be_attribute);
-  if (cursor.is_at(",")) wrap(target, Type::kTuple);
+  if (cursor.is_at(",")) wrap(target, Expression::Type::kTuple);
   while (cursor.accept(",") && !is_at_tuple_end(cursor)) adopt(target, parse_single_target(cursor, may_be_attribute));
   return target;
 }
 
 Expression parse_filter(Cursor& cursor, Expression subject) {
-  wrap(subject, Type::kFilter, cursor.expect_name());
+  wrap(subject, Expression::Type::kFilter, cursor.expect_name());
   if (cursor.accept("(")) parse_arguments(cursor, subject);
   return subject;
 }

@@ -11,8 +11,6 @@
 namespace surefoot::jinja {
 namespace {
 
-using Type = Lexeme::Type;
-
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr auto kSymbols =
     std::to_array<std::string_view>({"//", "**", "==", "!=", "<=", ">=", "+", "-", "*", "/", "%", "~", "<",
@@ -64,13 +62,13 @@ class Lexer {
       size_t opening = rest_.find('{');
       while (opening != kNowhere && !is_among(rest_, opening + 1, "{%#")) opening = rest_.find('{', opening + 1);
       if (opening == kNowhere) {
-        emit(Type::kText, rest_.size());
+        emit(Lexeme::Type::kText, rest_.size());
       } else {
         read_text(opening);
         read_tag();
       }
     }
-    emit(Type::kEnd, 0);
+    emit(Lexeme::Type::kEnd, 0);
     return std::move(lexemes_);
   }
 
@@ -84,7 +82,7 @@ class Lexer {
 
   void skip_space() { skip(rest_.size() - without_leading_space(rest_).size()); }
 
-  void emit(Type type, size_t bytes) {
+  void emit(Lexeme::Type type, size_t bytes) {
     lexemes_.push_back({type, line_, std::string(rest_.substr(0, bytes))});
     skip(bytes);
   }
@@ -100,7 +98,7 @@ class Lexer {
       const bool begins_line = line_begin > 0 || before == 0 || source_[before - 1] == '\n';
       if (begins_line && without_leading_space(text.substr(line_begin)).empty()) text = text.substr(0, line_begin);
     }
-    if (!text.empty()) emit(Type::kText, text.size());
+    if (!text.empty()) emit(Lexeme::Type::kText, text.size());
     skip(opening - text.size());
   }
 
@@ -119,7 +117,7 @@ class Lexer {
     if (kind == '#') return read_comment();
     const bool prints = kind == '{';
     const int first_line = line_;
-    emit(prints ? Type::kPrintBegin : Type::kTagBegin, 0);
+    emit(prints ? Lexeme::Type::kPrintBegin : Lexeme::Type::kTagBegin, 0);
     open_brackets_ = 0;
     for (skip_space(); open_brackets_ > 0 || !is_closed(prints); skip_space()) {
       if (rest_.empty()) fail_syntax(first_line, prints ? "'{{' is never closed" : "'{%' is never closed");
@@ -130,7 +128,7 @@ class Lexer {
   bool is_closed(bool prints) {
     const int line = line_;
     if (!take_closing(prints ? "}}" : "%}", !prints)) return false;
-    lexemes_.push_back({prints ? Type::kPrintEnd : Type::kTagEnd, line, prints ? "}}" : "%}"});
+    lexemes_.push_back({prints ? Lexeme::Type::kPrintEnd : Lexeme::Type::kTagEnd, line, prints ? "}}" : "%}"});
     return true;
   }
 
@@ -158,14 +156,14 @@ class Lexer {
   void read_lexeme() {
     if (is_decimal(rest_, 0)) return read_number();
     if (is_among(rest_, 0, "'\"")) return read_string();
-    if (const size_t size = name_size(); size > 0) return emit(Type::kName, size);
+    if (const size_t size = name_size(); size > 0) return emit(Lexeme::Type::kName, size);
     const auto symbol = std::ranges::find_if(kSymbols, [&](std::string_view one) { return rest_.starts_with(one); });
     if (symbol == kSymbols.end() || (open_brackets_ == 0 && is_among(rest_, 0, ")]}"))) {
       fail_syntax(line_, formatted("unexpected '{}'", rest_.substr(0, first_character(rest_).size)));
     }
     if (is_among(rest_, 0, "([{")) ++open_brackets_;
     if (is_among(rest_, 0, ")]}")) --open_brackets_;
-    emit(Type::kSymbol, symbol->size());
+    emit(Lexeme::Type::kSymbol, symbol->size());
   }
 
   [[nodiscard]] size_t name_size() const {
@@ -184,7 +182,7 @@ class Lexer {
   }
 
   void read_number() {
-    if (rest_[0] == '0' && is_among(rest_, 1, "xXoObB")) return emit(Type::kInteger, name_size());
+    if (rest_[0] == '0' && is_among(rest_, 1, "xXoObB")) return emit(Lexeme::Type::kInteger, name_size());
     const size_t whole = digits_end(0);
     size_t end = whole;
     // In `rows.0.1`, the digits are two indices.
@@ -193,11 +191,11 @@ class Lexer {
       const size_t exponent = end + (is_among(rest_, end + 1, "+-") ? 2 : 1);
       if (is_among(rest_, end, "eE") && is_decimal(rest_, exponent)) end = digits_end(exponent);
     }
-    emit(end == whole ? Type::kInteger : Type::kFloat, end);
+    emit(end == whole ? Lexeme::Type::kInteger : Lexeme::Type::kFloat, end);
   }
 
   void read_string() {
-    Lexeme string{Type::kString, line_, {}};
+    Lexeme string{Lexeme::Type::kString, line_, {}};
     const std::string_view quote = skip(1);
     while (!rest_.starts_with(quote)) {
       if (rest_.size() < 2) fail_syntax(string.line, "a string is never closed");

@@ -8,8 +8,6 @@
 namespace surefoot::jinja {
 namespace {
 
-using Type = Statement::Type;
-
 class Parser {
  public:
   explicit Parser(std::string_view source) : cursor_(lex(source)) {}
@@ -49,13 +47,13 @@ class Parser {
     } else if (cursor_.accept("set")) {
       parse_set(statement);
     } else if (cursor_.accept("filter")) {
-      statement.type = Type::kFilter;
+      statement.type = Statement::Type::kFilter;
       parse_filtered_body(statement, parse_filter(cursor_, block_text()), "endfilter");
     } else if (cursor_.accept("with")) {
       parse_with(statement);
     } else if (cursor_.accept("generation")) {
       // It marks the assistant's words for training. For a prompt it is only a scope.
-      statement.type = Type::kWith;
+      statement.type = Statement::Type::kWith;
       parse_closed_body(statement, "endgeneration");
     } else if (cursor_.accept("macro")) {
       parse_macro(statement);
@@ -63,7 +61,7 @@ class Parser {
       parse_call(statement);
     } else if (cursor_.is_at("break") || cursor_.is_at("continue")) {
       if (!is_in_loop_) fail_syntax(cursor_.peek().line, formatted("'{}' is outside a loop", cursor_.peek().text));
-      statement.type = cursor_.next().text == "break" ? Type::kBreak : Type::kContinue;
+      statement.type = cursor_.next().text == "break" ? Statement::Type::kBreak : Statement::Type::kContinue;
     } else {
       return false;
     }
@@ -84,7 +82,7 @@ class Parser {
   }
 
   void parse_if(Statement& statement) {
-    statement.type = Type::kIf;
+    statement.type = Statement::Type::kIf;
     do {
       statement.expressions.push_back(parse_expressions(cursor_, false));
       parse_body(statement, {"elif", "else", "endif"});
@@ -93,7 +91,7 @@ class Parser {
   }
 
   void parse_for(Statement& statement) {
-    statement.type = Type::kFor;
+    statement.type = Statement::Type::kFor;
     statement.expressions.push_back(parse_target(cursor_));
     cursor_.expect("in");
     statement.expressions.push_back(parse_expressions(cursor_, false));
@@ -108,10 +106,10 @@ class Parser {
   void parse_set(Statement& statement) {
     statement.expressions.push_back(parse_target(cursor_, true));
     if (cursor_.accept("=")) {
-      statement.type = Type::kSet;
+      statement.type = Statement::Type::kSet;
       statement.expressions.push_back(parse_expressions(cursor_));
     } else {
-      statement.type = Type::kSetBlock;
+      statement.type = Statement::Type::kSetBlock;
       parse_filtered_body(statement, block_text(), "endset");
     }
   }
@@ -127,7 +125,7 @@ class Parser {
   }
 
   void parse_with(Statement& statement) {
-    statement.type = Type::kWith;
+    statement.type = Statement::Type::kWith;
     while (!cursor_.is_at(Lexeme::Type::kTagEnd)) {
       if (!statement.expressions.empty()) cursor_.expect(",");
       statement.expressions.push_back(parse_target(cursor_));
@@ -138,14 +136,14 @@ class Parser {
   }
 
   void parse_macro(Statement& statement) {
-    statement.type = Type::kMacro;
+    statement.type = Statement::Type::kMacro;
     statement.expressions.push_back(parse_target(cursor_));
     parse_parameters(statement);
     parse_macro_body(statement, "endmacro");
   }
 
   void parse_call(Statement& statement) {
-    statement.type = Type::kCall;
+    statement.type = Statement::Type::kCall;
     if (cursor_.is_at("(")) parse_parameters(statement);
     const Expression& call = statement.expressions.emplace_back(parse_expression(cursor_));
     if (call.type != Expression::Type::kCall) fail_syntax(call.line, "'call' needs a call");
