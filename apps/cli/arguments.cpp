@@ -80,7 +80,7 @@ void add_running_options(CLI::App& command, Arguments& arguments,
 void add_reply_options(CLI::App& command, Arguments& arguments) {
   add_text(command, "--system", arguments.system_prompt, "The system prompt");
   add_text(command, "--chat-template", arguments.chat_template,
-           "A Jinja template in place of the model's own: a file, or the template itself")
+           "In place of the model's own: a Jinja file, Jinja itself, or a name such as chatml or llama2")
       ->type_name("FILE");
   add_running_options(command, arguments);
 

@@ -39,7 +39,7 @@ bool is_command(std::string_view text) {
 // Whether a failure is that of one message, so that the next may fare better.
 bool concerns_one_message(sf_status status) {
   return status == SF_ERROR_CONTEXT_FULL || status == SF_ERROR_TEMPLATE || status == SF_ERROR_LIMIT ||
-         status == SF_ERROR_ARGUMENT;
+         status == SF_ERROR_ARGUMENT || status == SF_ERROR_OUT_OF_MEMORY;
 }
 
 std::optional<std::filesystem::path> history_file(const Arguments& arguments) {
@@ -53,8 +53,9 @@ class Chat {
   explicit Chat(const Arguments& arguments)
       : arguments_(arguments),
         log_(arguments.verbose),
+        options_(session_options(arguments, log_)),
         model_(load_model(arguments, log_).model),
-        session_(start_session(model_, arguments, log_)) {
+        session_(model_, options_) {
     if (!is_terminal(stdin)) return;
     editor_.emplace(history_file(arguments));
     interrupts_.emplace(cancel_);
@@ -131,6 +132,7 @@ class Chat {
   const Arguments& arguments_;
   EventLog log_;
   Cancel cancel_;
+  SessionOptions options_;
   Model model_;
   Session session_;
   // These two are there only at a terminal.

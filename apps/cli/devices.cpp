@@ -21,15 +21,19 @@ void print_plan(const json& plan, std::optional<size_t> context) {
   print_row("KV cache",
             fmt::format("{} a token{}", size_text(per_token),
                         context ? fmt::format(", {} at {}", size_text(per_token * *context), *context) : ""));
-  print_row("memory", fmt::format("{} available: the model {}", size_text(plan.at("available_bytes")),
-                                  plan.at("fits") == true ? "fits" : "does not fit"));
+  const uint64_t room = plan.at("context_that_fits");
+  const uint64_t wanted = context.value_or(plan.at("context_length").get<size_t>());
+  const std::string verdict = plan.at("fits") == false ? "does not fit"
+                              : room >= wanted         ? "fits"
+                                               : fmt::format("fits with {} of its {} tokens of context", room, wanted);
+  print_row("memory", fmt::format("{} available: the model {}", size_text(plan.at("available_bytes")), verdict));
 }
 
 }  // namespace
 
 int run_devices(const Arguments& arguments) {
   const std::optional<std::string> path =
-      arguments.model.empty() ? std::nullopt : std::optional(locate_model(arguments));
+      arguments.model.empty() ? std::nullopt : std::optional(locate_model(arguments, Purpose::kRun));
   const std::string answer = devices(path, model_options(arguments));
   if (arguments.json) {
     print(answer + '\n');
@@ -46,6 +50,7 @@ int run_devices(const Arguments& arguments) {
     }
   }
   print("\n");
+  if (report.at("chosen").is_null()) print_row("chosen", text(report.at("reason")));
   print_row("threads", fmt::format("{}: {}", report.at("threads").get<int>(), text(report.at("threads_reason"))));
   if (const json plan = report.value("plan", json()); plan.is_object()) print_plan(plan, arguments.context);
   return 0;

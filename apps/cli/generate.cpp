@@ -16,8 +16,9 @@ int run_generate(const Arguments& arguments) {
     throw UsageError("there is no prompt: give -p TEXT or -f FILE, or send one to standard input");
   }
   EventLog log(arguments.verbose);
+  const SessionOptions options = session_options(arguments, log);
   const LoadedModel loaded = load_model(arguments, log);
-  Session session = start_session(loaded.model, arguments, log);
+  Session session(loaded.model, options);
   const Reply reply = run_reply(session, prompt, arguments);
   if (arguments.json) {
     print_json({{"text", reply.text},

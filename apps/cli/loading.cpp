@@ -7,7 +7,6 @@
 #include <chrono>
 #include <filesystem>
 
-#include "cli/input.h"
 #include "cli/output.h"
 
 namespace surefoot::cli {
@@ -20,24 +19,26 @@ bool looks_like_file(const hub::Name& name) {
          std::ranges::any_of(kExtensions, [&](const char* extension) { return name.repository.ends_with(extension); });
 }
 
-std::string template_source(const std::string& argument) {
-  if (argument.find("{{") != std::string::npos || argument.find("{%") != std::string::npos) return argument;
-  std::string source = read_text(argument);
-  if (source.empty()) throw std::runtime_error(fmt::format("the chat template {} is empty", argument));
-  return source;
+// Fails if the settings that have arrived are those of a model that cannot run, which spares its weights.
+void refuse_if_unsupported(const std::filesystem::path& weights) {
+  try {
+    static_cast<void>(devices(weights.string()));
+  } catch (const Error& error) {
+    if (error.status() == SF_ERROR_UNSUPPORTED) throw;
+  }
 }
 
 }  // namespace
 
-hub::CachedModel download(const hub::Name& name, const hub::Settings& settings) {
+hub::CachedModel download(const hub::Name& name, const hub::Settings& settings, Purpose purpose) {
   ProgressBar bar(ProgressBar::Unit::kBytes);
   const auto on_progress = [&](std::string_view file, uint64_t done, uint64_t total) {
     if (settings.progress_bars) bar.update(file, done, total);
   };
-  return hub::pull(name, settings, {tell, on_progress});
+  return hub::pull(name, settings, {tell, on_progress, purpose == Purpose::kRun ? refuse_if_unsupported : nullptr});
 }
 
-std::string locate_model(const Arguments& arguments) {
+std::string locate_model(const Arguments& arguments, Purpose purpose) {
   const std::string& model = arguments.model;
   const std::optional<hub::Name> name = hub::parse_name(model);
   std::error_code absent;
@@ -46,7 +47,7 @@ std::string locate_model(const Arguments& arguments) {
   const hub::Settings settings = hub::Settings::from_environment();
   std::optional<hub::CachedModel> cached = hub::find_cached(*name, settings);
   try {
-    if (!cached) cached = download(*name, settings);
+    if (!cached) cached = download(*name, settings, purpose);
   } catch (const hub::NotFound& error) {
     throw std::runtime_error(fmt::format("there is no file or folder {}, and {}", model, error.what()));
   }
@@ -64,17 +65,15 @@ EventCallback EventLog::callback() {
 }
 
 ModelOptions model_options(const Arguments& arguments) {
-  ModelOptions options{.device = arguments.device,
-                       .quantize = arguments.quantize,
-                       .threads = arguments.threads,
-                       .strict = arguments.strict};
-  if (arguments.chat_template) options.chat_template = template_source(*arguments.chat_template);
-  return options;
+  return {.device = arguments.device,
+          .quantize = arguments.quantize,
+          .threads = arguments.threads,
+          .strict = arguments.strict};
 }
 
 LoadedModel load_model(const Arguments& arguments, EventLog& log) {
   ModelOptions options = model_options(arguments);
-  const std::string path = locate_model(arguments);
+  const std::string path = locate_model(arguments, Purpose::kRun);
   ProgressBar bar(ProgressBar::Unit::kBytes);
   options.on_progress = [&](uint64_t done, uint64_t total) { bar.update("loading", done, total); };
   options.on_event = log.callback();

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
+#include "cli/input.h"
 #include "cli/output.h"
 
 namespace surefoot::cli {
@@ -19,10 +22,29 @@ void explain(const Reply& reply) {
                    speed_text(reply.tokens.size(), reply.generation_seconds), reply.finish_reason, reply.seed));
 }
 
+// A value that is no file is the template itself, or a name for the library to know.
+std::string chat_template(const std::string& argument) {
+  const bool is_jinja = argument.find("{{") != std::string::npos || argument.find("{%") != std::string::npos;
+  std::error_code absent;
+  const bool is_name = argument != "-" && argument.find_first_of("./") == std::string::npos &&
+                       !std::filesystem::exists(argument, absent);
+  if (is_jinja || is_name) return argument;
+  if (argument.ends_with(".json")) {
+    throw std::runtime_error(fmt::format("{} is JSON; save its chat_template value as a Jinja file", argument));
+  }
+  std::string source = read_text(argument);
+  if (source.empty()) throw std::runtime_error(fmt::format("the chat template {} is empty", argument));
+  return source;
+}
+
 }  // namespace
 
-Session start_session(const Model& model, const Arguments& arguments, EventLog& log) {
-  return Session(model, {arguments.system_prompt, arguments.context.value_or(0), log.callback()});
+SessionOptions session_options(const Arguments& arguments, EventLog& log) {
+  return {
+      .system_prompt = arguments.system_prompt,
+      .chat_template = arguments.chat_template ? std::optional(chat_template(*arguments.chat_template)) : std::nullopt,
+      .context_length = arguments.context.value_or(0),
+      .on_event = log.callback()};
 }
 
 Reply run_reply(Session& session, const std::string& prompt, const Arguments& arguments, Cancel* cancel) {

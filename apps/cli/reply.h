@@ -9,7 +9,8 @@
 
 namespace surefoot::cli {
 
-Session start_session(const Model& model, const Arguments& arguments, EventLog& log);
+// It reads the template's file, so call it before the model takes its time to load.
+SessionOptions session_options(const Arguments& arguments, EventLog& log);
 
 // Computes a reply and, unless --json is given, streams it to standard output and ends its line. A reply that
 // `cancel` stops is returned like any other.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -24,6 +25,8 @@ class Error : public std::runtime_error {
 struct Observer {
   std::function<void(std::string_view message)> on_message;
   std::function<void(std::string_view file, uint64_t done_bytes, uint64_t total_bytes)> on_progress;
+  // Optional. Called with where a folder's weights will be, once its settings are there. It may throw to stop the pull.
+  std::function<void(const std::filesystem::path& weights)> before_weights;
 };
 
 inline std::string ascii_upper(std::string text) {

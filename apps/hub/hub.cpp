@@ -116,6 +116,9 @@ class Pull {
       observer_.on_message(fmt::format("downloading {} into {}", name_.repository, settings_.cache.string()));
     }
     for (const File& file : files) {
+      if (observer_.before_weights && file.path.starts_with("model.safetensors")) {
+        observer_.before_weights(cache_.snapshot(commit_) / "model.safetensors");
+      }
       cache_.add(commit_, file, observer_, [&](const std::filesystem::path& blob) {
         downloaded_bytes_ += cache_.missing_bytes(commit_, file);
         const std::string url =

@@ -21,6 +21,9 @@ bool is_name_part(std::string_view part) {
 }  // namespace
 
 std::optional<Name> parse_name(std::string_view text) {
+  for (const std::string_view pasted : {"https://huggingface.co/", "https://hf.co/", "huggingface.co/", "hf.co/"}) {
+    if (text.starts_with(pasted)) text.remove_prefix(pasted.size());
+  }
   const size_t colon = text.find(':');
   const std::string_view repository = text.substr(0, colon);
   const size_t slash = repository.find('/');

@@ -22,7 +22,8 @@ class Device {
   virtual void require_support(const sfp_graph& graph, const sfp_op& op) = 0;
   virtual sfp_id load_weight(const sfp_weight& weight) = 0;
   virtual sfp_id create_cache(std::span<const sfp_cache_layer> layers) = 0;
-  virtual void add_page(sfp_id cache) = 0;
+  virtual void add_page(sfp_id cache, uint32_t page) = 0;
+  virtual void remove_page(sfp_id cache, uint32_t page) = 0;
   virtual void copy_page(sfp_id cache, uint32_t from, uint32_t to) = 0;
   // Every op has passed require_support.
   virtual sfp_id compile(const sfp_graph& graph, const sfp_binding& binding) = 0;

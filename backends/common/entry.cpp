@@ -43,8 +43,10 @@ constexpr sfp_backend kTable = {
           return attempt(reason,
                          [&] { *id = self(device).create_cache({graph->cache_layers, graph->cache_layer_count}); });
         },
-    .add_page = [](sfp_device* device, sfp_id cache,
-                   sfp_reason* reason) { return attempt(reason, [&] { self(device).add_page(cache); }); },
+    .add_page = [](sfp_device* device, sfp_id cache, uint32_t page,
+                   sfp_reason* reason) { return attempt(reason, [&] { self(device).add_page(cache, page); }); },
+    .remove_page = [](sfp_device* device, sfp_id cache, uint32_t page,
+                      sfp_reason* reason) { return attempt(reason, [&] { self(device).remove_page(cache, page); }); },
     .copy_page = [](sfp_device* device, sfp_id cache, uint32_t from, uint32_t to,
                     sfp_reason* reason) { return attempt(reason, [&] { self(device).copy_page(cache, from, to); }); },
     .compile =

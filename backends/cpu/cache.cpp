@@ -16,12 +16,12 @@ Cache::Cache(std::span<const sfp_cache_layer> layers) {
   }
 }
 
-void Cache::add_page() {
+void Cache::add_page(uint32_t page) {
   backend::require_room_for_page(page_bytes_);
-  Pages page(page_bytes_);
+  if (page >= pages_.size()) pages_.resize(page + 1);
+  pages_[page] = Pages(page_bytes_);
   // Touching it makes it count against the memory that the next page finds.
-  std::memset(page.data(), 0, page_bytes_);
-  pages_.push_back(std::move(page));
+  std::memset(pages_[page].data(), 0, page_bytes_);
 }
 
 void Cache::copy_page(uint32_t from, uint32_t to) {

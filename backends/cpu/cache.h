@@ -21,7 +21,8 @@ class Cache {
 
   explicit Cache(std::span<const sfp_cache_layer> layers);
 
-  void add_page();
+  void add_page(uint32_t page);
+  void remove_page(uint32_t page) { pages_.at(page) = {}; }
   void copy_page(uint32_t from, uint32_t to);
 
   [[nodiscard]] const Layer& layer(size_t index) const { return layers_.at(index); }

@@ -31,7 +31,9 @@ class CpuDevice final : public backend::Device {
     return static_cast<sfp_id>(caches_.size() - 1);
   }
 
-  void add_page(sfp_id cache) override { caches_.at(cache).add_page(); }
+  void add_page(sfp_id cache, uint32_t page) override { caches_.at(cache).add_page(page); }
+
+  void remove_page(sfp_id cache, uint32_t page) override { caches_.at(cache).remove_page(page); }
 
   void copy_page(sfp_id cache, uint32_t from, uint32_t to) override { caches_.at(cache).copy_page(from, to); }
 

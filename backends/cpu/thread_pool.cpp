@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "cpu/kernels/kernels.h"
 
 namespace surefoot::cpu {
@@ -28,7 +29,9 @@ bool linger(std::chrono::microseconds limit, Ready ready) {
 ThreadPool::ThreadPool(size_t threads) {
   threads_.reserve(threads);
   try {
-    while (threads_.size() < threads) threads_.emplace_back(&ThreadPool::serve, this, threads_.size());
+    start_without_signals([&] {
+      while (threads_.size() < threads) threads_.emplace_back(&ThreadPool::serve, this, threads_.size());
+    });
   } catch (const std::exception& error) {
     stop();
     fail(SF_ERROR_DEVICE, "{} threads could not be started: {}", threads, error.what());

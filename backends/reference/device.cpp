@@ -6,6 +6,7 @@
 #include <future>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "common/host.h"
 #include "common/liveness.h"
 #include "common/weight_reader.h"
@@ -48,7 +49,7 @@ class ReferenceDevice final : public backend::Device {
     return static_cast<sfp_id>(caches_.size() - 1);
   }
 
-  void add_page(sfp_id cache) override {
+  void add_page(sfp_id cache, uint32_t index) override {
     const auto floats = [](const sfp_cache_layer& layer) {
       return size_t{backend::kPageTokens} * layer.heads * layer.head_size;
     };
@@ -62,8 +63,11 @@ class ReferenceDevice final : public backend::Device {
     for (const sfp_cache_layer& layer : layers) {
       page.push_back({std::vector<float>(floats(layer)), std::vector<float>(floats(layer))});
     }
-    caches_[cache].pages.push_back(std::move(page));
+    if (index >= caches_[cache].pages.size()) caches_[cache].pages.resize(index + 1);
+    caches_[cache].pages[index] = std::move(page);
   }
+
+  void remove_page(sfp_id cache, uint32_t page) override { caches_.at(cache).pages.at(page).clear(); }
 
   void copy_page(sfp_id cache, uint32_t from, uint32_t to) override {
     caches_.at(cache).pages.at(to) = caches_.at(cache).pages.at(from);
@@ -87,7 +91,8 @@ class ReferenceDevice final : public backend::Device {
   void run(sfp_id program, const sfp_step& step) override {
     step_.assign(step);
     abandoned_ = false;
-    running_ = std::async(std::launch::async, [this, program] { run_ops(programs_.at(program)); });
+    start_without_signals(
+        [&] { running_ = std::async(std::launch::async, [this, program] { run_ops(programs_.at(program)); }); });
   }
 
   bool wait(std::chrono::milliseconds limit) override {

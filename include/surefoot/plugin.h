@@ -148,9 +148,10 @@ typedef struct sfp_backend {
   sf_status (*supports)(sfp_device* device, const sfp_graph* graph, sfp_id op, sfp_reason* reason);
   sf_status (*load_weight)(sfp_device* device, const sfp_weight* weight, sfp_id* id, sfp_reason* reason);
 
-  /* A cache starts with no pages, which are then numbered as they are added. Adding one moves no other. */
+  /* A cache starts with no pages, and the host numbers those that it adds, densely. No page ever moves. */
   sf_status (*create_cache)(sfp_device* device, const sfp_graph* graph, sfp_id* id, sfp_reason* reason);
-  sf_status (*add_page)(sfp_device* device, sfp_id cache, sfp_reason* reason);
+  sf_status (*add_page)(sfp_device* device, sfp_id cache, uint32_t page, sfp_reason* reason);
+  sf_status (*remove_page)(sfp_device* device, sfp_id cache, uint32_t page, sfp_reason* reason);
   sf_status (*copy_page)(sfp_device* device, sfp_id cache, uint32_t from, uint32_t to, sfp_reason* reason);
 
   sf_status (*compile)(sfp_device* device, const sfp_graph* graph, const sfp_binding* binding, sfp_id* id,

@@ -5,9 +5,10 @@
  * Text.     All text and all paths are UTF-8.
  * Options.  Start an options struct from its SF_..._INIT, or pass NULL for the defaults. The call copies what it needs.
  *           Later releases only add fields at the end, and `size` tells the library which ones you know.
- * Results.  Structs that the library hands out grow at the end too, so read them through the pointer that you are
- * given. Threads.  Models, tokenizers and cancel flags may be used from several threads at once. A session belongs to
- * one thread at a time. Callbacks run on the thread of the call that causes them, and must not use its session.
+ * Results.  Structs that the library hands out grow at the end too, so never copy one by its size.
+ * Threads.  Models, tokenizers and cancel flags may be used from several threads at once. A session belongs to one
+ *           thread at a time. Callbacks run on the thread of the call that causes them, and must not use its session.
+ *           The library's own threads take no signals. A model cannot run in a forked child: load it again there.
  * Handles.  Free them in any order: each keeps alive what it needs. Freeing NULL does nothing.
  */
 #ifndef SUREFOOT_SUREFOOT_H
@@ -92,10 +93,8 @@ typedef struct sf_model_options {
   size_t size;
   /* "auto", or an order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto". */
   const char* device;
-  /* "q8_0" or "q4_0" converts float weights as they load. NULL leaves them as they are. */
+  /* "q8_0" or "q4_0" converts float weights as they load. The embedding and the output matrix get q8_0 with either. */
   const char* quantize;
-  /* Jinja source to use in place of the model's own chat template. */
-  const char* chat_template;
   /* CPU threads. 0 is one for each physical core that the process may use. */
   int32_t threads;
   /* Non-zero: an error instead of any fallback to a device that `device` does not name. */
@@ -106,12 +105,12 @@ typedef struct sf_model_options {
   void* user_data; /* The callbacks are called only until the call that takes these options returns. */
 } sf_model_options;
 
-#define SF_MODEL_OPTIONS_INIT {sizeof(sf_model_options), NULL, NULL, NULL, 0, 0, NULL, NULL, NULL, NULL}
+#define SF_MODEL_OPTIONS_INIT {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL}
 
 typedef struct sf_model_info {
   size_t size;
   const char* name;
-  const char* device;      /* Where it runs, such as "cpu:avx2". */
+  const char* device;      /* Where it was loaded, such as "cpu:avx2". */
   uint64_t weight_bytes;   /* After any conversion. */
   uint32_t context_length; /* The length that it was trained for. */
   uint32_t logit_count;    /* The length of a row of logits. */
@@ -162,13 +161,15 @@ typedef struct sf_session sf_session;
 typedef struct sf_session_options {
   size_t size;
   const char* system_prompt;
+  /* In place of the model's own: Jinja source, or one of the names in docs/chat-templates.md, such as "chatml". */
+  const char* chat_template;
   /* The most tokens to hold. 0 is the model's own length. Memory is taken as the conversation grows. */
   size_t context_length;
   sf_event_callback on_event;
   void* user_data; /* Must stay valid for the life of the session. */
 } sf_session_options;
 
-#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, 0, NULL, NULL}
+#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL}
 
 /* For a sampling option: what the model's files recommend, or else the default in brackets. */
 #define SF_DEFAULT (-1)
@@ -208,6 +209,12 @@ typedef struct sf_reply_options {
    NULL,                      \
    NULL}
 
+typedef struct sf_message {
+  size_t size;      /* sizeof(sf_message) */
+  const char* role; /* "system", "user" or "assistant". */
+  const char* text;
+} sf_message;
+
 /* The next stretch of a reply: whole UTF-8 characters, at least one, followed by a NUL. */
 typedef struct sf_chunk {
   size_t size;
@@ -235,16 +242,17 @@ typedef struct sf_reply {
 
 SF_API sf_status sf_session_create(sf_model* model, const sf_session_options* options, sf_session** session);
 
-/* Adds a message to the conversation without replying. `role` is "system", "user" or "assistant". */
-SF_API sf_status sf_session_append(sf_session* session, const char* role, const char* text);
+/* Adds a message to the conversation without replying. */
+SF_API sf_status sf_session_append(sf_session* session, const sf_message* message);
 
 /* Adds a user's message, unless `text` is NULL, and begins the reply, which sf_session_next then computes. A reply
- * still under way ends first, as cancelled. If this call fails, the conversation is as it was. When the context is
- * full, the oldest turns are dropped, the system prompt is kept, and an event says so. */
+ * still under way ends first, as cancelled. When the context is full, the oldest turns are dropped, the system prompt
+ * is kept, and an event says so. If this call fails, it has neither added a message nor dropped one. */
 SF_API sf_status sf_session_send(sf_session* session, const char* text, const sf_reply_options* options);
 
-/* Begins a continuation of `text` itself, with no chat template. The conversation's messages play no part. */
-SF_API sf_status sf_session_complete(sf_session* session, const char* text, const sf_reply_options* options);
+/* Begins a continuation of tokens from sf_tokenize, with no chat template. The conversation's messages play no part. */
+SF_API sf_status sf_session_complete(sf_session* session, const sf_token* tokens, size_t count,
+                                     const sf_reply_options* options);
 
 /* Computes the next chunk, valid until the session's next call. At the reply's end `*chunk` is NULL.
  * Any status but SF_OK ends the reply too. What was streamed stays in the conversation; if a reply is cut off before
@@ -263,6 +271,7 @@ SF_API sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens
 /* Forgets every message but the options' system prompt. The KV cache stays, for whatever the next prompt shares. */
 SF_API sf_status sf_session_clear(sf_session* session);
 
+/* Gives the memory of its KV cache back to the system. */
 SF_API void sf_session_free(sf_session* session);
 
 #ifdef __cplusplus

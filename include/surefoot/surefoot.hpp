@@ -175,7 +175,6 @@ class Tokenizer {
 struct ModelOptions {
   std::optional<std::string> device{};
   std::optional<std::string> quantize{};
-  std::optional<std::string> chat_template{};
   int32_t threads = 0;
   bool strict = false;
   Cancel* cancel = nullptr;
@@ -192,7 +191,6 @@ void with_options(const ModelOptions& options, const Call& call) {
   sf_model_options raw = SF_MODEL_OPTIONS_INIT;
   raw.device = c_string(options.device);
   raw.quantize = c_string(options.quantize);
-  raw.chat_template = c_string(options.chat_template);
   raw.threads = options.threads;
   raw.strict = options.strict ? 1 : 0;
   raw.cancel = options.cancel ? options.cancel->get() : nullptr;
@@ -258,6 +256,7 @@ class Model {
 
 struct SessionOptions {
   std::optional<std::string> system_prompt{};
+  std::optional<std::string> chat_template{};
   size_t context_length = 0;
   EventCallback on_event{};
 };
@@ -341,10 +340,12 @@ class Chunks {
 
 class Session {
  public:
-  explicit Session(const Model& model, const SessionOptions& options = {}) : logit_count_(model.info().logit_count) {
+  explicit Session(const Model& model, const SessionOptions& options = {})
+      : tokenizer_(model.tokenizer()), logit_count_(model.info().logit_count) {
     callbacks_->on_event = options.on_event;
     sf_session_options raw = SF_SESSION_OPTIONS_INIT;
     raw.system_prompt = detail::c_string(options.system_prompt);
+    raw.chat_template = detail::c_string(options.chat_template);
     raw.context_length = options.context_length;
     raw.on_event = detail::Callbacks::event;
     raw.user_data = callbacks_.get();
@@ -356,20 +357,25 @@ class Session {
 
   // `role` is "system", "user" or "assistant".
   void append(const std::string& role, const std::string& text) {
-    callbacks_->finish(sf_session_append(get(), detail::c_string(role), detail::c_string(text)));
+    const sf_message message{sizeof message, detail::c_string(role), detail::c_string(text)};
+    callbacks_->finish(sf_session_append(get(), &message));
   }
 
   // Adds a user's message, and begins the reply.
   [[nodiscard]] Chunks send(const std::string& text, const ReplyOptions& options = {}) {
-    return start(sf_session_send, detail::c_string(text), options);
+    return start(options, sf_session_send, detail::c_string(text));
   }
 
   // Begins a reply to the messages so far.
-  [[nodiscard]] Chunks respond(const ReplyOptions& options = {}) { return start(sf_session_send, nullptr, options); }
+  [[nodiscard]] Chunks respond(const ReplyOptions& options = {}) { return start(options, sf_session_send, nullptr); }
 
   // Begins a continuation of `text` itself, with no chat template.
-  [[nodiscard]] Chunks complete(const std::string& text, const ReplyOptions& options = {}) {
-    return start(sf_session_complete, detail::c_string(text), options);
+  [[nodiscard]] Chunks complete(std::string_view text, const ReplyOptions& options = {}) {
+    return complete(tokenizer_.encode(text, {.add_bos = true}), options);
+  }
+
+  [[nodiscard]] Chunks complete(std::span<const Token> tokens, const ReplyOptions& options = {}) {
+    return start(options, sf_session_complete, tokens.data(), tokens.size());
   }
 
   // The latest reply so far.
@@ -409,7 +415,8 @@ class Session {
     return raw;
   }
 
-  Chunks start(decltype(&sf_session_send) call, const char* text, const ReplyOptions& options) {
+  template <class Call, class... Prompt>
+  Chunks start(const ReplyOptions& options, Call call, Prompt... prompt) {
     std::vector<const char*> stop;
     stop.reserve(options.stop.size());
     for (const std::string& each : options.stop) stop.push_back(detail::c_string(each));
@@ -426,13 +433,14 @@ class Session {
     raw.stop_count = stop.size();
     raw.ignore_stop_tokens = options.ignore_stop_tokens ? 1 : 0;
     callbacks_->on_progress = options.on_progress;
-    callbacks_->finish(call(get(), text, &raw));
+    callbacks_->finish(call(get(), prompt..., &raw));
     return Chunks({get(), callbacks_.get()});
   }
 
   // On the heap, so that the library's pointer to it outlasts a move of the session.
   std::unique_ptr<detail::Callbacks> callbacks_ = std::make_unique<detail::Callbacks>();
   detail::Owned<sf_session, sf_session_free> handle_;
+  Tokenizer tokenizer_;
   size_t logit_count_;
 };
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "base/guard.h"
@@ -34,6 +35,12 @@ Pointee* required(Pointee* pointer, const char* name) {
   return pointer;
 }
 
+// An empty one may be NULL.
+template <typename Element>
+std::span<Element> required_array(Element* first, size_t count, const char* name) {
+  return {count > 0 ? required(first, name) : first, count};
+}
+
 // An argument that takes a result. It is cleared first, so that a failed call leaves nothing to free.
 template <typename Value>
 Value& output(Value* pointer, const char* name) {
@@ -45,8 +52,8 @@ template <typename Options>
 Options read_options(const Options* given, Options defaults) {
   if (given == nullptr) return defaults;
   if (given->size != sizeof(Options)) {
-    fail(SF_ERROR_ARGUMENT, "the options' size is {}, not {}; {}", given->size, sizeof(Options),
-         given->size < sizeof(Options) ? "start them from their SF_..._INIT"
+    fail(SF_ERROR_ARGUMENT, "the struct's `size` is {}, not {}; {}", given->size, sizeof(Options),
+         given->size < sizeof(Options) ? "start options from their SF_..._INIT"
                                        : "the program was built for a newer Surefoot than this one");
   }
   return *given;

@@ -22,8 +22,6 @@ ModelOptions model_options(const sf_model_options* given) {
                      .strict = options.strict != 0,
                      .threads = options.threads},
           .quantize = conversion_named(options.quantize),
-          .chat_template =
-              options.chat_template != nullptr ? std::optional<std::string>(options.chat_template) : std::nullopt,
           .control = control_of(options),
           .events = {options.on_event, options.user_data}};
 }

@@ -59,6 +59,10 @@ const char* name_of(Finish finish) {
   return kNames.at(static_cast<size_t>(finish));
 }
 
+std::optional<std::string> optional_text(const char* text) {
+  return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
+}
+
 Session& self(sf_session* session) { return required(session, "session")->session; }
 
 }  // namespace
@@ -69,25 +73,30 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
     const sf_session_options given = read_options(options, sf_session_options SF_SESSION_OPTIONS_INIT);
     result = new sf_session{Session(required(model, "model")->model,
                                     {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
+                                     .chat_template = optional_text(given.chat_template),
                                      .context_length = given.context_length,
                                      .events = {given.on_event, given.user_data}})};
   });
 }
 
-sf_status sf_session_append(sf_session* session, const char* role, const char* text) {
-  return attempt([&] { self(session).append({role_named(required(role, "role")), required(text, "text")}); });
-}
-
-sf_status sf_session_send(sf_session* session, const char* text, const sf_reply_options* options) {
+sf_status sf_session_append(sf_session* session, const sf_message* message) {
   return attempt([&] {
-    self(session).send(text != nullptr ? std::optional<std::string>(text) : std::nullopt,
-                       reply_options(options, self(session).model().sampling));
+    const sf_message given = read_options(required(message, "message"), {});
+    self(session).append({role_named(required(given.role, "role")), required(given.text, "text")});
   });
 }
 
-sf_status sf_session_complete(sf_session* session, const char* text, const sf_reply_options* options) {
+sf_status sf_session_send(sf_session* session, const char* text, const sf_reply_options* options) {
   return attempt(
-      [&] { self(session).complete(required(text, "text"), reply_options(options, self(session).model().sampling)); });
+      [&] { self(session).send(optional_text(text), reply_options(options, self(session).model().sampling)); });
+}
+
+sf_status sf_session_complete(sf_session* session, const sf_token* tokens, size_t count,
+                              const sf_reply_options* options) {
+  return attempt([&] {
+    self(session).complete(required_array(tokens, count, "tokens"),
+                           reply_options(options, self(session).model().sampling));
+  });
 }
 
 sf_status sf_session_next(sf_session* session, const sf_chunk** chunk) {
@@ -127,8 +136,7 @@ sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_
   return attempt([&] {
     if (rows > count) fail(SF_ERROR_ARGUMENT, "{} rows of logits cannot come from {} tokens", rows, count);
     const size_t floats = rows * self(session).model().executor->logit_count();
-    self(session).evaluate({count > 0 ? required(tokens, "tokens") : nullptr, count},
-                           {rows > 0 ? required(logits, "logits") : nullptr, floats},
+    self(session).evaluate(required_array(tokens, count, "tokens"), required_array(logits, floats, "logits"),
                            control_of(read_options(options, sf_reply_options SF_REPLY_OPTIONS_INIT)));
   });
 }

@@ -50,7 +50,7 @@ sf_status sf_detokenize(const sf_tokenizer* tokenizer, const sf_token* tokens, s
     char*& result = output(text, "text");
     size_t& result_length = output(length, "length");
     const Tokenizer& self = *required(tokenizer, "tokenizer")->tokenizer;
-    const std::span<const Token> given(count > 0 ? required(tokens, "tokens") : nullptr, count);
+    const std::span<const Token> given = required_array(tokens, count, "tokens");
     for (const Token token : given) {
       if (token < 0 || static_cast<size_t>(token) >= self.size()) {
         fail(SF_ERROR_ARGUMENT, "token {} is not among the tokenizer's {}", token, self.size());

@@ -126,6 +126,7 @@ void read_sentencepiece(const Gguf& gguf, const std::vector<int64_t>& types, Voc
   Vocabulary& vocabulary = builder.vocabulary();
   const bool adds_space = gguf.flag("tokenizer.ggml.add_space_prefix").value_or(true);
   vocabulary.space_prefix = adds_space ? SpacePrefix::kEvery : SpacePrefix::kNone;
+  vocabulary.markup_space_is_prefix = adds_space;
   vocabulary.add_bos = true;
   vocabulary.byte_fallback = true;
   vocabulary.unknown = builder.token(gguf.integer("tokenizer.ggml.unknown_token_id"));

@@ -83,7 +83,13 @@ Location locate(const fs::path& given, bool needs_weights) {
   std::error_code error;
   const fs::path path = fs::absolute(given, error);
   const fs::file_status status = fs::status(path, error);
-  if (status.type() == fs::file_type::not_found) refuse(SF_ERROR_NOT_FOUND, given, "no such file or folder");
+  if (status.type() == fs::file_type::not_found) {
+    // If the settings beside missing weights cannot run, that is the more useful thing to say.
+    if (needs_weights && path.filename() == kWeights && fs::exists(path.parent_path() / "config.json", error)) {
+      return {Container::kHuggingFace, path};
+    }
+    refuse(SF_ERROR_NOT_FOUND, given, "no such file or folder");
+  }
   if (error) refuse(SF_ERROR_IO, given, "{}", error.message());
 
   fs::path folder = path;

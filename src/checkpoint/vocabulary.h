@@ -71,6 +71,9 @@ struct Vocabulary {
   std::vector<AddedToken> added_tokens;  // At most one for each id.
   bool composes = false;                 // Text is put in Unicode's NFC.
   SpacePrefix space_prefix = SpacePrefix::kNone;
+  // With kEvery: a space that a template writes after a special token is that prefix. GGUF does not record whether the
+  // model's own tokenizer adds a second, and the templates that write one are for those that do not.
+  bool markup_space_is_prefix = false;
   std::vector<WordPattern> word_patterns;  // Each cuts the words of the one before.
   Alphabet alphabet = Alphabet::kCharacters;
   bool prefers_whole_words = false;  // A word that is a piece is that token, whatever the merges would make of it.

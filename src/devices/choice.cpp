@@ -50,10 +50,7 @@ std::vector<std::string> names_in(const DeviceRequest& request) {
 class Search {
  public:
   Search(const DeviceRequest& request, const Graph& graph, const Events& events)
-      : request_(request),
-        graph_(graph),
-        events_(events),
-        threads_(request.threads > 0 ? ThreadBudget{request.threads, "as asked"} : thread_budget()) {}
+      : request_(request), graph_(graph), events_(events), threads_(threads_for(request)) {}
 
   std::optional<Choice> attempt(const std::string& name) {
     if (names_a_gpu(name)) {
@@ -112,6 +109,10 @@ void validate(const DeviceRequest& request) {
   if (request.threads < 0 || request.threads > kMaxThreads) {
     fail(SF_ERROR_ARGUMENT, "the thread count must be from 0 to {}, not {}", kMaxThreads, request.threads);
   }
+}
+
+ThreadBudget threads_for(const DeviceRequest& request) {
+  return request.threads > 0 ? ThreadBudget{request.threads, "as asked"} : thread_budget();
 }
 
 Choice choose_device(const DeviceRequest& request, const Graph& graph, const Events& events) {

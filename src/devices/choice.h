@@ -21,6 +21,8 @@ struct DeviceRequest {
 // Fails with SF_ERROR_ARGUMENT if the order or the thread count makes no sense.
 void validate(const DeviceRequest& request);
 
+ThreadBudget threads_for(const DeviceRequest& request);
+
 struct Choice {
   Verdict verdict;  // Its reason says why this one.
   ThreadBudget threads;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/process.h"
 
 namespace surefoot {
 namespace {
@@ -32,11 +33,13 @@ std::vector<sfp_device_info> Backend::devices() const {
 }
 
 Device::Device(std::shared_ptr<const Backend> backend, uint32_t index, const sfp_device_options& options)
-    : backend_(std::move(backend)), table_(backend_->table()) {
+    : backend_(std::move(backend)), table_(backend_->table()), owner_(process_id()) {
   call(table_.open, index, &options, &handle_);
 }
 
-Device::~Device() { table_.close(handle_); }
+Device::~Device() {
+  if (owner_ == process_id()) table_.close(handle_);
+}
 
 std::optional<std::string> Device::objection_to(const Graph& graph) const {
   const sfp_graph view = graph.view();
@@ -62,7 +65,9 @@ sfp_id Device::create_cache(const Graph& graph) {
   return id;
 }
 
-void Device::add_page(sfp_id cache) { call(table_.add_page, handle_, cache); }
+void Device::add_page(sfp_id cache, uint32_t page) { call(table_.add_page, handle_, cache, page); }
+
+void Device::remove_page(sfp_id cache, uint32_t page) { call(table_.remove_page, handle_, cache, page); }
 
 void Device::copy_page(sfp_id cache, uint32_t from, uint32_t to) { call(table_.copy_page, handle_, cache, from, to); }
 
@@ -78,6 +83,8 @@ void Device::write(sfp_id program, ValueId input, std::span<const float> from) {
 }
 
 void Device::run(sfp_id program, const Batch& batch) {
+  if (owner_ != process_id())
+    fail(SF_ERROR_DEVICE, "the model was loaded before a fork; load it again in this process");
   const sfp_step step{.tokens = batch.tokens.data(),
                       .spans = batch.spans.data(),
                       .pages = batch.pages.data(),

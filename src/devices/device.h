@@ -47,7 +47,8 @@ class Device {
 
   sfp_id load_weight(const sfp_weight& weight);
   sfp_id create_cache(const Graph& graph);
-  void add_page(sfp_id cache);
+  void add_page(sfp_id cache, uint32_t page);
+  void remove_page(sfp_id cache, uint32_t page);
   void copy_page(sfp_id cache, uint32_t from, uint32_t to);
   sfp_id compile(const Graph& graph, const sfp_binding& binding);
   void write(sfp_id program, ValueId input, std::span<const float> from);
@@ -60,6 +61,7 @@ class Device {
   std::shared_ptr<const Backend> backend_;
   const sfp_backend& table_;
   sfp_device* handle_ = nullptr;
+  uint64_t owner_;  // The process that has its threads.
 };
 
 }  // namespace surefoot

@@ -32,7 +32,7 @@ void require(bool holds, std::string_view name, std::string_view rule) {
 
 WeightId Graph::add_weight(const Tensor& tensor, Format format) {
   const bool vector = tensor.shape.size() == 1;
-  weights_.push_back({.path = paths_.emplace_back(to_utf8(tensor.file)).c_str(),
+  weights_.push_back({.path = paths_.insert(to_utf8(tensor.file)).first->c_str(),
                       .offset = tensor.offset,
                       .rows = vector ? 1 : static_cast<uint32_t>(tensor.shape.front()),
                       .columns = static_cast<uint32_t>(tensor.shape.back()),

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,8 +32,8 @@ struct Rotation {
 class Graph {
  public:
   Graph() = default;
-  Graph(Graph&&) = default;  // A copy would point into the original's paths.
-  Graph& operator=(Graph&&) = default;
+  Graph(Graph&&) noexcept = default;  // A copy would point into the original's paths.
+  Graph& operator=(Graph&&) noexcept = default;
 
   // A matrix or a vector, which the device converts to `format`.
   WeightId add_weight(const Tensor& tensor, Format format);
@@ -73,7 +73,7 @@ class Graph {
   std::vector<sfp_weight> weights_;
   std::vector<sfp_cache_layer> cache_layers_;
   std::vector<float> constants_;
-  std::deque<std::string> paths_;  // A deque never moves its elements.
+  std::set<std::string> paths_;  // A set never moves its elements.
 };
 
 // After conversion.

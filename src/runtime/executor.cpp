@@ -1,6 +1,9 @@
 #include "runtime/executor.h"
 
+#include <algorithm>
 #include <bit>
+
+#include "base/guard.h"
 
 namespace surefoot {
 namespace {
@@ -33,6 +36,7 @@ class Executor::Turn {
 
   ~Turn() {
     const std::scoped_lock lock(executor_.mutex_);
+    if (executor_.removal_wanted_) executor_.remove_unused_pages();
     std::erase(executor_.queue_, this);
     executor_.turn_ended_.notify_all();
   }
@@ -100,34 +104,29 @@ uint32_t Executor::take_page(const Control& control) {
 
 uint32_t Executor::take_page_in_turn() {
   const std::scoped_lock lock(mutex_);
-  if (free_pages_.empty()) {
-    // Room is made first, so that neither the rest of this nor release_page can fail.
-    references_.reserve(std::bit_ceil(references_.size() + 1));
-    free_pages_.reserve(references_.capacity());
-    choice_.device->add_page(cache_);
-    free_pages_.push_back(static_cast<uint32_t>(references_.size()));
-    references_.push_back(0);
-  }
-  const uint32_t page = free_pages_.back();
-  free_pages_.pop_back();
-  references_[page] = 1;
-  return page;
+  auto page = std::ranges::find_if(pages_, [](const Page& each) { return each.references == 0 && each.has_memory; });
+  if (page == pages_.end()) page = std::ranges::find(pages_, false, &Page::has_memory);
+  if (page == pages_.end()) page = pages_.emplace(page);
+  const auto index = static_cast<uint32_t>(page - pages_.begin());
+  if (!page->has_memory) choice_.device->add_page(cache_, index);
+  *page = {.references = 1, .has_memory = true};
+  return index;
 }
 
 void Executor::share_page(uint32_t page) {
   const std::scoped_lock lock(mutex_);
-  ++references_[page];
+  ++pages_[page].references;
 }
 
 void Executor::release_page(uint32_t page) noexcept {
   const std::scoped_lock lock(mutex_);
-  if (--references_[page] == 0) free_pages_.push_back(page);
+  --pages_[page].references;
 }
 
 uint32_t Executor::make_page_private(uint32_t page, const Control& control) {
   {
     const std::scoped_lock lock(mutex_);
-    if (references_[page] == 1) return page;
+    if (pages_[page].references == 1) return page;
   }
   const Turn turn(*this, control);
   const uint32_t copy = take_page_in_turn();
@@ -136,9 +135,30 @@ uint32_t Executor::make_page_private(uint32_t page, const Control& control) {
   return copy;
 }
 
+void Executor::return_unused_pages() noexcept {
+  const std::scoped_lock lock(mutex_);
+  removal_wanted_ = true;
+  if (queue_.empty()) remove_unused_pages();
+}
+
+void Executor::remove_unused_pages() noexcept {
+  removal_wanted_ = false;
+  for (uint32_t index = 0; index < pages_.size(); ++index) {
+    Page& page = pages_[index];
+    if (page.references > 0 || !page.has_memory) continue;
+    // A page that the device would not let go of is still good to use.
+    page.has_memory = guarded([&] { choice_.device->remove_page(cache_, index); }, [](const char*) {}) != SF_OK;
+  }
+}
+
 size_t Executor::pages_in_use() const {
   const std::scoped_lock lock(mutex_);
-  return references_.size() - free_pages_.size();
+  return std::ranges::count_if(pages_, [](const Page& page) { return page.references > 0; });
+}
+
+size_t Executor::pages_in_memory() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::count(pages_, true, &Page::has_memory);
 }
 
 }  // namespace surefoot

@@ -43,12 +43,22 @@ class Executor {
   // Swaps a reference to `page` for one to a page with the same content that nobody else holds.
   uint32_t make_page_private(uint32_t page, const Control& control);
 
+  // Pages that are given back keep their memory for the next taker, until this. It never waits for a step.
+  void return_unused_pages() noexcept;
+
   [[nodiscard]] size_t pages_in_use() const;
+  [[nodiscard]] size_t pages_in_memory() const;
 
  private:
   class Turn;
 
+  struct Page {
+    uint32_t references = 0;
+    bool has_memory = false;
+  };
+
   uint32_t take_page_in_turn();
+  void remove_unused_pages() noexcept;  // With the mutex held and the device idle.
 
   Choice choice_;
   ValueId logits_;
@@ -59,8 +69,8 @@ class Executor {
   mutable std::mutex mutex_;  // Guards what follows, and is never held during a step.
   std::condition_variable turn_ended_;
   std::vector<const Turn*> queue_;  // The first has the device.
-  std::vector<uint32_t> references_;
-  std::vector<uint32_t> free_pages_;
+  std::vector<Page> pages_;
+  bool removal_wanted_ = false;
 };
 
 }  // namespace surefoot

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tasks/respell.h"
+
 namespace surefoot {
 namespace {
 
@@ -17,6 +19,12 @@ std::vector<Message> without_oldest(std::span<const Message> messages, size_t tu
 }
 
 }  // namespace
+
+Conversation::Conversation(std::shared_ptr<const Model> model, const std::optional<std::string>& chat_template,
+                           size_t context_length, Events events)
+    : model_(std::move(model)), context_length_(context_length), events_(events) {
+  if (chat_template) use_template(template_source(*chat_template));
+}
 
 std::vector<Token> Conversation::prompt(std::span<const Token> evaluated, size_t reply_length) {
   if (!system_prompt_checked_ && messages_.front().role == Role::kSystem) {
@@ -45,6 +53,8 @@ std::vector<Token> Conversation::prompt(std::span<const Token> evaluated, size_t
   tokens = encode(kept, evaluated);
   if (tokens.size() + reply_length <= context_length_) {
     messages_ = std::move(kept);
+    reply_starts_.erase(reply_starts_.lower_bound(std::ranges::mismatch(tokens, evaluated).in1 - tokens.begin()),
+                        reply_starts_.end());
     events_.emit({EventKind::kNote, "context_trimmed",
                   formatted("the context of {} tokens is full, so the oldest {} dropped{}", context_length_,
                             dropped == 1 ? "turn was" : formatted("{} turns were", dropped),
@@ -53,20 +63,34 @@ std::vector<Token> Conversation::prompt(std::span<const Token> evaluated, size_t
   return tokens;
 }
 
-const ChatTemplate& Conversation::chat_template() {
-  if (template_) return *template_;
+void Conversation::mark_reply(std::optional<size_t> position) {
+  reply_starts_.erase(reply_starts_.lower_bound(position.value_or(0)), reply_starts_.end());
+  if (position) reply_starts_.insert(*position);
+}
+
+void Conversation::use_template(std::string_view source) {
   const Tokenizer& tokenizer = *model_->tokenizer;
   const auto spelling = [&](std::optional<Token> token) { return std::string(token ? tokenizer.bytes(*token) : ""); };
-  std::string_view source;
-  if (model_->chat_template) {
-    source = *model_->chat_template;
-  } else {
-    const FamilyTemplate family = family_template(tokenizer.vocabulary(), model_->name);
-    source = family.source;
-    events_.emit({EventKind::kNote, "default_chat_template",
-                  formatted("the model has no chat template, so the {} template is used", family.name)});
+  ChatTemplate parsed(source, spelling(tokenizer.vocabulary().bos), spelling(tokenizer.vocabulary().eos));
+  if (parsed.drops_user_message()) {
+    fail(SF_ERROR_TEMPLATE, "the chat template leaves out the user's message; it must show each of `messages`");
   }
-  return template_.emplace(source, spelling(tokenizer.vocabulary().bos), spelling(tokenizer.vocabulary().eos));
+  template_ = std::move(parsed);
+}
+
+const ChatTemplate& Conversation::chat_template() {
+  if (template_) return *template_;
+  const Vocabulary& vocabulary = model_->tokenizer->vocabulary();
+  if (vocabulary.chat_template.empty()) {
+    const FamilyTemplate family = family_template(vocabulary, model_->name);
+    events_.emit({EventKind::kNote, "default_chat_template",
+                  formatted("the model has no chat template, so \"{}\" is used; name another if that is not its format",
+                            family.name)});
+    use_template(family.source);
+  } else {
+    use_template(vocabulary.chat_template);
+  }
+  return *template_;
 }
 
 std::vector<Token> Conversation::encode(std::span<const Message> messages, std::span<const Token> evaluated) {
@@ -74,44 +98,7 @@ std::vector<Token> Conversation::encode(std::span<const Message> messages, std::
   std::vector<Token> tokens = tokenizer.encode(chat_template().render(messages));
   if (tokens.empty()) fail(SF_ERROR_TEMPLATE, "the chat template made an empty prompt");
   ensure_bos(tokenizer.vocabulary(), tokens);
-  return respell(tokenizer, tokens, evaluated);
-}
-
-std::vector<Token> respell(const Tokenizer& tokenizer, std::span<const Token> wanted,
-                           std::span<const Token> evaluated) {
-  struct Reader {
-    std::span<const Token> tokens;
-    size_t taken = 0;
-    std::string_view rest;  // Of the last token taken.
-  };
-  Reader ours{wanted};
-  Reader theirs{evaluated};
-  // The last place where both had the same text behind them, and a token ended in both.
-  size_t wanted_end = 0;
-  size_t evaluated_end = 0;
-
-  const auto refill = [&](Reader& reader) {
-    if (!reader.rest.empty()) return true;
-    if (reader.taken == reader.tokens.size() || tokenizer.is_special(reader.tokens[reader.taken])) return false;
-    reader.rest = tokenizer.bytes(reader.tokens[reader.taken++]);
-    return true;
-  };
-  while (true) {
-    if (ours.rest.empty() && theirs.rest.empty()) {
-      const auto differing = std::ranges::mismatch(wanted.subspan(ours.taken), evaluated.subspan(theirs.taken));
-      wanted_end = ours.taken = differing.in1 - wanted.begin();
-      evaluated_end = theirs.taken = differing.in2 - evaluated.begin();
-    }
-    if (!refill(ours) || !refill(theirs)) break;
-    const size_t common = std::min(ours.rest.size(), theirs.rest.size());
-    if (ours.rest.substr(0, common) != theirs.rest.substr(0, common)) break;
-    ours.rest.remove_prefix(common);
-    theirs.rest.remove_prefix(common);
-  }
-
-  std::vector<Token> tokens(evaluated.data(), evaluated.data() + evaluated_end);
-  tokens.insert(tokens.end(), wanted.data() + wanted_end, wanted.data() + wanted.size());
-  return tokens;
+  return respell(tokenizer, tokens, evaluated, reply_starts_);
 }
 
 void ensure_bos(const Vocabulary& vocabulary, std::vector<Token>& tokens) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -14,8 +15,9 @@ namespace surefoot {
 
 class Conversation {
  public:
-  Conversation(std::shared_ptr<const Model> model, size_t context_length, Events events)
-      : model_(std::move(model)), context_length_(context_length), events_(events) {}
+  // A template that is given is checked now. The file's waits until it is needed, as completion works without it.
+  Conversation(std::shared_ptr<const Model> model, const std::optional<std::string>& chat_template,
+               size_t context_length, Events events);
 
   [[nodiscard]] std::vector<Message>& messages() { return messages_; }
 
@@ -24,7 +26,11 @@ class Conversation {
   // or the latest turn. If that would not be enough, nothing is dropped and the result is too long.
   std::vector<Token> prompt(std::span<const Token> evaluated, size_t reply_length);
 
+  // Tells where in the evaluated tokens a reply starts, or with nothing, that they no longer are this conversation's.
+  void mark_reply(std::optional<size_t> position);
+
  private:
+  void use_template(std::string_view source);
   const ChatTemplate& chat_template();
   std::vector<Token> encode(std::span<const Message> messages, std::span<const Token> evaluated);
 
@@ -33,12 +39,9 @@ class Conversation {
   Events events_;
   std::vector<Message> messages_;
   std::optional<ChatTemplate> template_;
+  std::set<size_t> reply_starts_;
   bool system_prompt_checked_ = false;
 };
-
-// `wanted`, with its start replaced by the longest start of `evaluated` that has the same text and special tokens.
-// A model may write a word in other tokens than the tokenizer would pick, and this keeps its KV cache of use.
-std::vector<Token> respell(const Tokenizer& tokenizer, std::span<const Token> wanted, std::span<const Token> evaluated);
 
 // Puts BOS first if the model starts its texts with one and it is not there yet.
 void ensure_bos(const Vocabulary& vocabulary, std::vector<Token>& tokens);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "models/decoder.h"
-#include "text/chat_template.h"
 
 namespace surefoot {
 namespace {
@@ -34,9 +33,6 @@ void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
 
 Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
   validate(options.device);
-  // The user's template is checked now. The file's waits until it is needed, as plain completion works without it.
-  if (options.chat_template) static_cast<void>(ChatTemplate(*options.chat_template, "", ""));
-
   Checkpoint checkpoint = open_checkpoint(path);
   const Decoder decoder = build_decoder(checkpoint, options.quantize);
   if (options.quantize) note_unconverted(decoder.graph, *options.quantize, options.events);
@@ -44,11 +40,7 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
   Model model{.name = checkpoint.name,
               .config = checkpoint.config,
               .sampling = checkpoint.sampling,
-              .weight_bytes = decoder.graph.weight_bytes(),
-              .chat_template = options.chat_template};
-  if (!model.chat_template && !checkpoint.vocabulary.chat_template.empty()) {
-    model.chat_template = checkpoint.vocabulary.chat_template;
-  }
+              .weight_bytes = decoder.graph.weight_bytes()};
   model.tokenizer = std::make_shared<const Tokenizer>(std::move(checkpoint.vocabulary));
   require_embeddings(*model.tokenizer, model.config.vocabulary);
   model.executor = std::make_shared<Executor>(decoder, choose_device(options.device, decoder.graph, options.events),

@@ -16,7 +16,6 @@ namespace surefoot {
 struct ModelOptions {
   DeviceRequest device;
   std::optional<Format> quantize;
-  std::optional<std::string> chat_template;
   Control control;
   Events events;
 };
@@ -26,7 +25,6 @@ struct Model {
   DecoderConfig config;
   SamplingDefaults sampling;
   uint64_t weight_bytes = 0;
-  std::optional<std::string> chat_template;  // The user's, or else the file's.
   std::shared_ptr<const Tokenizer> tokenizer;
   std::shared_ptr<Executor> executor;
 };

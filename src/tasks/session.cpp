@@ -27,9 +27,14 @@ Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
     : model_(std::move(model)),
       options_(resolved(std::move(options), *model_)),
       sequence_(model_->executor),
-      conversation_(model_, options_.context_length, options_.events),
+      conversation_(model_, options_.chat_template, options_.context_length, options_.events),
       logits_(model_->executor->logit_count()) {
   clear();
+}
+
+Session::~Session() {
+  sequence_.truncate(0);
+  model_->executor->return_unused_pages();
 }
 
 void Session::append(Message message) {
@@ -42,9 +47,9 @@ void Session::append(Message message) {
 
 void Session::send(std::optional<std::string> text, ReplyOptions options) {
   Generation generation(std::move(options), text ? Origin::kNewMessage : Origin::kHistory);
-  generation.skip_space = model_->tokenizer->adds_space_prefix();
-  end(Finish::kCancelled);
+  generation.skip_spaces = model_->tokenizer->adds_space_prefix();
   if (text) append({Role::kUser, std::move(*text)});
+  end(Finish::kCancelled);
   if (conversation_.messages().empty()) fail(SF_ERROR_ARGUMENT, "there is no message to reply to");
   try {
     begin(std::move(generation), conversation_.prompt(sequence_.tokens(), 0));
@@ -54,15 +59,12 @@ void Session::send(std::optional<std::string> text, ReplyOptions options) {
   }
 }
 
-void Session::complete(std::string text, ReplyOptions options) {
-  const Tokenizer& tokenizer = *model_->tokenizer;
+void Session::complete(std::span<const Token> tokens, ReplyOptions options) {
+  if (tokens.empty()) fail(SF_ERROR_ARGUMENT, "the prompt is empty, and this model needs some text to continue");
   Generation generation(std::move(options), Origin::kCompletion);
-  generation.skip_space = text.empty() && tokenizer.adds_space_prefix();
+  generation.skip_spaces = model_->tokenizer->adds_space_prefix() && model_->tokenizer->is_special(tokens.back());
   end(Finish::kCancelled);
-  std::vector<Token> prompt = tokenizer.encode({{std::move(text)}});
-  ensure_bos(tokenizer.vocabulary(), prompt);
-  if (prompt.empty()) fail(SF_ERROR_ARGUMENT, "the prompt is empty, and this model needs some text to continue");
-  begin(std::move(generation), std::move(prompt));
+  begin(std::move(generation), {tokens.begin(), tokens.end()});
 }
 
 std::string Session::next() {
@@ -76,6 +78,7 @@ std::string Session::next() {
       seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
       if (finish) chunk += generation_->stream.finish();
+      if (generation_->stream.stopped()) finish = Finish::kStop;
       reply_->text += chunk;
       if (finish) end(*finish);
     }
@@ -96,6 +99,7 @@ const Reply& Session::reply() const {
 
 void Session::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
   require_fit(tokens.size());
+  conversation_.mark_reply(std::nullopt);
   sequence_.evaluate(tokens, logits, control);
 }
 
@@ -107,6 +111,7 @@ void Session::clear() {
 
 void Session::begin(Generation generation, std::vector<Token> prompt) {
   require_fit(prompt.size());
+  conversation_.mark_reply(generation.origin == Origin::kCompletion ? std::nullopt : std::optional(prompt.size()));
   generation.context = prompt;
   const size_t reused = sequence_.reusable(prompt, 1);
   reply_ = Reply{.prompt = std::move(prompt), .reused_tokens = reused, .seed = generation.options.sampling.seed};
@@ -126,6 +131,7 @@ bool Session::make_room() {
   if (context.size() > options_.context_length && generation_->origin != Origin::kCompletion) {
     const std::span<const Token> old_prompt(context.data(), context.size() - reply_->tokens.size());
     context = conversation_.prompt(old_prompt, reply_->tokens.size());
+    conversation_.mark_reply(context.size());
     context.insert(context.end(), reply_->tokens.begin(), reply_->tokens.end());
   }
   return context.size() <= options_.context_length;
@@ -156,7 +162,10 @@ std::optional<Finish> Session::advance(std::string& chunk) {
   reply_->tokens.push_back(token);
   if (tokenizer.is_special(token)) return std::nullopt;
   std::string_view bytes = tokenizer.bytes(token);
-  if (std::exchange(generation.skip_space, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
+  if (generation.skip_spaces) {
+    bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(' ')));
+    generation.skip_spaces = bytes.empty();
+  }
   chunk += generation.stream.push(bytes);
   return generation.stream.stopped() ? std::optional(Finish::kStop) : std::nullopt;
 }

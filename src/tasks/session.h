@@ -18,6 +18,7 @@ namespace surefoot {
 
 struct SessionOptions {
   std::string system_prompt;
+  std::optional<std::string> chat_template;
   size_t context_length = 0;  // 0 is the model's own.
   Events events;
 };
@@ -46,12 +47,15 @@ struct Reply {
 class Session {
  public:
   Session(std::shared_ptr<const Model> model, SessionOptions options);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
 
   [[nodiscard]] const Model& model() const { return *model_; }
 
   void append(Message message);
   void send(std::optional<std::string> text, ReplyOptions options);
-  void complete(std::string text, ReplyOptions options);
+  void complete(std::span<const Token> tokens, ReplyOptions options);
   // Empty at the reply's end.
   std::string next();
   [[nodiscard]] const Reply& reply() const;
@@ -70,7 +74,7 @@ class Session {
     Sampler sampler;
     TextStream stream;
     std::vector<Token> context;  // The prompt, less any turns dropped since, and then the reply.
-    bool skip_space = false;
+    bool skip_spaces = false;    // SentencePiece's words start with one, which is no part of a reply.
   };
 
   void begin(Generation generation, std::vector<Token> prompt);

@@ -76,6 +76,16 @@ bool ChatTemplate::takes_system_prompt() const {
   return render_with_system_role(messages).has_value();
 }
 
+bool ChatTemplate::drops_user_message() const {
+  const Message message{Role::kUser, "5318008271"};  // Digits come through any change of case or quoting.
+  try {
+    return text_of(render_as_given({&message, 1})).find(message.text) == std::string::npos;
+  } catch (const Error& error) {
+    if (error.status() != SF_ERROR_TEMPLATE) throw;
+    return false;  // It may accept the real conversation, and if not, its words on that one say more.
+  }
+}
+
 Prompt ChatTemplate::render_as_given(std::span<const Message> messages) const {
   const Value role = Value::markup("role");
   const Value content = Value::markup("content");

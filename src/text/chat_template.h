@@ -36,6 +36,9 @@ class ChatTemplate {
   // False if the template drops or rejects a system prompt ahead of a user turn, so that render() joins the two.
   [[nodiscard]] bool takes_system_prompt() const;
 
+  // Whether it makes a prompt without the user's words, as one that expects other variables than `messages` does.
+  [[nodiscard]] bool drops_user_message() const;
+
  private:
   [[nodiscard]] Prompt render_as_given(std::span<const Message> messages) const;
   [[nodiscard]] std::optional<Prompt> render_with_system_role(std::span<const Message> messages) const;
@@ -46,11 +49,14 @@ class ChatTemplate {
 };
 
 struct FamilyTemplate {
-  std::string_view name;  // For people: "Llama 3", "ChatML", "Mistral" or "Llama 2".
+  std::string_view name;  // Such as "llama2".
   std::string_view source;
 };
 
 // The template for a model of the Llama family whose file has none, judged by its vocabulary's markers and its name.
 FamilyTemplate family_template(const Vocabulary& vocabulary, std::string_view model_name);
+
+// Jinja source as it is, or the source of the family template with that name. Anything else is SF_ERROR_TEMPLATE.
+std::string_view template_source(std::string_view source_or_name);
 
 }  // namespace surefoot

@@ -2,40 +2,41 @@
 #include <algorithm>
 #include <string>
 
+#include "base/error.h"
 #include "text/chat_template.h"
 
 namespace surefoot {
 namespace {
 
-constexpr FamilyTemplate kLlama3 = {"Llama 3", R"(
+constexpr FamilyTemplate kLlama3 = {"llama3", R"(
 {{- bos_token }}
 {%- for turn in messages %}
   {{- '<|start_header_id|>' ~ turn.role ~ '<|end_header_id|>\n\n' ~ turn.content.strip() ~ '<|eot_id|>' }}
 {%- endfor %}
 {{- '<|start_header_id|>assistant<|end_header_id|>\n\n' if add_generation_prompt }})"};
 
-constexpr FamilyTemplate kChatMl = {"ChatML", R"(
+constexpr FamilyTemplate kChatMl = {"chatml", R"(
 {%- for turn in messages %}
   {{- '<|im_start|>' ~ turn.role ~ '\n' ~ turn.content ~ '<|im_end|>\n' }}
 {%- endfor %}
 {{- '<|im_start|>assistant\n' if add_generation_prompt }})"};
 
 // Mistral's formats differ in their spaces. These two have no place for a system prompt of their own.
-constexpr FamilyTemplate kMistral = {"Mistral", R"(
+constexpr FamilyTemplate kMistral = {"mistral-v1", R"(
 {{- bos_token }}
 {%- for turn in messages if turn.role != 'system' %}
-  {{- '[INST] ' ~ turn.content ~ ' [/INST]' if turn.role == 'user' else turn.content ~ eos_token }}
+  {{- '[INST] ' ~ turn.content ~ ' [/INST]' if turn.role == 'user' else ' ' ~ turn.content ~ eos_token }}
 {%- endfor %})"};
 
 // From version 3 on, [INST] is one token.
-constexpr FamilyTemplate kMistralV3 = {"Mistral", R"(
+constexpr FamilyTemplate kMistralV3 = {"mistral-v3", R"(
 {{- bos_token }}
 {%- for turn in messages if turn.role != 'system' %}
   {{- '[INST] ' ~ turn.content ~ '[/INST]' if turn.role == 'user' else ' ' ~ turn.content.strip() ~ eos_token }}
 {%- endfor %})"};
 
 // With the byte-level vocabulary of Mistral NeMo there are no spaces, and the system prompt opens the last turn.
-constexpr FamilyTemplate kMistralNemo = {"Mistral", R"(
+constexpr FamilyTemplate kMistralNemo = {"mistral-nemo", R"(
 {{- bos_token }}
 {%- set preface = messages[0].content ~ '\n\n' if messages[0].role == 'system' %}
 {%- for turn in messages if turn.role != 'system' %}
@@ -46,7 +47,7 @@ constexpr FamilyTemplate kMistralNemo = {"Mistral", R"(
   {%- endif %}
 {%- endfor %})"};
 
-constexpr FamilyTemplate kLlama2 = {"Llama 2", R"(
+constexpr FamilyTemplate kLlama2 = {"llama2", R"(
 {%- set preface = '<<SYS>>\n' ~ messages[0].content ~ '\n<</SYS>>\n\n' if messages[0].role == 'system' %}
 {%- for turn in messages if turn.role != 'system' %}
   {%- set words = ((preface if loop.first) ~ turn.content).strip() %}
@@ -62,6 +63,17 @@ bool names_mistral(std::string_view model_name) {
 }
 
 }  // namespace
+
+std::string_view template_source(std::string_view source_or_name) {
+  const auto holds = [&](std::string_view part) { return source_or_name.find(part) != std::string_view::npos; };
+  if (holds("{{") || holds("{%")) return source_or_name;
+  std::string names;
+  for (const FamilyTemplate& family : {kChatMl, kLlama2, kLlama3, kMistral, kMistralV3, kMistralNemo}) {
+    if (family.name == source_or_name) return family.source;
+    names += formatted("{}{}", names.empty() ? "" : ", ", family.name);
+  }
+  fail(SF_ERROR_TEMPLATE, "the chat template is neither Jinja nor one of the names {}", names);
+}
 
 FamilyTemplate family_template(const Vocabulary& vocabulary, std::string_view model_name) {
   const auto has = [&](std::string_view piece) {

@@ -76,6 +76,10 @@ class Tokenizer::Stages {
     BytePairEncoder::Run merging(encoder_, tokens);
     WordSplitter::Run splitting(splitter_, text.size(), [&](std::string_view word) { merging.encode(word); });
     encode_around(typed_tokens_, text, markup, tokens, [&](std::string_view stretch, bool opens_text) {
+      if (vocabulary_.markup_space_is_prefix && !opens_text && stretch.front() == ' ' &&
+          markup[stretch.data() - text.data()]) {
+        stretch.remove_prefix(1);
+      }
       encode_around(normalized_tokens_, normalized(vocabulary_, stretch), {}, tokens,
                     [&](std::string_view words, bool opens_stretch) {
                       if (lacks_space(words, opens_text && opens_stretch)) {

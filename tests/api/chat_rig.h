@@ -65,6 +65,15 @@ class ChatRig : public testing::Test {
     return {reply().text, reply().length};
   }
 
+  [[nodiscard]] sf_status append(const char* role, const char* text) const {
+    const sf_message message{sizeof message, role, text};
+    return sf_session_append(session, &message);
+  }
+
+  [[nodiscard]] sf_status complete(const std::vector<sf_token>& tokens) const {
+    return sf_session_complete(session, tokens.data(), tokens.size(), &options);
+  }
+
   [[nodiscard]] const sf_reply& reply() const {
     const sf_reply* latest = nullptr;
     if (sf_session_get_reply(session, &latest) != SF_OK) throw std::runtime_error(sf_last_error());

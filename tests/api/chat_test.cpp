@@ -74,9 +74,6 @@ TEST_F(Chat, KeepsASpecialTokenThatAUserTypedAsText) {
   Tokens special = prompt();
   std::erase_if(special, [](sf_token token) { return token >= kFirstByte && token < kEnd; });
   EXPECT_EQ(special, (Tokens{kBos, kSystem, kEnd, kUser, kEnd, kAssistant}));
-
-  EXPECT_OK(sf_session_complete(session, "</s>", &options));
-  EXPECT_EQ(prompt().size(), 5);
 }
 
 TEST_F(Chat, ALaterTurnEvaluatesOnlyItsNewTokens) {
@@ -98,7 +95,7 @@ TEST_F(Chat, TheSpaceThatSentencePieceAddsIsNoPartOfAReply) {
   say("2");
   EXPECT_EQ(reply().reused_token_count, first_turn);
 
-  EXPECT_OK(sf_session_complete(session, "b", &options));
+  EXPECT_OK(complete({kBos, kB}));
   EXPECT_EQ(drain(), (Strings{" ", "ab"}));
 }
 
@@ -155,10 +152,10 @@ TEST_F(Chat, AnUnfinishedReplyStaysInTheConversationAsFarAsItWasStreamed) {
 TEST_F(Chat, RepliesToAHistoryThatWasAppendedAndForgetsItOnRequest) {
   session_options.system_prompt = "S";
   open(model_that_says("k"));
-  EXPECT_OK(sf_session_append(session, "user", "1"));
-  EXPECT_OK(sf_session_append(session, "assistant", "2"));
-  EXPECT_OK(sf_session_append(session, "user", "3"));
-  EXPECT_EQ(sf_session_append(session, "<|system|>", "4"), SF_ERROR_ARGUMENT);
+  EXPECT_OK(append("user", "1"));
+  EXPECT_OK(append("assistant", "2"));
+  EXPECT_OK(append("user", "3"));
+  EXPECT_EQ(append("<|system|>", "4"), SF_ERROR_ARGUMENT);
   EXPECT_OK(sf_session_send(session, nullptr, &options));
   EXPECT_EQ(prompt_text(), "<s><|system|>S<|end|><|user|>1<|end|><|assistant|>2<|end|><|user|>3<|end|><|assistant|>");
   drain();
@@ -177,7 +174,7 @@ TEST_F(Chat, AFileWithoutATemplateGetsItsFamilysWithANote) {
 }
 
 TEST_F(Chat, TheUsersTemplateOverridesAndADroppedSystemPromptJoinsTheFirstTurn) {
-  model_options.chat_template = "{% for m in messages if m.role != 'system' %}[{{ m.content }}]{% endfor %}";
+  session_options.chat_template = "{% for m in messages if m.role != 'system' %}[{{ m.content }}]{% endfor %}";
   session_options.system_prompt = "S";
   open(model_that_says(""));
   say("1");
@@ -188,9 +185,49 @@ TEST_F(Chat, TheUsersTemplateOverridesAndADroppedSystemPromptJoinsTheFirstTurn) 
 TEST_F(Chat, ABrokenTemplateInTheFileStillAllowsCompletion) {
   open(model_that_says("").set("tokenizer.chat_template", "{% for %}"));
   EXPECT_EQ(sf_session_send(session, "?", &options), SF_ERROR_TEMPLATE);
-  EXPECT_OK(sf_session_complete(session, "?", &options));
-  model_options.chat_template = "{% for %}";
-  EXPECT_EQ(load(model_that_says("")), SF_ERROR_TEMPLATE);
+  EXPECT_OK(complete({kA}));
+}
+
+TEST_F(Chat, ATemplateThatCannotWorkIsRefusedAtOnce) {
+  EXPECT_OK(load(model_that_says("")));
+  for (const auto& [source, cause] : {std::pair{"{% for %}", "line 1"},
+                                      {"User: {{ prompt }}", "leaves out the user's message"},
+                                      {"User: {prompt}", "chatml, llama2"}}) {
+    session_options.chat_template = source;
+    EXPECT_EQ(sf_session_create(model, &session_options, &session), SF_ERROR_TEMPLATE);
+    EXPECT_TRUE(last_error_has(cause)) << sf_last_error();
+  }
+}
+
+// Llama 2 opens a reply with two spaces, and its template trims them and puts one.
+TEST_F(Chat, RepliesStayInTheCacheWhateverSpacesOpenThem) {
+  const int32_t other_space = byte_token(' ');
+  for (const char* name : {"llama2", "mistral-v1", "mistral-v3"}) {
+    session_options.chat_template = name;
+    open(scripted_model({{byte_token(']'), other_space}, {other_space, kSpace}, {kSpace, kAb}})
+             .set("tokenizer.ggml.add_space_prefix", true));
+    size_t evaluated = 0;
+    for (const char* text : {"1", "2", "3"}) {
+      EXPECT_EQ(say(text), "ab");
+      EXPECT_EQ(reply().reused_token_count, evaluated) << name;
+      evaluated = reply().prompt_token_count + reply().token_count;
+    }
+  }
+}
+
+TEST_F(Chat, SpacesThatAUserChangesAreNotTakenFromTheCache) {
+  open(model_that_says("k"));
+  say(" 1");
+  EXPECT_OK(sf_session_clear(session));
+  say("  1");
+  EXPECT_EQ(prompt_text(), "<s><|user|>  1<|end|><|assistant|>");
+}
+
+TEST_F(Chat, ASpaceThatTheTemplateWritesAfterAMarkerIsNotDoubled) {
+  session_options.chat_template = "<|user|> {{ messages[0].content }}<|end|>{{ messages[0].content }}";
+  open(model_that_says("").set("tokenizer.ggml.add_space_prefix", true));
+  say(" a");
+  EXPECT_EQ(prompt(), (Tokens{kBos, kUser, kSpace, kSpace, kA, kEnd, kSpace, kSpace, kA}));
 }
 
 TEST_F(Chat, ASeedRepeatsAReply) {

@@ -1,8 +1,12 @@
 // Loading, evaluating, cancelling and misusing the C ABI.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <csignal>
 #include <future>
 #include <thread>
 
@@ -174,6 +178,36 @@ TEST_F(Api, NanLogitsAreAnErrorAndNotAReply) {
   EXPECT_TRUE(last_error_has("NaN"));
   EXPECT_STREQ(reply().finish_reason, "error");
   EXPECT_EQ(reply().length, 0);
+}
+
+TEST_F(Api, ItsThreadsLeaveSignalsToTheHost) {
+  open(random_model());
+  sigset_t wanted;
+  sigemptyset(&wanted);
+  sigaddset(&wanted, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &wanted, nullptr);
+  kill(getpid(), SIGTERM);  // Any thread that has not blocked it would end the process.
+  logits_of(session, some_tokens(3), 1);
+  int received = 0;
+  sigwait(&wanted, &received);
+  pthread_sigmask(SIG_UNBLOCK, &wanted, nullptr);
+  EXPECT_EQ(received, SIGTERM);
+}
+
+TEST_F(Api, AForkedChildGetsAnErrorAndNotAHang) {
+  open(random_model());
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    const sf_token token = kA;
+    const sf_status status = sf_session_evaluate(session, &token, 1, 0, nullptr, nullptr);
+    close();
+    _exit(status);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_TRUE(WIFEXITED(status));
+  EXPECT_EQ(WEXITSTATUS(status), SF_ERROR_DEVICE);
 }
 
 TEST_F(Api, MisuseIsAnErrorThatNamesTheArgument) {

@@ -114,7 +114,7 @@ std::vector<float> Case::run(const std::string& device_id, ValueId result, uint3
   for (const Step& step : steps_) {
     binding.max_rows = std::max<uint32_t>(binding.max_rows, step.batch.tokens.size());
     binding.max_outputs = std::max<uint32_t>(binding.max_outputs, step.batch.outputs.size());
-    for (; pages <= std::ranges::max(step.batch.pages); ++pages) device.add_page(binding.cache);
+    for (; pages <= std::ranges::max(step.batch.pages); ++pages) device.add_page(binding.cache, pages);
   }
   const sfp_id program = device.compile(graph, binding);
 

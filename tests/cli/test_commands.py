@@ -110,6 +110,10 @@ def test_devices_lists_every_verdict_and_a_plan(surefoot, random_model):
     assert surefoot.json("generate", random_model, "-p", "x", "-n", 1)["device"] == report["chosen"]
     assert surefoot.json("devices", random_model)["plan"]["fits"]
     assert "the model fits" in surefoot("devices", random_model, "-c", 100).stdout
+    assert f"of its {2**30} tokens" in surefoot("devices", random_model, "-c", 2**30).stdout
+    none = surefoot.json("devices", "--device", "d3d12", "--strict")
+    assert (none["chosen"], len(none["devices"])) == (None, len(report["devices"]))
+    assert "d3d12" in none["reason"]
     assert surefoot.json("devices", env={"SUREFOOT_DEVICE": "reference"})["chosen"] == "reference"
 
 

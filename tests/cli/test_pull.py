@@ -80,11 +80,24 @@ def test_a_name_is_downloaded_once_and_then_needs_no_network(surefoot, hub):
 def test_pull_updates_only_what_changed(surefoot, hub):
     old = surefoot.json("pull", NAME)
     assert "up to date" in surefoot("pull", NAME).stderr
-    hub.files["chat_template.jinja"] = b"{{ 'new' }}"
+    hub.files["chat_template.jinja"] = b"new {{ messages[0].content }}"
     hub.requests.clear()
     assert surefoot.json("pull", NAME)["path"] != old["path"]
     assert hub.downloads() == ["chat_template.jinja"]
-    assert tiny_models.text_of(surefoot.json("generate", NAME, "-p", "x")["prompt_tokens"]).strip() == "new"
+    assert tiny_models.text_of(surefoot.json("generate", NAME, "-p", "x")["prompt_tokens"]).strip() == "new x"
+
+
+def test_an_unsupported_model_is_refused_before_its_weights_are_downloaded(surefoot, hub):
+    hub.files["config.json"] = hub.files["config.json"].replace(b'"llama"', b'"mamba"')
+    assert "mamba" in surefoot.fails("generate", NAME, "-p", "x")
+    assert not [path for path in hub.downloads() if "safetensors" in path]
+    surefoot("pull", NAME)
+    assert SHARD in hub.downloads()
+
+
+def test_a_pasted_address_is_a_name(surefoot, hub):
+    assert surefoot.json("pull", f"https://huggingface.co/{NAME}")["repository"] == NAME
+    assert surefoot("generate", f"hf.co/{NAME}", "-p", "x").stdout == "OK\n"
 
 
 def test_a_failed_update_leaves_the_old_model_in_use(surefoot, hub):

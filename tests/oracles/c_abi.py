@@ -18,7 +18,6 @@ class ModelOptions(ctypes.Structure):
         ("size", c_size_t),
         ("device", c_char_p),
         ("quantize", c_char_p),
-        ("chat_template", c_char_p),
         ("threads", c_int32),
         ("strict", c_int32),
         ("cancel_and_callbacks", c_void_p * 4),

@@ -104,6 +104,11 @@ TEST_F(Runtime, PagesAreTakenWithUseAndGivenBack) {
     EXPECT_EQ(executor->pages_in_use(), 3);
     sequence.truncate(64);
     EXPECT_EQ(executor->pages_in_use(), 1);
+    EXPECT_EQ(executor->pages_in_memory(), 3);
+    executor->return_unused_pages();
+    EXPECT_EQ(executor->pages_in_memory(), 1);
+    last_logits(sequence, std::vector<Token>(65, kA));
+    EXPECT_EQ(executor->pages_in_memory(), 2);
   }
   EXPECT_EQ(executor->pages_in_use(), 0);
 }
@@ -138,7 +143,7 @@ TEST_F(Runtime, AnAbandonedStepLeavesTheCacheBeforeItSound) {
     std::vector<sfp_id> weights;
     for (const sfp_weight& weight : decoder.graph.weights()) weights.push_back(device.load_weight(weight));
     const sfp_id cache = device.create_cache(decoder.graph);
-    device.add_page(cache);
+    device.add_page(cache, 0);
     const sfp_id program = device.compile(decoder.graph, {weights.data(), cache, 32, 1});
 
     const auto step = [&](Token token, uint32_t position, bool abandon) {

@@ -121,11 +121,11 @@ TEST(ChatTemplate, RendersOnSeveralThreadsAtOnce) {
 }
 
 TEST(FamilyTemplate, IsChosenByMarkersAndThenByName) {
-  EXPECT_EQ(family({"<s>"}, "LLaMA v2").name, "Llama 2");
-  EXPECT_EQ(family({"<s>"}, "mistralai_Mistral-7B-Instruct-v0.1").name, "Mistral");
-  EXPECT_EQ(family({"[INST]"}, "").name, "Mistral");
-  EXPECT_EQ(family({"<|start_header_id|>", "<|eot_id|>"}, "").name, "Llama 3");
-  EXPECT_EQ(family({"<|start_header_id|>", "<|eot_id|>", "<|im_start|>", "<|im_end|>"}, "Mistral").name, "ChatML");
+  EXPECT_EQ(family({"<s>"}, "LLaMA v2").name, "llama2");
+  EXPECT_EQ(family({"<s>"}, "mistralai_Mistral-7B-Instruct-v0.1").name, "mistral-v1");
+  EXPECT_EQ(family({"[INST]"}, "").name, "mistral-nemo");
+  EXPECT_EQ(family({"<|start_header_id|>", "<|eot_id|>"}, "").name, "llama3");
+  EXPECT_EQ(family({"<|start_header_id|>", "<|eot_id|>", "<|im_start|>", "<|im_end|>"}, "Mistral").name, "chatml");
 }
 
 TEST(FamilyTemplate, GivesThePromptsOfThePublishedTemplate) {
@@ -145,7 +145,7 @@ TEST(FamilyTemplate, GivesThePromptsOfThePublishedTemplate) {
   for (const auto& [ours, file] : pairs) {
     for (const Messages& messages : conversations) {
       // Qwen's has a system prompt of its own for a conversation without one.
-      if (ours.name == "ChatML" && messages[0].role != Role::kSystem) continue;
+      if (ours.name == "chatml" && messages[0].role != Role::kSystem) continue;
       for (const bool only_markup : {false, true}) {
         EXPECT_EQ(text_of(chat(ours.source).render(messages), only_markup),
                   text_of(published(file).render(messages), only_markup));
@@ -157,7 +157,7 @@ TEST(FamilyTemplate, GivesThePromptsOfThePublishedTemplate) {
 TEST(FamilyTemplate, SpacesMistralsTurnsAsItsVersionDoes) {
   const Messages messages = {system("s"), user("a"), assistant("b"), user("c")};
   EXPECT_EQ(text_of(chat(family({"<0x0A>"}, "mistral").source).render(messages)),
-            "<s>[INST] s\n\na [/INST]b</s>[INST] c [/INST]");
+            "<s>[INST] s\n\na [/INST] b</s>[INST] c [/INST]");
   EXPECT_EQ(text_of(chat(family({"<0x0A>", "[INST]"}, "").source).render(messages)),
             "<s>[INST] s\n\na[/INST] b</s>[INST] c[/INST]");
 }
