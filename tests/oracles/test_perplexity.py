@@ -124,6 +124,13 @@ def test_the_file_holds_the_formats_that_it_stands_for(model_file, name):
 @pytest.mark.parametrize("device", CPU_TIERS)
 @pytest.mark.parametrize("name", FILES)
 def test_each_tier_agrees_with_llama_cpp(perplexity, name, device):
+    theirs = perplexity(name, "llama.cpp")
+    if perplexity(name, device) != pytest.approx(theirs, rel=TOLERANCE):
+        # llama.cpp rounds activations to 8 bits too, and can stray so far that an exact answer would fail here.
+        exact = perplexity(name, "reference")
+        if exact != pytest.approx(theirs, rel=TOLERANCE):
+            check_agreement(perplexity, name, device, "reference")
+            pytest.xfail(f"llama.cpp is itself {theirs / exact - 1:+.2%} from the reference")
     check_agreement(perplexity, name, device, "llama.cpp")
 
 
