@@ -10,8 +10,6 @@
 namespace surefoot::jinja {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 struct Field {
   char fill = ' ';
   char align = 0;  // '<', '>', '^', or '=' to fill after the sign.
@@ -27,7 +25,7 @@ struct Field {
 // Takes the first character off `rest` if it is one of `choices`, or gives 0.
 char take(std::string_view& rest, std::string_view choices) {
   charge(1);
-  if (rest.empty() || choices.find(rest.front()) == kNowhere) return 0;
+  if (rest.empty() || choices.find(rest.front()) == std::string_view::npos) return 0;
   return std::exchange(rest, rest.substr(1)).front();
 }
 
@@ -126,7 +124,8 @@ void write_brace_field(Text& out, std::string_view rest, Value value) {
   if (rest.empty() || rest == ":") return print(out, value);
   if (take(rest, ":") == 0) fail_pattern();
   Field field;
-  if (rest.size() > 1 && std::string_view("<>^=").find(rest[1]) != kNowhere) field.fill = take(rest, rest);
+  if (rest.size() > 1 && std::string_view("<>^=").find(rest[1]) != std::string_view::npos)
+    field.fill = take(rest, rest);
   field.align = take(rest, "<>^=");
   field.sign = take(rest, "+ ");
   if (take(rest, "0") != 0 && field.fill == ' ') {

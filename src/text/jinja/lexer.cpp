@@ -11,13 +11,12 @@
 namespace surefoot::jinja {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr auto kSymbols =
     std::to_array<std::string_view>({"//", "**", "==", "!=", "<=", ">=", "+", "-", "*", "/", "%", "~", "<",
                                      ">",  "=",  ".",  ":",  "|",  ",",  "(", ")", "[", "]", "{", "}"});
 
 bool is_among(std::string_view text, size_t at, std::string_view choices) {
-  return at < text.size() && choices.find(text[at]) != kNowhere;
+  return at < text.size() && choices.find(text[at]) != std::string_view::npos;
 }
 
 bool is_decimal(std::string_view text, size_t at) { return is_among(text, at, "0123456789"); }
@@ -60,8 +59,9 @@ class Lexer {
   std::vector<Lexeme> run() && {
     while (!rest_.empty()) {
       size_t opening = rest_.find('{');
-      while (opening != kNowhere && !is_among(rest_, opening + 1, "{%#")) opening = rest_.find('{', opening + 1);
-      if (opening == kNowhere) {
+      while (opening != std::string_view::npos && !is_among(rest_, opening + 1, "{%#"))
+        opening = rest_.find('{', opening + 1);
+      if (opening == std::string_view::npos) {
         emit(Lexeme::Type::kText, rest_.size());
       } else {
         read_text(opening);
@@ -134,7 +134,7 @@ class Lexer {
 
   void read_comment() {
     const size_t end = rest_.find("#}");
-    if (end == kNowhere) fail_syntax(line_, "a comment is never closed");
+    if (end == std::string_view::npos) fail_syntax(line_, "a comment is never closed");
     skip(end > 0 && is_among(rest_, end - 1, "-+") ? end - 1 : end);
     take_closing("#}", true);
   }
@@ -142,7 +142,7 @@ class Lexer {
   void read_raw(size_t opening_size) {
     skip(opening_size);
     take_closing("%}", false);
-    for (size_t at = rest_.find("{%"); at != kNowhere; at = rest_.find("{%", at + 1)) {
+    for (size_t at = rest_.find("{%"); at != std::string_view::npos; at = rest_.find("{%", at + 1)) {
       if (const std::optional<size_t> size = match_bare_tag(rest_.substr(at), "endraw")) {
         read_text(at);
         skip(*size);

@@ -11,8 +11,6 @@
 namespace surefoot::jinja {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 template <Side kSide>
 Value strip_method(const Value& self, const Call& call) {
   return strip(self.as_text(), kSide, call[0]);
@@ -30,8 +28,8 @@ Value partition_method(const Value& self, const Call& call) {
   if (separator.as_text().empty()) fail(SF_ERROR_TEMPLATE, "the separator is empty");
   const size_t at =
       kSide == Side::kLeft ? find(text.view(), separator.as_view()) : find_last(text.view(), separator.as_view());
-  const size_t begin = at != kNowhere ? at : kSide == Side::kLeft ? text.size() : 0;
-  const size_t end = at != kNowhere ? at + separator.as_text().size() : begin;
+  const size_t begin = at != std::string_view::npos ? at : kSide == Side::kLeft ? text.size() : 0;
+  const size_t end = at != std::string_view::npos ? at + separator.as_text().size() : begin;
   return {{text.slice(0, begin), text.slice(begin, end), text.slice(end, text.size())}, Kind::kTuple};
 }
 
@@ -97,7 +95,7 @@ Value find_substring_method(const Value& self, const Call& call) {
   const Value part = window(self, call);
   const size_t at =
       kSide == Side::kLeft ? find(part.as_view(), call[0].as_view()) : find_last(part.as_view(), call[0].as_view());
-  if (at == kNowhere || is_inverted(self, call)) return Value::integer(-1);
+  if (at == std::string_view::npos || is_inverted(self, call)) return Value::integer(-1);
   const size_t skipped = call[1].is(Kind::kNone) ? 0 : length(get_slice(self, {}, call[1], {}));
   return Value::integer(static_cast<int64_t>(skipped + count_characters(part.as_view().substr(0, at))));
 }

@@ -153,7 +153,7 @@ Value round_filter(const Value& self, const Call& call) {
   return Value::real(*parse_real(real_to_string(number, std::chars_format::fixed, static_cast<int>(digits))));
 }
 
-constexpr auto kFilters = std::to_array<Builtin>({
+constexpr auto kScalarFilters = std::to_array<Builtin>({
     {"abs", "", abs_filter},
     {"capitalize", "", recase_filter<Casing::kSentence>},
     {"center", "width?", center_filter},
@@ -180,6 +180,6 @@ constexpr auto kFilters = std::to_array<Builtin>({
 
 }  // namespace
 
-std::span<const Builtin> scalar_filters() { return kFilters; }
+std::span<const Builtin> scalar_filters() { return kScalarFilters; }
 
 }  // namespace surefoot::jinja

@@ -175,7 +175,7 @@ Value select_filter(const Value& self, const Call& call) {
   return {std::move(kept), Kind::kGenerator};
 }
 
-constexpr auto kFilters = std::to_array<Builtin>({
+constexpr auto kSequenceFilters = std::to_array<Builtin>({
     {"batch", "linecount fill_with?", batch_filter},
     {"count", "", length_filter},
     {"dictsort", "case_sensitive? by? reverse?", dictsort_filter},
@@ -200,6 +200,6 @@ constexpr auto kFilters = std::to_array<Builtin>({
 
 }  // namespace
 
-std::span<const Builtin> sequence_filters() { return kFilters; }
+std::span<const Builtin> sequence_filters() { return kSequenceFilters; }
 
 }  // namespace surefoot::jinja

@@ -7,8 +7,6 @@
 namespace surefoot::jinja {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 // Charged by how far it gets, since a search can compare the needle's length at every offset.
 bool matches_at(std::string_view text, size_t at, std::string_view needle) {
   const size_t alike = std::ranges::mismatch(needle, text.substr(at)).in1 - needle.begin();
@@ -65,7 +63,7 @@ List split_at(Remainder left, std::string_view separator, int64_t limit, Side fr
   List parts;
   while (std::ssize(parts) != limit) {
     const size_t at = from == Side::kLeft ? find(left.view(), separator) : find_last(left.view(), separator);
-    if (at == kNowhere) break;
+    if (at == std::string_view::npos) break;
     parts.emplace_back(left.take(from, from == Side::kLeft ? at : left.view().size() - at - separator.size()));
     left.drop(from, separator.size());
   }
@@ -75,7 +73,8 @@ List split_at(Remainder left, std::string_view separator, int64_t limit, Side fr
 
 bool is_capital_after(char32_t previous, Casing casing) {
   if (casing == Casing::kTitle) return !is_upper(previous) && !is_lower(previous);
-  if (casing == Casing::kWords) return is_space(previous) || std::u32string_view(U"-({[<").find(previous) != kNowhere;
+  if (casing == Casing::kWords)
+    return is_space(previous) || std::u32string_view(U"-({[<").find(previous) != std::string_view::npos;
   return casing == Casing::kUpper;
 }
 
@@ -91,25 +90,25 @@ size_t find(std::string_view text, std::string_view needle, size_t from) {
   while (from + needle.size() <= text.size()) {
     const size_t at = text.find(needle.front(), from);
     charge_bytes(std::min(at, text.size()) - from);
-    if (at == kNowhere || matches_at(text, at, needle)) return at;
+    if (at == std::string_view::npos || matches_at(text, at, needle)) return at;
     from = at + 1;
   }
-  return kNowhere;
+  return std::string_view::npos;
 }
 
 size_t find_last(std::string_view text, std::string_view needle) {
-  if (needle.size() > text.size()) return kNowhere;
+  if (needle.size() > text.size()) return std::string_view::npos;
   for (size_t at = text.size() - needle.size() + 1; at-- > 0;) {
     if (matches_at(text, at, needle)) return at;
   }
-  return kNowhere;
+  return std::string_view::npos;
 }
 
 Text strip(const Text& text, Side side, const Value& characters) {
   const bool strips_space = characters.is(Kind::kNone);
   const std::string_view set = strips_space ? "" : characters.as_view();
   const auto is_stripped = [&](char32_t code) {
-    return strips_space ? is_space(code) : find(set, encoded(code)) != kNowhere;
+    return strips_space ? is_space(code) : find(set, encoded(code)) != std::string_view::npos;
   };
   Remainder left{text};
   if (side != Side::kRight) left.drop(Side::kLeft, left.run(Side::kLeft, is_stripped));
@@ -130,7 +129,7 @@ Text replace(const Text& text, std::string_view old, const Text& replacement, in
   size_t from = 0;
   for (int64_t done = 0; done != limit; ++done) {
     const size_t at = find(text.view(), old, from);
-    if (at == kNowhere) break;
+    if (at == std::string_view::npos) break;
     result.append(text, copied, at);
     result.append(replacement);
     copied = at + old.size();
