@@ -1,5 +1,6 @@
 #include "cpu/cache.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "common/host.h"
@@ -21,7 +22,7 @@ void Cache::add_page(uint32_t page) {
   if (page >= pages_.size()) pages_.resize(page + 1);
   pages_[page] = Pages(page_bytes_);
   // Touching it makes it count against the memory that the next page finds.
-  std::memset(pages_[page].data(), 0, page_bytes_);
+  std::fill_n(pages_[page].data(), page_bytes_, std::byte{0});
 }
 
 void Cache::copy_page(uint32_t from, uint32_t to) {

@@ -4,6 +4,7 @@
 
 #include <emmintrin.h>
 
+#define __m128bh simde_own_m128bh  // Clang has this type already, and SIMDe would define it again.
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx2.h>
 #include <simde/x86/avx512/add.h>
