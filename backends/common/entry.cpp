@@ -14,17 +14,19 @@ sf_status attempt(sfp_reason* reason, const Action& action) {
   return guarded(action, [&](const char* message) { std::snprintf(reason->text, sizeof reason->text, "%s", message); });
 }
 
+template <typename Item>
+void hand_over(const std::vector<Item>& items, Item* into, uint32_t capacity, uint32_t* count) {
+  *count = static_cast<uint32_t>(items.size());
+  std::copy_n(items.begin(), std::min(capacity, *count), into);
+}
+
 Device& self(sfp_device* device) { return *reinterpret_cast<Device*>(device); }
 
 constexpr sfp_backend kTable = {
     .version = SFP_VERSION,
     .list_devices =
         [](sfp_device_info* devices, uint32_t capacity, uint32_t* count, sfp_reason* reason) {
-          return attempt(reason, [&] {
-            const std::vector<sfp_device_info> found = list_devices();
-            *count = static_cast<uint32_t>(found.size());
-            std::copy_n(found.begin(), std::min(capacity, *count), devices);
-          });
+          return attempt(reason, [&] { hand_over(list_devices(), devices, capacity, count); });
         },
     .open =
         [](uint32_t index, const sfp_device_options* options, sfp_device** device, sfp_reason* reason) {
@@ -38,6 +40,23 @@ constexpr sfp_backend kTable = {
         },
     .load_weight = [](sfp_device* device, const sfp_weight* weight, sfp_id* id,
                       sfp_reason* reason) { return attempt(reason, [&] { *id = self(device).load_weight(*weight); }); },
+    .free_weight = [](sfp_device* device, sfp_id weight,
+                      sfp_reason* reason) { return attempt(reason, [&] { self(device).free_weight(weight); }); },
+    .create_tensor =
+        [](sfp_device* device, uint64_t bytes, sfp_id* id, sfp_reason* reason) {
+          return attempt(reason, [&] { *id = self(device).create_tensor(bytes); });
+        },
+    .write_tensor =
+        [](sfp_device* device, sfp_id tensor, const void* from, uint64_t bytes, sfp_reason* reason) {
+          return attempt(reason,
+                         [&] { self(device).write_tensor(tensor, {static_cast<const std::byte*>(from), bytes}); });
+        },
+    .read_tensor =
+        [](sfp_device* device, sfp_id tensor, void* into, uint64_t bytes, sfp_reason* reason) {
+          return attempt(reason, [&] { self(device).read_tensor(tensor, {static_cast<std::byte*>(into), bytes}); });
+        },
+    .free_tensor = [](sfp_device* device, sfp_id tensor,
+                      sfp_reason* reason) { return attempt(reason, [&] { self(device).free_tensor(tensor); }); },
     .create_cache =
         [](sfp_device* device, const sfp_graph* graph, sfp_id* id, sfp_reason* reason) {
           return attempt(reason,
@@ -56,6 +75,8 @@ constexpr sfp_backend kTable = {
             *id = self(device).compile(*graph, *binding);
           });
         },
+    .free_program = [](sfp_device* device, sfp_id program,
+                       sfp_reason* reason) { return attempt(reason, [&] { self(device).free_program(program); }); },
     .write =
         [](sfp_device* device, sfp_id program, sfp_id op, const float* from, uint64_t count, sfp_reason* reason) {
           return attempt(reason, [&] { self(device).write(program, op, {from, count}); });
@@ -69,6 +90,12 @@ constexpr sfp_backend kTable = {
     .abandon = [](sfp_device* device, sfp_reason* reason) { return attempt(reason, [&] { self(device).abandon(); }); },
     .read = [](sfp_device* device, sfp_id program, sfp_id op, float* into, uint64_t count,
                sfp_reason* reason) { return attempt(reason, [&] { self(device).read(program, op, {into, count}); }); },
+    .get_timings =
+        [](sfp_device* device, sfp_timing* timings, uint32_t capacity, uint32_t* count, sfp_reason* reason) {
+          return attempt(reason, [&] { hand_over(self(device).timings(), timings, capacity, count); });
+        },
+    .get_counters = [](sfp_device* device, sfp_counters* counters,
+                       sfp_reason* reason) { return attempt(reason, [&] { *counters = self(device).counters(); }); },
 };
 
 }  // namespace

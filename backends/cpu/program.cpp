@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "cpu/tasks/tasks.h"
 
 namespace surefoot::cpu {
@@ -49,6 +50,8 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, const Weigh
       case SFP_OP_SELECT:
         add_select(*this, op, out);
         break;
+      default:
+        fail(SF_ERROR_UNSUPPORTED, "the CPU has no op of kind {}", static_cast<int>(op.kind));
     }
   }
   schedule.finish(threads);

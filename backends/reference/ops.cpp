@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/error.h"
 #include "quant/half.h"
 
 namespace surefoot::reference {
@@ -181,6 +182,8 @@ Matrix evaluate(const sfp_op& op, const Operands& operands) {
     case SFP_OP_SELECT:
       select(operands, rows, out);
       break;
+    default:
+      fail(SF_ERROR_UNSUPPORTED, "the reference has no op of kind {}", static_cast<int>(op.kind));
   }
   return out;
 }

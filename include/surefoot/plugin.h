@@ -8,15 +8,15 @@
 #ifndef SUREFOOT_PLUGIN_H
 #define SUREFOOT_PLUGIN_H
 
-#include "surefoot/surefoot.h"
+#include "surefoot/status.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-enum { SFP_VERSION = 1, SFP_PAGE_TOKENS = 64 };
+enum { SFP_VERSION = 2, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
 
-/* An index into an array of the graph, or a device's name for a weight, a cache or a program. */
+/* An index into an array of the graph, or a device's name for a weight, a cache, a tensor or a program. */
 typedef uint32_t sfp_id;
 #define SFP_NONE UINT32_MAX
 
@@ -45,18 +45,48 @@ typedef struct sfp_cache_layer {
 typedef enum sfp_op_kind {
   SFP_OP_INPUT,        /* Whatever the host last wrote. */
   SFP_OP_EMBED,        /* Row `token` of v. */
-  SFP_OP_RMS_NORM,     /* x / sqrt(mean(x^2) + epsilon) * v. */
+  SFP_OP_RMS_NORM,     /* x / sqrt(mean(x^2) + epsilon) * v, where v may be absent. */
   SFP_OP_LINEAR,       /* x v^T + w + y, where the bias w and the residual y may be absent. */
   SFP_OP_GATED_LINEAR, /* silu(x v^T) * (x w^T). */
   SFP_OP_GATE,         /* silu(x) * y. */
   SFP_OP_ROPE,         /* x, with each head's pairs of features turned by position * frequency. */
   SFP_OP_KV_WRITE,     /* No result. Stores the keys x and the values y at each row's position. */
   SFP_OP_ATTENTION,    /* The queries x attend to the positions of their own sequence, up to their own. */
-  SFP_OP_SELECT        /* The rows of x that the step names as its outputs. */
+  SFP_OP_SELECT,       /* The rows of x that the step names as its outputs. */
+  SFP_OP_LAYER_NORM,   /* (x - mean(x)) / sqrt(variance(x) + epsilon). */
+  SFP_OP_SOFTMAX,      /* Of each row of x. */
+  SFP_OP_MATMUL,       /* x y over the last two dimensions. The others are broadcast. */
+  SFP_OP_BINARY        /* x and y, broadcast, joined element by element. */
 } sfp_op_kind;
 
-/* Row counts are data of the step, not part of the program. */
-typedef enum sfp_rows { SFP_ROW_PER_TOKEN, SFP_ROW_PER_OUTPUT } sfp_rows;
+typedef enum sfp_binary {
+  SFP_BINARY_ADD,
+  SFP_BINARY_SUBTRACT,
+  SFP_BINARY_MULTIPLY,
+  SFP_BINARY_DIVIDE,
+  SFP_BINARY_MINIMUM,
+  SFP_BINARY_MAXIMUM
+} sfp_binary;
+
+typedef enum sfp_post_op_kind {
+  SFP_POST_RELU,
+  SFP_POST_GELU, /* The exact one, with erf. */
+  SFP_POST_SILU,
+  SFP_POST_SIGMOID,
+  SFP_POST_TANH,
+  SFP_POST_AFFINE, /* a x + b. */
+  SFP_POST_CLAMP   /* To [a, b]. */
+} sfp_post_op_kind;
+
+/* Applied to each element of a result before it is stored. */
+typedef struct sfp_post_op {
+  sfp_post_op_kind kind;
+  float a;
+  float b;
+} sfp_post_op;
+
+/* A model's row counts are data of the step, not part of the program. Fixed rows are the product of an op's `outer`. */
+typedef enum sfp_rows { SFP_ROW_PER_TOKEN, SFP_ROW_PER_OUTPUT, SFP_ROWS_FIXED } sfp_rows;
 
 typedef struct sfp_op {
   char name[48];
@@ -75,6 +105,13 @@ typedef struct sfp_op {
   uint32_t layer;       /* KV write and attention: the layer of the cache. */
   uint32_t window;      /* Attention: how many positions a query sees, its own included. 0 is all. */
   float scale;          /* Attention: multiplies the scores. */
+
+  uint32_t outer[SFP_MAX_DIMENSIONS - 1]; /* Fixed rows: the dimensions before `columns`, outermost first. */
+  uint32_t format;                        /* F32, or F16 for a result that lies in a tensor. */
+  uint32_t transposed;                    /* Matmul: bit i swaps the last two dimensions of input i. */
+  sfp_binary binary;
+  uint32_t post_op_count; /* Matmul and binary. */
+  sfp_post_op post_ops[SFP_MAX_POST_OPS];
 } sfp_op;
 
 typedef struct sfp_graph {
@@ -94,6 +131,9 @@ typedef struct sfp_binding {
   sfp_id cache;
   uint32_t max_rows;
   uint32_t max_outputs;
+  /* NULL, or for each op the tensor that holds its result, or SFP_NONE. An input op reads its tensor and any other op
+   * writes it. No tensor is both read and written. */
+  const sfp_id* tensors;
 } sfp_binding;
 
 /* ---- Steps ---- */
@@ -115,19 +155,63 @@ typedef struct sfp_step {
   uint32_t span_count;
   uint32_t page_count;
   uint32_t output_count;
+  uint32_t timed; /* Non-zero: keep the times of its kernels, at some cost in speed. */
 } sfp_step;
+
+/* One kernel of a timed step. */
+typedef struct sfp_timing {
+  char kernel[48];
+  sfp_id ops[4];     /* What it computed, or helped to. SFP_NONE fills the rest. */
+  uint64_t start_ns; /* From the start of the step, by the device's clock. */
+  uint64_t duration_ns;
+} sfp_timing;
+
+/* What a GPU has been asked to do since it was opened. */
+typedef struct sfp_counters {
+  uint64_t submissions;
+  uint64_t dispatches;
+  uint64_t allocations;
+  uint64_t recordings;        /* Of a program's commands, for a size of step. */
+  uint64_t weight_bytes_read; /* By the dispatches, each counted as reading its matrices once for each tile of rows. */
+} sfp_counters;
 
 /* ---- The table ---- */
 
 typedef struct sfp_device sfp_device;
 
+typedef enum sfp_device_kind {
+  SFP_DEVICE_CPU,
+  SFP_DEVICE_DISCRETE,
+  SFP_DEVICE_INTEGRATED, /* Its memory is the host's. */
+  SFP_DEVICE_SOFTWARE    /* A GPU's API, run on the CPU. */
+} sfp_device_kind;
+
+/* What a GPU's faster kernel variants need. */
+enum {
+  SFP_FEATURE_SUBGROUPS = 1,
+  SFP_FEATURE_INTEGER_DOT = 2,        /* Activations are then rounded to 8 bits, in groups of up to 32. */
+  SFP_FEATURE_FP16 = 4,               /* Steps of many rows may then multiply in halves, and sum 16 products so. */
+  SFP_FEATURE_COOPERATIVE_MATRIX = 8, /* Steps of many rows may then round weights and activations to halves. */
+  SFP_FEATURE_UNIFIED_MEMORY = 16     /* Weights are written in place, with no staging. */
+};
+
 typedef struct sfp_device_info {
-  char name[128];
+  char name[256];
+  char driver[128];
+  char objection[256]; /* Why it cannot be opened. Empty if it can. */
+  sfp_device_kind kind;
+  uint32_t features; /* Those that the device has and this build has kernels for. */
+  uint32_t subgroup_size;
   uint64_t free_bytes;
+  uint64_t total_bytes;
 } sfp_device_info;
 
 typedef struct sfp_device_options {
   uint32_t threads;
+  uint32_t features_off;    /* Features not to use. */
+  uint64_t memory_limit;    /* A GPU's allocations fail with SF_ERROR_OUT_OF_MEMORY past this. 0 is no limit. */
+  uint64_t binding_limit;   /* Lowers the most that a GPU binds at once, for tests. 0 is the device's own. */
+  const char* cache_folder; /* Where a GPU may keep compiled kernels. It need not exist. NULL or empty is nowhere. */
 } sfp_device_options;
 
 /* Filled in by a call that does not return SF_OK. */
@@ -138,17 +222,26 @@ typedef struct sfp_reason {
 typedef struct sfp_backend {
   uint32_t version;
 
-  /* Describes up to `capacity` devices, and sets `*count` to how many there are. */
+  /* Describes up to `capacity` devices, and sets `*count` to how many there are. Where there is no loader or no
+   * driver, it fails with SF_ERROR_DEVICE and says which. */
   sf_status (*list_devices)(sfp_device_info* devices, uint32_t capacity, uint32_t* count, sfp_reason* reason);
   sf_status (*open)(uint32_t index, const sfp_device_options* options, sfp_device** device, sfp_reason* reason);
-  /* Frees the device's weights, caches and programs too. */
+  /* Frees the device's weights, caches, tensors and programs too. */
   void (*close)(sfp_device* device);
 
   /* SF_ERROR_UNSUPPORTED, with what is lacking, if `compile` would refuse this op. */
   sf_status (*supports)(sfp_device* device, const sfp_graph* graph, sfp_id op, sfp_reason* reason);
   sf_status (*load_weight)(sfp_device* device, const sfp_weight* weight, sfp_id* id, sfp_reason* reason);
+  /* Free the programs that use a weight or a tensor before it. */
+  sf_status (*free_weight)(sfp_device* device, sfp_id weight, sfp_reason* reason);
 
-  /* A cache starts with no pages, and the host numbers those that it adds, densely. No page ever moves. */
+  /* A tensor is memory that outlasts programs. Reads and writes are of its first `bytes`. */
+  sf_status (*create_tensor)(sfp_device* device, uint64_t bytes, sfp_id* id, sfp_reason* reason);
+  sf_status (*write_tensor)(sfp_device* device, sfp_id tensor, const void* from, uint64_t bytes, sfp_reason* reason);
+  sf_status (*read_tensor)(sfp_device* device, sfp_id tensor, void* into, uint64_t bytes, sfp_reason* reason);
+  sf_status (*free_tensor)(sfp_device* device, sfp_id tensor, sfp_reason* reason);
+
+  /* A cache starts with no pages, and the host numbers those that it adds, densely. */
   sf_status (*create_cache)(sfp_device* device, const sfp_graph* graph, sfp_id* id, sfp_reason* reason);
   sf_status (*add_page)(sfp_device* device, sfp_id cache, uint32_t page, sfp_reason* reason);
   sf_status (*remove_page)(sfp_device* device, sfp_id cache, uint32_t page, sfp_reason* reason);
@@ -156,6 +249,7 @@ typedef struct sfp_backend {
 
   sf_status (*compile)(sfp_device* device, const sfp_graph* graph, const sfp_binding* binding, sfp_id* id,
                        sfp_reason* reason);
+  sf_status (*free_program)(sfp_device* device, sfp_id program, sfp_reason* reason);
   /* Sets the first `count` floats of an input op, row by row. */
   sf_status (*write)(sfp_device* device, sfp_id program, sfp_id op, const float* from, uint64_t count,
                      sfp_reason* reason);
@@ -167,6 +261,11 @@ typedef struct sfp_backend {
   sf_status (*abandon)(sfp_device* device, sfp_reason* reason);
   /* Gets the first `count` floats of an op with `is_result`, row by row. */
   sf_status (*read)(sfp_device* device, sfp_id program, sfp_id op, float* into, uint64_t count, sfp_reason* reason);
+
+  /* Gives up to `capacity` timings of the latest step, which was timed, and sets `*count` to how many there are. */
+  sf_status (*get_timings)(sfp_device* device, sfp_timing* timings, uint32_t capacity, uint32_t* count,
+                           sfp_reason* reason);
+  sf_status (*get_counters)(sfp_device* device, sfp_counters* counters, sfp_reason* reason);
 } sfp_backend;
 
 /* A module exports this one function, under the name "sfp_get_backend". */

@@ -17,6 +17,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "surefoot/status.h"
+
 #if !defined(_WIN32)
 #define SF_API __attribute__((visibility("default")))
 #elif defined(SUREFOOT_BUILDING_LIBRARY)
@@ -30,25 +32,6 @@ extern "C" {
 #endif
 
 /* ---- Errors ---- */
-
-/* Later releases may add statuses. Treat one that you do not know as a failure. */
-typedef int32_t sf_status;
-enum {
-  SF_OK = 0,
-  SF_CANCELLED = 1,            /* The call's cancel flag was raised. */
-  SF_ERROR_ARGUMENT = 2,       /* A null pointer, a value out of range, text that is not UTF-8, a call out of order. */
-  SF_ERROR_NOT_FOUND = 3,      /* No such file or folder. */
-  SF_ERROR_IO = 4,             /* A file could not be read. */
-  SF_ERROR_CORRUPT = 5,        /* A model's file is cut, damaged or at odds with itself. */
-  SF_ERROR_UNSUPPORTED = 6,    /* A sound file with an architecture, format or feature that Surefoot lacks. */
-  SF_ERROR_LIMIT = 7,          /* Input past one of the limits in docs/limits.md. */
-  SF_ERROR_TEMPLATE = 8,       /* The chat template is malformed, or refused the conversation. */
-  SF_ERROR_CONTEXT_FULL = 9,   /* The prompt is longer than the context. */
-  SF_ERROR_OUT_OF_MEMORY = 10, /* The model or its context does not fit. */
-  SF_ERROR_DEVICE = 11,        /* No allowed device can run the model. */
-  SF_ERROR_NUMERIC = 12,       /* The model computed NaN or infinity. */
-  SF_ERROR_INTERNAL = 13       /* A bug in Surefoot. */
-};
 
 /* The message of this thread's latest failed call. Never NULL, and valid until its next failed call. */
 SF_API const char* sf_last_error(void);

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/formatted.h"
-#include "surefoot/surefoot.h"
+#include "surefoot/status.h"
 
 namespace surefoot {
 

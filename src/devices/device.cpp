@@ -58,6 +58,24 @@ sfp_id Device::load_weight(const sfp_weight& weight) {
   return id;
 }
 
+void Device::free_weight(sfp_id weight) { call(table_.free_weight, handle_, weight); }
+
+sfp_id Device::create_tensor(uint64_t bytes) {
+  sfp_id id = SFP_NONE;
+  call(table_.create_tensor, handle_, bytes, &id);
+  return id;
+}
+
+void Device::write_tensor(sfp_id tensor, std::span<const std::byte> from) {
+  call(table_.write_tensor, handle_, tensor, from.data(), from.size());
+}
+
+void Device::read_tensor(sfp_id tensor, std::span<std::byte> into) {
+  call(table_.read_tensor, handle_, tensor, into.data(), into.size());
+}
+
+void Device::free_tensor(sfp_id tensor) { call(table_.free_tensor, handle_, tensor); }
+
 sfp_id Device::create_cache(const Graph& graph) {
   const sfp_graph view = graph.view();
   sfp_id id = SFP_NONE;
@@ -78,6 +96,8 @@ sfp_id Device::compile(const Graph& graph, const sfp_binding& binding) {
   return id;
 }
 
+void Device::free_program(sfp_id program) { call(table_.free_program, handle_, program); }
+
 void Device::write(sfp_id program, ValueId input, std::span<const float> from) {
   call(table_.write, handle_, program, input.index, from.data(), from.size());
 }
@@ -92,7 +112,8 @@ void Device::run(sfp_id program, const Batch& batch) {
                       .row_count = static_cast<uint32_t>(batch.tokens.size()),
                       .span_count = static_cast<uint32_t>(batch.spans.size()),
                       .page_count = static_cast<uint32_t>(batch.pages.size()),
-                      .output_count = static_cast<uint32_t>(batch.outputs.size())};
+                      .output_count = static_cast<uint32_t>(batch.outputs.size()),
+                      .timed = batch.timed ? 1U : 0U};
   call(table_.run, handle_, program, &step);
 }
 
@@ -106,6 +127,20 @@ void Device::abandon() { call(table_.abandon, handle_); }
 
 void Device::read(sfp_id program, ValueId result, std::span<float> into) {
   call(table_.read, handle_, program, result.index, into.data(), into.size());
+}
+
+std::vector<sfp_timing> Device::timings() {
+  uint32_t count = 0;
+  call(table_.get_timings, handle_, nullptr, 0U, &count);
+  std::vector<sfp_timing> timings(count);
+  call(table_.get_timings, handle_, timings.data(), count, &count);
+  return timings;
+}
+
+sfp_counters Device::counters() {
+  sfp_counters counters{};
+  call(table_.get_counters, handle_, &counters);
+  return counters;
 }
 
 }  // namespace surefoot

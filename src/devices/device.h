@@ -33,6 +33,7 @@ struct Batch {
   std::vector<sfp_span> spans;
   std::vector<uint32_t> pages;
   std::vector<uint32_t> outputs;
+  bool timed = false;
 };
 
 class Device {
@@ -46,16 +47,24 @@ class Device {
   [[nodiscard]] std::optional<std::string> objection_to(const Graph& graph) const;
 
   sfp_id load_weight(const sfp_weight& weight);
+  void free_weight(sfp_id weight);
+  sfp_id create_tensor(uint64_t bytes);
+  void write_tensor(sfp_id tensor, std::span<const std::byte> from);
+  void read_tensor(sfp_id tensor, std::span<std::byte> into);
+  void free_tensor(sfp_id tensor);
   sfp_id create_cache(const Graph& graph);
   void add_page(sfp_id cache, uint32_t page);
   void remove_page(sfp_id cache, uint32_t page);
   void copy_page(sfp_id cache, uint32_t from, uint32_t to);
   sfp_id compile(const Graph& graph, const sfp_binding& binding);
+  void free_program(sfp_id program);
   void write(sfp_id program, ValueId input, std::span<const float> from);
   void run(sfp_id program, const Batch& batch);
   [[nodiscard]] bool wait(std::chrono::milliseconds limit);
   void abandon();
   void read(sfp_id program, ValueId result, std::span<float> into);
+  [[nodiscard]] std::vector<sfp_timing> timings();
+  [[nodiscard]] sfp_counters counters();
 
  private:
   std::shared_ptr<const Backend> backend_;

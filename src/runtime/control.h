@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "surefoot/surefoot.h"
 
 namespace surefoot {
 
