@@ -53,8 +53,8 @@ Rotation Graph::add_rotation(uint32_t head_size, std::span<const float> frequenc
   return {head_size, static_cast<uint32_t>(frequencies.size()), interleaved, first};
 }
 
-ValueId Graph::input(std::string_view name, uint32_t columns) {
-  return add(make_op(name, SFP_OP_INPUT, SFP_ROW_PER_TOKEN, columns, {}));
+ValueId Graph::input(std::string_view name, uint32_t columns, sfp_rows rows) {
+  return add(make_op(name, SFP_OP_INPUT, rows, columns, {}));
 }
 
 ValueId Graph::embed(std::string_view name, WeightId table) {

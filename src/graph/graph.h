@@ -40,7 +40,7 @@ class Graph {
   uint32_t add_cache_layer(uint32_t heads, uint32_t head_size, Format format);
   Rotation add_rotation(uint32_t head_size, std::span<const float> frequencies, bool interleaved);
 
-  ValueId input(std::string_view name, uint32_t columns);
+  ValueId input(std::string_view name, uint32_t columns, sfp_rows rows = SFP_ROW_PER_TOKEN);
   ValueId embed(std::string_view name, WeightId table);
   ValueId rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon);
   ValueId linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias = {}, ValueId residual = {});
@@ -64,6 +64,8 @@ class Graph {
   [[nodiscard]] sfp_graph view() const;
 
  private:
+  friend class Subgraph;
+
   ValueId add(const sfp_op& op);
   [[nodiscard]] bool is_matrix(WeightId weight, uint32_t rows, uint32_t columns) const;
   [[nodiscard]] bool is_vector(WeightId weight, uint32_t columns) const;
