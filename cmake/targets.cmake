@@ -23,16 +23,32 @@ function(surefoot_export_only target pattern)
   endif()
 endfunction()
 
-# A GoogleTest program, test_NAME. One with the label `threaded` runs under ThreadSanitizer too.
+# A GoogleTest program, test_NAME. One with the label `threaded` runs under ThreadSanitizer too. It sees no Vulkan
+# driver, whatever the machine has, unless surefoot_on_lavapipe gives it one.
 function(surefoot_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LABELS")
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE surefoot_test_support ${arg_USES})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}")
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}"
+                       ENVIRONMENT "VK_ICD_FILENAMES=${PROJECT_BINARY_DIR}/no-driver.json;NODEVICE_SELECT=1")
   if(threaded IN_LIST arg_LABELS)
     add_dependencies(threaded_tests test_${name})
   endif()
+endfunction()
+
+# Runs a test on Debian's lavapipe, under the validation layer, any message of which fails it. The variables are those
+# of tests/support/vulkan_rig.py. lavapipe races with itself, so such a test cannot have the label `threaded`.
+function(surefoot_on_lavapipe test)
+  set(variables
+    VK_ICD_FILENAMES=/usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json
+    VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+    VK_LAYER_SETTINGS_PATH=${PROJECT_SOURCE_DIR}/tests/gpu/vk_layer_settings.txt
+    NODEVICE_SELECT=1
+    MESA_SHADER_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/mesa-cache
+    LSAN_OPTIONS=detect_leaks=0)
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT "${variables}"
+                       FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance Warning)")
 endfunction()
 
 # A libFuzzer program, fuzz_NAME. Only the `fuzz` preset builds these; the others show the sources to clang-tidy.

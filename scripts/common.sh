@@ -9,10 +9,12 @@ product_packages=(
   ca-certificates cmake g++ ninja-build pkgconf
   libfmt-dev libpcre2-dev libutf8proc-dev nlohmann-json3-dev
   libcli11-dev libcurl4-openssl-dev libedit-dev libssl-dev
+  glslc libvulkan-dev libvulkan1
 )
 test_packages=(
   libgmock-dev libgtest-dev libsimde-dev qemu-user
   python3-jinja2 python3-numpy python3-pexpect python3-pytest
+  mesa-vulkan-drivers spirv-cross vulkan-validationlayers
 )
 
 # die STATUS MESSAGE
@@ -42,6 +44,18 @@ install_packages() {
   # An unrelated source that is out of reach fails the update, but not the install.
   apt_get update || true
   apt_get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Mesa holds the drivers for AMD and Intel GPUs, and lavapipe for a machine with neither. It is large, so it comes only
+# when a command asks for Vulkan by name and the loader would find no driver.
+install_vulkan_driver_for() {
+  [[ "$* --device=${SUREFOOT_DEVICE-}" =~ --(device|against)[=\ ][^\ ]*vulkan ]] || return 0
+  [[ -z ${VK_ICD_FILENAMES-}${VK_DRIVER_FILES-} ]] || return 0
+  local manifest
+  for manifest in {/etc,/usr/local/share,/usr/share}/vulkan/icd.d/*.json; do
+    [[ ! -e $manifest ]] || return 0
+  done
+  install_packages mesa-vulkan-drivers
 }
 
 # make_venv FOLDER REQUIREMENTS. The copy of REQUIREMENTS in FOLDER marks a finished install.

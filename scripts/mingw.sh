@@ -42,8 +42,6 @@ build_dependencies() (
   fetch_sources pcre2 utf8proc
   cross_install pcre2-*/ -DPCRE2_SUPPORT_JIT=ON -DPCRE2_BUILD_PCRE2GREP=OFF -DPCRE2_BUILD_TESTS=OFF
   cross_install utf8proc-*/
-  # These are headers alone. They get a folder of their own because the host's holds glibc's headers too.
-  ln -s /usr/include/fmt /usr/include/nlohmann "$prefix/include"
   touch "$prefix/complete"
 )
 
@@ -60,6 +58,8 @@ check_imports() {
 
 install_packages "${product_packages[@]}" dpkg-dev g++-mingw-w64-x86-64-posix
 [[ -f $prefix/complete ]] || build_dependencies
+# These are headers alone. They get a folder of their own because the host's holds glibc's headers too.
+ln -sf /usr/include/{fmt,nlohmann,vk_video,vulkan} "$prefix/include"
 cmake --preset mingw
 cmake --build --preset mingw
 check_imports

@@ -1,9 +1,12 @@
-"""Where the Python tests find the build and the public test data."""
+"""What the Python tests share: the build, the public test data, the program, models for it, and Vulkan drivers."""
 
 import os
 from pathlib import Path
 
 import pytest
+import tiny_models
+from program import Program
+from vulkan_rig import Lavapipe, ValidationLog
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -19,3 +22,78 @@ def data_dir():
     if not folder.is_dir():
         pytest.skip(f"no test data at {folder}; set SUREFOOT_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def surefoot(build_dir, tmp_path):
+    return Program(build_dir / "bin/surefoot", tmp_path)
+
+
+@pytest.fixture
+def write_model(tmp_path):
+    def write(weights, changes=None, **options):
+        path = tmp_path / "written.gguf"
+        path.write_bytes(tiny_models.gguf_bytes(weights, changes, **options))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def random_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "random.gguf"
+    path.write_bytes(tiny_models.gguf_bytes(tiny_models.random_weights()))
+    return path
+
+
+@pytest.fixture(scope="session")
+def greeter(tmp_path_factory):
+    """Answers anything with "Hi 🎄!"."""
+    path = tmp_path_factory.mktemp("models") / "greeter.gguf"
+    path.write_bytes(tiny_models.gguf_bytes(tiny_models.reciting_weights("Hi 🎄!")))
+    return path
+
+
+@pytest.fixture
+def stories(data_dir):
+    return data_dir / "models/stories260K.gguf"
+
+
+@pytest.fixture(scope="session")
+def lavapipe(build_dir):
+    """Debian's, or the one under SUREFOOT_VULKAN_PREFIX."""
+    found = Lavapipe(Path(os.environ.get("SUREFOOT_VULKAN_PREFIX", "/usr")), build_dir / "tests/mesa-cache")
+    if reason := found.missing():
+        pytest.skip(reason)
+    return found
+
+
+@pytest.fixture
+def validation(tmp_path_factory):
+    """The validation layer's messages, from every process of a test. Any that the test does not take fails it."""
+    with ValidationLog(tmp_path_factory.mktemp("validation")) as log:
+        yield log
+        messages = log.take()
+    if messages:
+        pytest.fail(f"the validation layer was not silent:\n{messages[:8000]}", pytrace=False)
+
+
+@pytest.fixture
+def vulkan(lavapipe, validation):
+    """The variables that give a program lavapipe alone, under validation: `surefoot(..., env=vulkan)`."""
+    return lavapipe.environment() | validation.environment()
+
+
+@pytest.fixture
+def faulty(build_dir, lavapipe, validation):
+    """Makes the same for the mock driver: `env=faulty("oom:8", heap_mib=64)`. See gpu/mocks/faulty_icd.c."""
+    manifest = build_dir / "tests/gpu/mocks/faulty_icd.json"
+    if not manifest.exists():
+        pytest.skip("the mock driver was not built: it needs libvulkan-dev and glslc")
+
+    def environment(mode="none", *, validate=True, **settings):
+        settings |= {"mode": mode, "real": lavapipe.library()}
+        mock = {f"FAULTY_ICD_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+        return lavapipe.environment(manifest) | mock | (validation.environment() if validate else {})
+
+    return environment

@@ -1,10 +1,13 @@
-"""Runs the built program in an environment of its own, so that no test sees the user's cache, token or proxy."""
+"""Runs the built program in an environment of its own, so that no test sees the user's cache, token, proxy or GPU."""
 
 import json
 import os
+import re
 import subprocess
 
 INHERITED = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS")
+# Later versions of Vulkan's validation layer announce their log file on standard output.
+LAYER_BANNER = re.compile(r"Validation Layer Info - Logging validation error to .*\n")
 
 
 class Program:
@@ -13,6 +16,7 @@ class Program:
         self.home = home
         self.environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.environment |= {"HOME": str(home), "LC_ALL": "C", "TERM": "xterm", "HF_HUB_OFFLINE": "1"}
+        self.environment |= {"VK_ICD_FILENAMES": str(home / "no-driver.json"), "NODEVICE_SELECT": "1"}
 
     def command(self, *arguments):
         return [str(self.path), *(word if isinstance(word, bytes) else str(word) for word in arguments)]
@@ -34,7 +38,7 @@ class Program:
         assert process.returncode == status, errors
         # A sanitizer ends the process with status 1 too.
         assert "Sanitizer" not in errors and "runtime error" not in errors, errors
-        return subprocess.CompletedProcess(process.args, status, output, errors)
+        return subprocess.CompletedProcess(process.args, status, LAYER_BANNER.sub("", output), errors)
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)

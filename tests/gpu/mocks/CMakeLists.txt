@@ -1,0 +1,23 @@
+# What the Python tests put under and beside the Vulkan module. They skip where these are missing.
+find_package(Vulkan QUIET)
+if(NOT Vulkan_FOUND OR NOT Vulkan_GLSLC_EXECUTABLE OR WIN32)
+  return()
+endif()
+
+add_library(faulty_icd MODULE faulty_icd.c profile.c trace.c)
+set_target_properties(faulty_icd PROPERTIES C_STANDARD 11 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(faulty_icd PRIVATE VK_NO_PROTOTYPES)
+target_link_libraries(faulty_icd PRIVATE Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
+# The loader would unload it with each instance, and its counts are to last as long as the process.
+target_link_options(faulty_icd PRIVATE LINKER:-z,nodelete)
+file(GENERATE OUTPUT faulty_icd.json CONTENT
+  [[{"file_format_version": "1.0.1", "ICD": {"library_path": "./$<TARGET_FILE_NAME:faulty_icd>", "api_version": "1.4.0"}}]])
+
+# Compiled while configuring, so that clang-tidy finds it without a build.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS careless.comp)
+execute_process(COMMAND ${Vulkan_GLSLC_EXECUTABLE} -mfmt=c ${CMAKE_CURRENT_SOURCE_DIR}/careless.comp -o -
+                OUTPUT_VARIABLE spirv COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT careless.inc CONTENT "${spirv}")
+add_executable(careless careless.c)
+target_include_directories(careless PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(careless PRIVATE Vulkan::Vulkan)
