@@ -22,12 +22,14 @@ struct Step {
   std::vector<sfp_span> spans;
   std::vector<uint32_t> pages;
   std::vector<uint32_t> outputs;
+  bool timed = false;
 
   // Reuses the memory of the step before.
   void assign(const sfp_step& step) {
     spans.assign(step.spans, step.spans + step.span_count);
     pages.assign(step.pages, step.pages + step.page_count);
     outputs.assign(step.outputs, step.outputs + step.output_count);
+    timed = step.timed != 0;
     rows.clear();
     for (const sfp_span& span : spans) {
       for (uint32_t i = 0; i < span.rows; ++i) {

@@ -13,7 +13,7 @@
 namespace surefoot::cpu {
 namespace {
 
-class CpuDevice final : public backend::Device {
+class CpuDevice final : public backend::HostDevice {
  public:
   explicit CpuDevice(size_t threads) : pool_(threads) {}
   ~CpuDevice() override { abandoned_ = true; }
@@ -25,6 +25,8 @@ class CpuDevice final : public backend::Device {
   }
 
   sfp_id load_weight(const sfp_weight& weight) override { return weights_.load(weight, pool_); }
+
+  void free_weight(sfp_id weight) override { weights_.free(weight); }
 
   sfp_id create_cache(std::span<const sfp_cache_layer> layers) override {
     caches_.emplace_back(layers);
@@ -38,20 +40,26 @@ class CpuDevice final : public backend::Device {
   void copy_page(sfp_id cache, uint32_t from, uint32_t to) override { caches_.at(cache).copy_page(from, to); }
 
   sfp_id compile(const sfp_graph& graph, const sfp_binding& binding) override {
-    programs_.emplace_back(graph, binding, weights_, caches_.at(binding.cache), pool_.size());
-    return static_cast<sfp_id>(programs_.size() - 1);
+    const Cache* cache = binding.cache == SFP_NONE ? nullptr : &caches_.at(binding.cache);
+    return programs_.add(graph, binding, weights_, cache, pool_.size());
+  }
+
+  void free_program(sfp_id program) override {
+    programs_.remove(program);
+    if (program == timed_program_) timed_program_ = SFP_NONE;
   }
 
   void write(sfp_id program, sfp_id op, std::span<const float> from) override {
     const size_t columns = programs_.at(program).ops.at(op).columns;
-    const Rows rows = programs_[program].results[op]->rows();
+    const Rows rows = programs_.at(program).results[op]->rows();
     for (size_t row = 0; row < from.size() / columns; ++row) std::copy_n(&from[row * columns], columns, rows[row]);
   }
 
   void run(sfp_id id, const sfp_step& step) override {
     Program& program = programs_.at(id);
     program.step.assign(step);
-    program.schedule.plan();
+    program.schedule.plan(program.step.timed);
+    timed_program_ = program.step.timed ? id : SFP_NONE;
     abandoned_ = false;
     pool_.start([this, &program](size_t thread) { program.schedule.work(thread, abandoned_); });
   }
@@ -62,14 +70,19 @@ class CpuDevice final : public backend::Device {
 
   void read(sfp_id program, sfp_id op, std::span<float> into) override {
     const size_t columns = programs_.at(program).ops.at(op).columns;
-    const Rows rows = programs_[program].results[op]->rows();
+    const Rows rows = programs_.at(program).results[op]->rows();
     for (size_t row = 0; row < into.size() / columns; ++row) std::copy_n(rows[row], columns, &into[row * columns]);
+  }
+
+  std::vector<sfp_timing> timings() override {
+    return timed_program_ == SFP_NONE ? std::vector<sfp_timing>() : programs_.at(timed_program_).schedule.timings();
   }
 
  private:
   WeightStore weights_;
   std::deque<Cache> caches_;
-  std::deque<Program> programs_;
+  backend::Slots<Program> programs_;
+  sfp_id timed_program_ = SFP_NONE;  // Of the latest step, if that was timed.
   std::atomic<bool> abandoned_ = false;
   ThreadPool pool_;  // Last, so that its threads end while the rest still stands.
 };

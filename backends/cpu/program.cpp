@@ -7,7 +7,7 @@
 
 namespace surefoot::cpu {
 
-Program::Program(const sfp_graph& graph, const sfp_binding& binding, const WeightStore& store, const Cache& kv_cache,
+Program::Program(const sfp_graph& graph, const sfp_binding& binding, const WeightStore& store, const Cache* kv_cache,
                  size_t thread_count)
     : threads(thread_count),
       max_rows(binding.max_rows),
@@ -19,6 +19,7 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, const Weigh
   for (const sfp_op& op : ops) {
     Buffer& out = op.kind == SFP_OP_KV_WRITE ? cache_order : schedule.add_rows(max_count(op.rows), op.columns);
     out.pinned = op.is_result != 0 || op.kind == SFP_OP_INPUT;
+    schedule.start_op(static_cast<sfp_id>(results.size()));
     results.push_back(&out);
     switch (op.kind) {
       case SFP_OP_INPUT:

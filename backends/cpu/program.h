@@ -15,7 +15,7 @@ namespace surefoot::cpu {
 
 // Its tasks refer to its members, so it never moves.
 struct Program {
-  Program(const sfp_graph& graph, const sfp_binding& binding, const WeightStore& store, const Cache& kv_cache,
+  Program(const sfp_graph& graph, const sfp_binding& binding, const WeightStore& store, const Cache* kv_cache,
           size_t thread_count);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -34,7 +34,7 @@ struct Program {
   std::vector<sfp_op> ops;
   std::vector<const Weight*> weights;
   std::vector<float> constants;
-  const Cache& cache;
+  const Cache* cache;  // Null if no op uses one.
 
   backend::Step step;
   Schedule schedule;

@@ -32,6 +32,10 @@ void Schedule::add(Task task) {
     buffer->stages_written = stage + 1;
   }
   scratch_bytes_ = std::max(scratch_bytes_, rounded_up(task.scratch_bytes, 64));
+  TimedTask& timed = timed_tasks_.emplace_back();
+  timed.stage = stage;
+  timed.task = stages_.back().tasks.size();
+  timed.op = op_;
   stages_.back().tasks.push_back(std::move(task));
   stages_.back().ends.push_back(0);
 }
@@ -59,30 +63,69 @@ void Schedule::finish(size_t threads) {
   for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i].data = memory_.data() + offsets[i];
 }
 
-void Schedule::plan() {
+void Schedule::Work::reset(size_t count) {
+  items = count;
+  taken.store(0, std::memory_order_relaxed);
+  done.store(0, std::memory_order_relaxed);
+}
+
+void Schedule::plan(bool timed) {
   for (Stage& stage : stages_) {
     size_t items = 0;
     for (size_t i = 0; i < stage.tasks.size(); ++i) stage.ends[i] = items += stage.tasks[i].plan();
-    stage.taken.store(0, std::memory_order_relaxed);
-    stage.done.store(0, std::memory_order_relaxed);
+    stage.work.reset(items);
   }
+  timed_ = timed;
+  if (!timed) return;
+  for (TimedTask& each : timed_tasks_) {
+    const std::vector<size_t>& ends = stages_[each.stage].ends;
+    each.work.reset(ends[each.task] - (each.task > 0 ? ends[each.task - 1] : 0));
+  }
+  started_ = backend::Clock::now();
+}
+
+// Runs items until none is left to take, and then waits for those in other threads' hands.
+template <typename Run>
+void Schedule::share(Work& work, const std::atomic<bool>& abandoned, Run run) const {
+  const auto take = [&] { return work.taken.fetch_add(1, std::memory_order_relaxed); };
+  size_t finished = 0;
+  for (size_t item = take(); item < work.items; item = take(), ++finished) {
+    if (!abandoned.load(std::memory_order_relaxed)) run(item);
+  }
+  if (finished > 0) {
+    // The clock is read before the others may go on, so that the times of a step never run backwards.
+    const auto now = timed_ ? backend::Clock::now() : backend::Clock::time_point();
+    if (work.done.fetch_add(finished, std::memory_order_release) + finished == work.items && timed_) work.ended = now;
+  }
+  await(work.done, work.items);
 }
 
 void Schedule::work(size_t thread, const std::atomic<bool>& abandoned) {
   std::byte* scratch = scratch_.data() + (thread * scratch_bytes_);
+  if (timed_) {
+    for (TimedTask& each : timed_tasks_) {
+      share(each.work, abandoned, [&](size_t item) { stages_[each.stage].tasks[each.task].run(item, scratch); });
+    }
+    return;
+  }
   for (Stage& stage : stages_) {
-    const size_t items = stage.ends.back();
-    const auto take = [&] { return stage.taken.fetch_add(1, std::memory_order_relaxed); };
     size_t task = 0;
-    size_t finished = 0;
-    for (size_t item = take(); item < items; item = take(), ++finished) {
-      if (abandoned.load(std::memory_order_relaxed)) continue;
+    share(stage.work, abandoned, [&](size_t item) {
       while (item >= stage.ends[task]) ++task;
       stage.tasks[task].run(item - (task > 0 ? stage.ends[task - 1] : 0), scratch);
-    }
-    if (finished > 0) stage.done.fetch_add(finished, std::memory_order_release);
-    await(stage.done, items);
+    });
   }
+}
+
+std::vector<sfp_timing> Schedule::timings() const {
+  std::vector<sfp_timing> timings;
+  backend::Clock::duration elapsed{};
+  for (const TimedTask& each : timed_tasks_) {
+    if (each.work.items == 0) continue;
+    const backend::Clock::duration start = std::exchange(elapsed, each.work.ended - started_);
+    timings.push_back(backend::timing_of(stages_[each.stage].tasks[each.task].kernel, each.op, start, elapsed));
+  }
+  return timings;
 }
 
 }  // namespace surefoot::cpu

@@ -4,9 +4,11 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "base/memory.h"
+#include "common/host.h"
 #include "cpu/kernels/kernels.h"
 
 namespace surefoot::cpu {
@@ -26,6 +28,7 @@ struct Buffer {
 };
 
 struct Task {
+  std::string kernel;          // Its name in timings.
   std::vector<Buffer*> reads;  // Null entries are passed over.
   std::vector<Buffer*> writes;
   size_t scratch_bytes = 0;
@@ -40,24 +43,52 @@ class Schedule {
   Buffer& add_buffer(size_t bytes) { return buffers_.emplace_back(Buffer{.bytes = rounded_up(bytes, 64)}); }
   Buffer& add_rows(size_t rows, size_t columns);
 
+  // The tasks that are added from now on belong to this op.
+  void start_op(sfp_id op) { op_ = op; }
   // A task joins the last stage, unless it reads what that writes or writes what that uses.
   void add(Task task);
   void finish(size_t threads);
 
-  void plan();
+  // In a timed step the tasks run one after another, so that each has a time of its own.
+  void plan(bool timed);
   // The job for each thread. Once `abandoned` is set, items are skipped.
   void work(size_t thread, const std::atomic<bool>& abandoned);
+  // Once a timed step has ended: one for each task that had items.
+  [[nodiscard]] std::vector<sfp_timing> timings() const;
 
  private:
+  // Items that threads share out.
+  struct Work {
+    size_t items = 0;
+    backend::Clock::time_point ended;  // In a timed step.
+    alignas(64) std::atomic<size_t> taken = 0;
+    alignas(64) std::atomic<size_t> done = 0;
+
+    void reset(size_t count);
+  };
+
   struct Stage {
     std::vector<Task> tasks;
     std::vector<size_t> ends;  // The stage's items up to and including each task's.
-    alignas(64) std::atomic<size_t> taken = 0;
-    alignas(64) std::atomic<size_t> done = 0;
+    Work work;
   };
+
+  struct TimedTask {
+    size_t stage = 0;
+    size_t task = 0;
+    sfp_id op = SFP_NONE;
+    Work work;
+  };
+
+  template <typename Run>
+  void share(Work& work, const std::atomic<bool>& abandoned, Run run) const;
 
   std::deque<Buffer> buffers_;
   std::deque<Stage> stages_;
+  std::deque<TimedTask> timed_tasks_;
+  sfp_id op_ = SFP_NONE;
+  bool timed_ = false;
+  backend::Clock::time_point started_;
   size_t scratch_bytes_ = 0;
   Pages memory_;
   Pages scratch_;

@@ -8,7 +8,7 @@ namespace surefoot::cpu {
 
 sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
   const backend::WeightReader reader(source);
-  Weight weight{.rows = source.rows, .columns = source.columns};
+  Weight weight{.rows = source.rows, .columns = source.columns, .format = reader.format()};
   if (source.is_vector != 0) {
     weight.values = reader.read_vector();
     weight.values.resize(rounded_up(weight.columns, kRowPadding));
@@ -18,7 +18,7 @@ sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
     weight.panel_bytes = weight.kernels->panel_bytes(weight.columns);
     // The few lines more keep the bands out of each other's sets in the cache.
     weight.band_bytes = rounded_up(weight.tiles * weight.panel_bytes, 64) + (17 * 64);
-    weight.packed = allocate(kTilePanels * weight.band_bytes);
+    allocate(weight, kTilePanels * weight.band_bytes);
 
     // Threads take long stretches, so that they seldom wait for the same huge page to be cleared.
     const size_t stretch = std::min(divided_up(weight.tiles, pool.size()), divided_up(2 << 20, weight.panel_bytes));
@@ -34,18 +34,19 @@ sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
       }
     });
   }
-  weights_.push_back(std::move(weight));
-  return static_cast<sfp_id>(weights_.size() - 1);
+  return weights_.add(std::move(weight));
 }
 
 // Matrices share regions, so that small ones lie in huge pages too. What is left of a region is never touched.
-std::byte* WeightStore::allocate(size_t bytes) {
+void WeightStore::allocate(Weight& weight, size_t bytes) {
   constexpr size_t kRegionBytes = size_t{64} << 20;
-  if (regions_.empty() || used_ + bytes > regions_.back().size()) {
-    regions_.emplace_back(rounded_up(kRegionBytes, bytes));
+  weight.region = last_region_.lock();
+  if (!weight.region || used_ + bytes > weight.region->size()) {
+    weight.region = std::make_shared<Pages>(rounded_up(kRegionBytes, bytes));
+    last_region_ = weight.region;
     used_ = 0;
   }
-  return regions_.back().data() + std::exchange(used_, used_ + bytes);
+  weight.packed = weight.region->data() + std::exchange(used_, used_ + bytes);
 }
 
 }  // namespace surefoot::cpu

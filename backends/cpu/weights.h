@@ -1,10 +1,11 @@
 // The one copy of the weights, in the layout that this tier's kernels read.
 #pragma once
 
-#include <deque>
+#include <memory>
 #include <vector>
 
 #include "base/memory.h"
+#include "common/slots.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/thread_pool.h"
 #include "surefoot/plugin.h"
@@ -14,6 +15,7 @@ namespace surefoot::cpu {
 struct Weight {
   size_t rows = 0;
   size_t columns = 0;
+  Format format = Format::kF32;
 
   // A matrix.
   const MatrixKernels* kernels = nullptr;
@@ -21,6 +23,7 @@ struct Weight {
   size_t panel_bytes = 0;
   size_t band_bytes = 0;
   std::byte* packed = nullptr;
+  std::shared_ptr<Pages> region;  // That `packed` lies in.
 
   // A vector, padded as a row is.
   std::vector<float> values;
@@ -31,15 +34,17 @@ struct Weight {
 class WeightStore {
  public:
   sfp_id load(const sfp_weight& source, ThreadPool& pool);
+  // Memory goes back to the system a region at a time, once all its matrices are freed.
+  void free(sfp_id id) { weights_.remove(id); }
 
   // The reference stays valid as more are loaded.
   [[nodiscard]] const Weight& at(sfp_id id) const { return weights_.at(id); }
 
  private:
-  std::byte* allocate(size_t bytes);
+  void allocate(Weight& weight, size_t bytes);
 
-  std::deque<Weight> weights_;
-  std::vector<Pages> regions_;
+  backend::Slots<Weight> weights_;
+  std::weak_ptr<Pages> last_region_;
   size_t used_ = 0;  // Of the last region.
 };
 

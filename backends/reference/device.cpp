@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <utility>
 
 #include "base/error.h"
 #include "base/process.h"
@@ -24,7 +25,7 @@ struct Program {
   std::vector<Matrix> results;  // One for each op.
 };
 
-class ReferenceDevice final : public backend::Device {
+class ReferenceDevice final : public backend::HostDevice {
  public:
   ~ReferenceDevice() override { abandoned_ = true; }
 
@@ -40,9 +41,10 @@ class ReferenceDevice final : public backend::Device {
     const backend::WeightReader reader(weight);
     std::vector<std::byte> bytes(weight.rows * reader.row_bytes());
     reader.read(0, bytes);
-    weights_.push_back({reader.format(), weight.columns, std::move(bytes)});
-    return static_cast<sfp_id>(weights_.size() - 1);
+    return weights_.add(Weight{reader.format(), weight.columns, std::move(bytes)});
   }
+
+  void free_weight(sfp_id weight) override { weights_.remove(weight); }
 
   sfp_id create_cache(std::span<const sfp_cache_layer> layers) override {
     caches_.push_back({.layers = {layers.begin(), layers.end()}});
@@ -74,14 +76,15 @@ class ReferenceDevice final : public backend::Device {
   }
 
   sfp_id compile(const sfp_graph& graph, const sfp_binding& binding) override {
-    programs_.push_back({.ops = {graph.ops, graph.ops + graph.op_count},
-                         .last_readers = backend::last_readers({graph.ops, graph.op_count}),
-                         .weights = {binding.weights, binding.weights + graph.weight_count},
-                         .constants = {graph.constants, graph.constants + graph.constant_count},
-                         .cache = binding.cache,
-                         .results = std::vector<Matrix>(graph.op_count)});
-    return static_cast<sfp_id>(programs_.size() - 1);
+    return programs_.add(Program{.ops = {graph.ops, graph.ops + graph.op_count},
+                                 .last_readers = backend::last_readers({graph.ops, graph.op_count}),
+                                 .weights = {binding.weights, binding.weights + graph.weight_count},
+                                 .constants = {graph.constants, graph.constants + graph.constant_count},
+                                 .cache = binding.cache,
+                                 .results = std::vector<Matrix>(graph.op_count)});
   }
+
+  void free_program(sfp_id program) override { programs_.remove(program); }
 
   void write(sfp_id program, sfp_id op, std::span<const float> from) override {
     Program& target = programs_.at(program);
@@ -90,6 +93,7 @@ class ReferenceDevice final : public backend::Device {
 
   void run(sfp_id program, const sfp_step& step) override {
     step_.assign(step);
+    timings_.clear();
     abandoned_ = false;
     start_without_signals(
         [&] { running_ = std::async(std::launch::async, [this, program] { run_ops(programs_.at(program)); }); });
@@ -107,10 +111,14 @@ class ReferenceDevice final : public backend::Device {
     std::copy_n(programs_.at(program).results.at(op).values.begin(), into.size(), into.begin());
   }
 
+  std::vector<sfp_timing> timings() override { return timings_; }
+
  private:
   void run_ops(Program& program) {
     const auto result = [&](sfp_id id) { return id == SFP_NONE ? nullptr : &program.results[id]; };
-    const auto weight = [&](sfp_id id) { return id == SFP_NONE ? nullptr : &weights_[program.weights[id]]; };
+    const auto weight = [&](sfp_id id) { return id == SFP_NONE ? nullptr : &weights_.at(program.weights[id]); };
+    const backend::Clock::time_point started = backend::Clock::now();
+    backend::Clock::duration elapsed{};
     for (sfp_id id = 0; id < program.ops.size() && !abandoned_; ++id) {
       const sfp_op& op = program.ops[id];
       if (op.kind == SFP_OP_INPUT) continue;
@@ -118,20 +126,25 @@ class ReferenceDevice final : public backend::Device {
                                           .y = result(op.inputs[1]),
                                           .v = weight(op.weights[0]),
                                           .w = weight(op.weights[1]),
-                                          .cache = &caches_.at(program.cache),
+                                          .cache = program.cache == SFP_NONE ? nullptr : &caches_.at(program.cache),
                                           .constants = program.constants,
                                           .step = &step_,
                                           .abandoned = &abandoned_});
       for (const sfp_id input : op.inputs) {
         if (input != SFP_NONE && program.last_readers[input] == id) program.results[input] = {};
       }
+      if (step_.timed) {
+        const backend::Clock::duration start = std::exchange(elapsed, backend::Clock::now() - started);
+        timings_.push_back(backend::timing_of(kernel_name(op.kind), id, start, elapsed));
+      }
     }
   }
 
-  std::vector<Weight> weights_;
+  backend::Slots<Weight> weights_;
   std::vector<Cache> caches_;
-  std::vector<Program> programs_;
+  backend::Slots<Program> programs_;
   backend::Step step_;
+  std::vector<sfp_timing> timings_;
   std::atomic<bool> abandoned_ = false;
   std::future<void> running_;  // Last, so that its destructor waits for the step while the rest still stands.
 };

@@ -148,6 +148,13 @@ std::vector<float> Weight::row(size_t index) const {
   return weights;
 }
 
+std::string_view kernel_name(sfp_op_kind kind) {
+  constexpr std::array kNames = {"input",    "embed",     "rms_norm", "linear",     "gated_linear", "gate",   "rope",
+                                 "kv_write", "attention", "select",   "layer_norm", "softmax",      "matmul", "binary"};
+  static_assert(kNames.size() == SFP_OP_BINARY + 1);
+  return kNames.at(kind);
+}
+
 Matrix evaluate(const sfp_op& op, const Operands& operands) {
   const size_t rows = operands.step->count(op.rows);
   Matrix out{op.columns, std::vector<float>(rows * op.columns)};

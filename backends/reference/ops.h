@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "common/step.h"
@@ -53,6 +54,8 @@ struct Operands {
   const backend::Step* step;
   const std::atomic<bool>* abandoned;  // The slow ops stop early once this is set.
 };
+
+std::string_view kernel_name(sfp_op_kind kind);
 
 // Computes any op but an input.
 Matrix evaluate(const sfp_op& op, const Operands& operands);

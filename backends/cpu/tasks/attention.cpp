@@ -25,7 +25,7 @@ class Attention {
   Attention(Program& program, const sfp_op& op, Buffer& out)
       : program_(program),
         op_(op),
-        layer_(program.cache.layer(op.layer)),
+        layer_(program.cache->layer(op.layer)),
         queries_(*program.input(op, 0)),
         out_(out),
         group_(op.columns / (layer_.heads * layer_.head_size)),
@@ -93,7 +93,7 @@ class Attention {
         std::fill_n(visible + (row * group_), group_,
                     Visible{within(first_visible(position, op_.window)), within(position + 1)});
       }
-      attend_to_page(state, program_.cache.head(program_.step.page_of(first, start), layer_, head), visible,
+      attend_to_page(state, program_.cache->head(program_.step.page_of(first, start), layer_, head), visible,
                      {within(part.begin), within(part.end)});
     }
 
@@ -189,7 +189,7 @@ class Attention {
 
 // Items are heads: a key is scattered over cache lines that neighbouring positions share, so rows would collide.
 void add_kv_write(Program& program, const sfp_op& op) {
-  const Cache::Layer& layer = program.cache.layer(op.layer);
+  const Cache::Layer& layer = program.cache->layer(op.layer);
   Buffer& keys = *program.input(op, 0);
   Buffer& values = *program.input(op, 1);
   const auto write_head = [&](size_t head, std::byte* scratch) {
@@ -198,14 +198,15 @@ void add_kv_write(Program& program, const sfp_op& op) {
     for (size_t r = 0; r < program.step.rows.size(); ++r) {
       const backend::Step::Row& row = program.step.rows[r];
       const size_t slot = row.position % kPageTokens;
-      Half* cached = program.cache.head(program.step.page_of(row, row.position), layer, head);
+      Half* cached = program.cache->head(program.step.page_of(row, row.position), layer, head);
       to_halves(keys.rows()[r] + (head * size), size, halves);
       for (size_t c = 0; c < size; ++c) cached[(c * kPageTokens) + slot] = halves[c];
       to_halves(values.rows()[r] + (head * size), size, halves);
       std::copy_n(halves, size, cached + (size * kPageTokens) + (slot * value_stride(size)));
     }
   };
-  program.schedule.add({.reads = {&keys, &values},
+  program.schedule.add({.kernel = "kv_write",
+                        .reads = {&keys, &values},
                         .writes = {&program.cache_order},
                         .scratch_bytes = rounded_up(layer.head_size, kRowPadding) * sizeof(Half),
                         .plan = [&] { return layer.heads; },
@@ -214,12 +215,14 @@ void add_kv_write(Program& program, const sfp_op& op) {
 
 void add_attention(Program& program, const sfp_op& op, Buffer& out) {
   const auto attention = std::make_shared<Attention>(program, op, out);
-  program.schedule.add({.reads = {program.input(op, 0), &program.cache_order},
+  program.schedule.add({.kernel = "attention",
+                        .reads = {program.input(op, 0), &program.cache_order},
                         .writes = {&out, &program.partials_order},
                         .scratch_bytes = attention->scratch_bytes(),
                         .plan = [attention] { return attention->plan(); },
                         .run = [attention](size_t item, std::byte* scratch) { attention->attend(item, scratch); }});
-  program.schedule.add({.reads = {&program.partials_order},
+  program.schedule.add({.kernel = "attention_join",
+                        .reads = {&program.partials_order},
                         .writes = {&out},
                         .plan = [attention] { return attention->join_items(); },
                         .run = [attention](size_t item, std::byte*) { attention->join(item); }});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/formatted.h"
 #include "cpu/tasks/tasks.h"
 
 namespace surefoot::cpu {
@@ -16,9 +17,11 @@ class Product {
     Buffer*& shared = program.quantized[{&x_, reinterpret_cast<uintptr_t>(kernels.quantize)}];
     if (shared == nullptr) {
       shared = &program.schedule.add_buffer(kernels.quantized_bytes(matrix.columns, program.max_count(op.rows)));
-      program.add_row_task(op.rows, {.reads = {&x_}, .writes = {shared}}, [&, &x = x_, shared](size_t row, std::byte*) {
-        kernels.quantize(x.rows()[row], matrix.columns, row, program.step.count(op.rows), shared->data);
-      });
+      program.add_row_task(op.rows, {.kernel = "quantize", .reads = {&x_}, .writes = {shared}},
+                           [&, &x = x_, shared](size_t row, std::byte*) {
+                             kernels.quantize(x.rows()[row], matrix.columns, row, program.step.count(op.rows),
+                                              shared->data);
+                           });
     }
     quantized_ = shared;
   }
@@ -52,6 +55,7 @@ void add_tile_task(Program& program, const sfp_op& op, Task task, RunTile run_ti
       std::min(divided_up(kStretchBytes, matrix.panel_bytes), divided_up(matrix.tiles, 2 * program.threads));
   const auto tiles_per_item = [stretch](size_t tokens) { return divided_up(stretch, tokens); };
 
+  task.kernel += formatted(".{}", info(matrix.format).name);
   task.scratch_bytes = kMultiplyScratchBytes + (2 * program.max_count(op.rows) * tile_rows() * sizeof(float));
   task.plan = [&, tiles_per_item] {
     const size_t tokens = program.step.count(op.rows);
@@ -73,7 +77,7 @@ void add_linear(Program& program, const sfp_op& op, Buffer& out) {
   const Product product(program, op, *program.weight(op, 0));
   const Weight* bias = program.weight(op, 1);
   Buffer* residual = program.input(op, 1);
-  add_tile_task(program, op, {.reads = {product.source(), residual}, .writes = {&out}},
+  add_tile_task(program, op, {.kernel = "linear", .reads = {product.source(), residual}, .writes = {&out}},
                 [product, bias, residual, &out](size_t tile, size_t tokens, float* sums, std::byte* scratch) {
                   add_rows(product.multiply(tile, tokens, sums, scratch),
                            bias != nullptr ? &bias->values[tile * tile_rows()] : nullptr, columns_of(residual, tile),
@@ -84,7 +88,7 @@ void add_linear(Program& program, const sfp_op& op, Buffer& out) {
 void add_gated_linear(Program& program, const sfp_op& op, Buffer& out) {
   const Product gate(program, op, *program.weight(op, 0));
   const Product up(program, op, *program.weight(op, 1));
-  add_tile_task(program, op, {.reads = {gate.source(), up.source()}, .writes = {&out}},
+  add_tile_task(program, op, {.kernel = "gated_linear", .reads = {gate.source(), up.source()}, .writes = {&out}},
                 [gate, up, &out](size_t tile, size_t tokens, float* sums, std::byte* scratch) {
                   const Rows gates = gate.multiply(tile, tokens, sums, scratch);
                   const Rows ups = up.multiply(tile, tokens, gates[tokens], scratch);

@@ -13,14 +13,15 @@ Buffer& angles_for(Program& program, const sfp_op& op) {
   Buffer*& angles = program.angles[{op.frequencies, op.pairs}];
   if (angles != nullptr) return *angles;
   angles = &program.schedule.add_rows(program.max_rows, size_t{2} * op.pairs);
-  program.add_row_task(op.rows, {.writes = {angles}}, [&program, &op, angles](size_t row, std::byte*) {
-    const auto position = static_cast<float>(program.step.rows[row].position);
-    for (size_t pair = 0; pair < op.pairs; ++pair) {
-      const float angle = position * program.constants[op.frequencies + pair];
-      angles->rows()[row][pair] = std::cos(angle);
-      angles->rows()[row][op.pairs + pair] = std::sin(angle);
-    }
-  });
+  program.add_row_task(op.rows, {.kernel = "rope_angles", .writes = {angles}},
+                       [&program, &op, angles](size_t row, std::byte*) {
+                         const auto position = static_cast<float>(program.step.rows[row].position);
+                         for (size_t pair = 0; pair < op.pairs; ++pair) {
+                           const float angle = position * program.constants[op.frequencies + pair];
+                           angles->rows()[row][pair] = std::cos(angle);
+                           angles->rows()[row][op.pairs + pair] = std::sin(angle);
+                         }
+                       });
   return *angles;
 }
 
@@ -41,7 +42,7 @@ void rotate(const sfp_op& op, const float* __restrict x, const float* __restrict
 
 void add_embed(Program& program, const sfp_op& op, Buffer& out) {
   const Weight& table = *program.weight(op, 0);
-  program.add_row_task(op.rows, {.writes = {&out}}, [&](size_t row, std::byte*) {
+  program.add_row_task(op.rows, {.kernel = "embed", .writes = {&out}}, [&](size_t row, std::byte*) {
     const auto token = static_cast<size_t>(program.step.rows[row].token);
     table.kernels->decode_row(table.tile(token / tile_rows()), token % tile_rows(), table.columns, out.rows()[row]);
   });
@@ -50,7 +51,7 @@ void add_embed(Program& program, const sfp_op& op, Buffer& out) {
 void add_rms_norm(Program& program, const sfp_op& op, Buffer& out) {
   Buffer& x = *program.input(op, 0);
   const Weight& gains = *program.weight(op, 0);
-  program.add_row_task(op.rows, {.reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
+  program.add_row_task(op.rows, {.kernel = "rms_norm", .reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
     rms_norm(x.rows()[row], gains.values.data(), op.epsilon, op.columns, out.rows()[row]);
   });
 }
@@ -58,7 +59,7 @@ void add_rms_norm(Program& program, const sfp_op& op, Buffer& out) {
 void add_gate(Program& program, const sfp_op& op, Buffer& out) {
   Buffer& x = *program.input(op, 0);
   Buffer& y = *program.input(op, 1);
-  program.add_row_task(op.rows, {.reads = {&x, &y}, .writes = {&out}}, [&](size_t row, std::byte*) {
+  program.add_row_task(op.rows, {.kernel = "gate", .reads = {&x, &y}, .writes = {&out}}, [&](size_t row, std::byte*) {
     gate_rows({x.rows()[row]}, {y.rows()[row]}, 1, op.columns, {out.rows()[row]});
   });
 }
@@ -66,13 +67,13 @@ void add_gate(Program& program, const sfp_op& op, Buffer& out) {
 void add_rope(Program& program, const sfp_op& op, Buffer& out) {
   Buffer& x = *program.input(op, 0);
   Buffer& angles = angles_for(program, op);
-  program.add_row_task(op.rows, {.reads = {&x, &angles}, .writes = {&out}},
+  program.add_row_task(op.rows, {.kernel = "rope", .reads = {&x, &angles}, .writes = {&out}},
                        [&](size_t row, std::byte*) { rotate(op, x.rows()[row], angles.rows()[row], out.rows()[row]); });
 }
 
 void add_select(Program& program, const sfp_op& op, Buffer& out) {
   Buffer& x = *program.input(op, 0);
-  program.add_row_task(op.rows, {.reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
+  program.add_row_task(op.rows, {.kernel = "select", .reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
     std::copy_n(x.rows()[program.step.outputs[row]], op.columns, out.rows()[row]);
   });
 }
