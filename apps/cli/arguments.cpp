@@ -6,6 +6,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "cli/commands.h"
@@ -51,6 +52,24 @@ CLI::Option* add_text(CLI::App& app, const std::string& names, std::optional<std
   return app.add_option_function<std::string>(names, [&target](const std::string& text) { target = text; }, help);
 }
 
+// As in GNU's tools, G and GiB are powers of 1,024, and GB is a power of 1,000.
+uint64_t parse_size(const std::string& name, const std::string& text) {
+  double number = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
+  std::string unit = CLI::detail::to_lower(end + (*end == ' ' ? 1 : 0));
+  const size_t prefix = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit.front());
+  double bytes = unit == "b" ? number : 0;
+  if (prefix != std::string::npos) {
+    unit.erase(0, 1);
+    if (unit.empty() || unit == "i" || unit == "ib") bytes = number * std::pow(1024, prefix + 1);
+    if (unit == "b") bytes = number * std::pow(1000, prefix + 1);
+  }
+  if (!(bytes >= 1 && bytes <= 0x1p60)) {
+    throw UsageError(fmt::format("{} takes a size with its unit, such as 6G, 1.5GB or 512MiB, not '{}'", name, text));
+  }
+  return static_cast<uint64_t>(bytes);
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& name, int (*run)(const Arguments&),
                       const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
@@ -64,13 +83,29 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& na
 void add_running_options(CLI::App& command, Arguments& arguments,
                          const std::string& context_help = "The most tokens to hold [the model's own length]") {
   const std::string group = "Running the model";
-  add_text(command, "--device", arguments.device, "auto, or an order of preference such as cpu:avx2,reference [auto]")
+  add_text(command, "--device", arguments.device, "auto, or an order of preference such as vulkan,cpu:avx2 [auto]")
       ->type_name("LIST")
       ->group(group);
   command.add_flag("--strict", arguments.strict, "Fail rather than fall back to another device")->group(group);
   add_number(command, "-t,--threads", arguments.threads, 0, 1024, "CPU threads [0: one for each physical core]")
       ->group(group);
   add_number(command, "-c,--context", arguments.context, size_t{1}, kMaxCount, context_help)->group(group);
+  add_number(command, "--gpu-layers", arguments.gpu_layers, 0, int32_t{kMaxCount},
+             "Layers to run on the GPU, with the rest on the CPU [as many as fit]")
+      ->group(group);
+  const auto set_memory = [&](const std::string& text) { arguments.gpu_memory = parse_size("--gpu-memory", text); };
+  command
+      .add_option_function<std::string>("--gpu-memory", set_memory,
+                                        "The most GPU memory to take, such as 6G or 512MiB [what is free]")
+      ->type_name("SIZE")
+      ->group(group);
+  if (command.get_name() != "devices") {
+    // The name comes only after "=", so that MODEL is never taken for it and overwritten.
+    command
+        .add_flag("--profile{surefoot-trace.json}", arguments.profile,
+                  "Print the time of each op, and write a Chrome trace; --profile=FILE says where")
+        ->group(group);
+  }
   add_text(command, "--quantize", arguments.quantize, "Convert float weights as they load: q8_0 or q4_0")
       ->type_name("FORMAT")
       ->transform(CLI::IsMember({"q8_0", "q4_0"}, CLI::ignore_case).description(""))

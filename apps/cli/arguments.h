@@ -25,6 +25,9 @@ struct Arguments {
   bool strict = false;
   int threads = 0;
   std::optional<size_t> context;
+  std::optional<int32_t> gpu_layers;
+  uint64_t gpu_memory = 0;
+  std::string profile;  // The file for the trace. Empty is no profile.
 
   // Text.
   std::optional<std::string> prompt;

@@ -15,6 +15,23 @@ using nlohmann::json;
 
 std::string text(const json& value) { return value.is_string() ? value.get<std::string>() : "none"; }
 
+void print_device(const json& device, bool chosen) {
+  const auto print_detail = [](const std::string& detail) { print_row("", fmt::format("{:<10}{}", "", detail)); };
+  const char* verdict = chosen ? "chosen" : device.at("usable") == true ? "usable" : "unusable";
+  const std::string name = text(device.at("name"));
+  const std::string reason = text(device.at("reason"));
+  print_row(text(device.at("id")), fmt::format("{:<10}{}", verdict, name.empty() ? reason : name));
+  if (device.contains("driver")) {
+    print_detail(fmt::format("{}, {} free of {}, driver {}", text(device.at("kind")),
+                             size_text(device.at("free_bytes")), size_text(device.at("total_bytes")),
+                             text(device.at("driver"))));
+    std::string features;
+    for (const json& feature : device.at("features")) features += ' ' + text(feature);
+    print_detail("features:" + (features.empty() ? " none" : features));
+  }
+  if (!name.empty()) print_detail(reason);
+}
+
 void print_plan(const json& plan, std::optional<size_t> context) {
   const uint64_t per_token = plan.at("kv_bytes_per_token");
   print_row("weights", fmt::format("{} on {}", size_text(plan.at("weight_bytes")), text(plan.at("device"))));
@@ -40,15 +57,7 @@ int run_devices(const Arguments& arguments) {
     return 0;
   }
   const json report = json::parse(answer);
-  for (const json& device : report.at("devices")) {
-    const char* verdict = device.at("id") == report.at("chosen") ? "chosen"
-                          : device.at("usable") == true          ? "usable"
-                                                                 : "unusable";
-    print_row(text(device.at("id")), fmt::format("{:<10}{}", verdict, text(device.at("name"))));
-    if (const std::string reason = text(device.at("reason")); !reason.empty()) {
-      print_row("", fmt::format("{:<10}{}", "", reason));
-    }
-  }
+  for (const json& device : report.at("devices")) print_device(device, device.at("id") == report.at("chosen"));
   print("\n");
   if (report.at("chosen").is_null()) print_row("chosen", text(report.at("reason")));
   print_row("threads", fmt::format("{}: {}", report.at("threads").get<int>(), text(report.at("threads_reason"))));

@@ -22,7 +22,7 @@ bool looks_like_file(const hub::Name& name) {
 // Fails if the settings that have arrived are those of a model that cannot run, which spares its weights.
 void refuse_if_unsupported(const std::filesystem::path& weights) {
   try {
-    static_cast<void>(devices(weights.string()));
+    static_cast<void>(devices(weights.string(), {.device = "cpu"}));
   } catch (const Error& error) {
     if (error.status() == SF_ERROR_UNSUPPORTED) throw;
   }
@@ -68,7 +68,11 @@ ModelOptions model_options(const Arguments& arguments) {
   return {.device = arguments.device,
           .quantize = arguments.quantize,
           .threads = arguments.threads,
-          .strict = arguments.strict};
+          .strict = arguments.strict,
+          .gpu_layers = arguments.gpu_layers,
+          .gpu_memory = arguments.gpu_memory,
+          .context_length = arguments.context.value_or(0),
+          .profile = !arguments.profile.empty()};
 }
 
 LoadedModel load_model(const Arguments& arguments, EventLog& log) {

@@ -72,6 +72,9 @@ SF_API void sf_cancel_free(sf_cancel* cancel);
 
 typedef struct sf_model sf_model;
 
+/* Leaves an option to the library. */
+#define SF_DEFAULT (-1)
+
 typedef struct sf_model_options {
   size_t size;
   /* "auto", or an order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto". */
@@ -86,9 +89,17 @@ typedef struct sf_model_options {
   sf_progress_callback on_progress;
   sf_event_callback on_event;
   void* user_data; /* The callbacks are called only until the call that takes these options returns. */
+  /* How many layers run on a GPU, if `device` leads to one. The rest run on the CPU. SF_DEFAULT: as many as fit. */
+  int32_t gpu_layers;
+  /* Non-zero: time every op, at some cost in speed. */
+  int32_t profile;
+  /* The most bytes to take on a GPU. 0 is what it has free. */
+  uint64_t gpu_memory;
+  /* The tokens of KV cache, over all sessions, to leave room for on a GPU. 0 is the model's own length, up to 4096. */
+  size_t context_length;
 } sf_model_options;
 
-#define SF_MODEL_OPTIONS_INIT {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL}
+#define SF_MODEL_OPTIONS_INIT {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, SF_DEFAULT, 0, 0, 0}
 
 typedef struct sf_model_info {
   size_t size;
@@ -99,6 +110,7 @@ typedef struct sf_model_info {
   uint32_t logit_count;    /* The length of a row of logits. */
   uint32_t threads;
   uint32_t layers;
+  uint32_t gpu_layers; /* How many of them run on a GPU. */
 } sf_model_info;
 
 /* Loads a GGUF file (any part of a split one) or a Hugging Face folder. The files are not needed afterwards. */
@@ -154,9 +166,7 @@ typedef struct sf_session_options {
 
 #define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL}
 
-/* For a sampling option: what the model's files recommend, or else the default in brackets. */
-#define SF_DEFAULT (-1)
-
+/* For a sampling option, SF_DEFAULT is what the model's files recommend, or else the default in brackets. */
 typedef struct sf_reply_options {
   size_t size;
   int32_t max_tokens;         /* SF_DEFAULT: until the model stops or the context is full. */

@@ -180,6 +180,10 @@ struct ModelOptions {
   Cancel* cancel = nullptr;
   ProgressCallback on_progress{};
   EventCallback on_event{};
+  std::optional<int32_t> gpu_layers{};
+  uint64_t gpu_memory = 0;
+  size_t context_length = 0;
+  bool profile = false;
 };
 
 namespace detail {
@@ -197,6 +201,10 @@ void with_options(const ModelOptions& options, const Call& call) {
   raw.on_progress = Callbacks::progress;
   raw.on_event = Callbacks::event;
   raw.user_data = &callbacks;
+  raw.gpu_layers = options.gpu_layers.value_or(raw.gpu_layers);
+  raw.profile = options.profile ? 1 : 0;
+  raw.gpu_memory = options.gpu_memory;
+  raw.context_length = options.context_length;
   callbacks.finish(call(&raw));
 }
 

@@ -47,16 +47,18 @@ Value& output(Value* pointer, const char* name) {
   return *required(pointer, name) = Value{};
 }
 
-// The caller's options, or the defaults for NULL. When a struct grows, this is where its older sizes are let in.
+// The caller's options, or the defaults for NULL. A struct that has grown comes with its `older_size` too, and then
+// takes the defaults for the rest.
 template <typename Options>
-Options read_options(const Options* given, Options defaults) {
+Options read_options(const Options* given, Options defaults, size_t older_size = sizeof(Options)) {
   if (given == nullptr) return defaults;
-  if (given->size != sizeof(Options)) {
+  if (given->size != sizeof(Options) && given->size != older_size) {
     fail(SF_ERROR_ARGUMENT, "the struct's `size` is {}, not {}; {}", given->size, sizeof(Options),
          given->size < sizeof(Options) ? "start options from their SF_..._INIT"
                                        : "the program was built for a newer Surefoot than this one");
   }
-  return *given;
+  std::memcpy(&defaults, given, given->size);
+  return defaults;
 }
 
 template <typename Options>

@@ -4,6 +4,7 @@
 
 #include "api/boundary.h"
 #include "base/path.h"
+#include "devices/gpu_settings.h"
 
 namespace surefoot::api {
 namespace {
@@ -11,24 +12,57 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json entry_for(const Verdict& verdict) {
-  return {{"id", verdict.id},
-          {"name", verdict.name},
-          {"usable", verdict.backend != nullptr},
-          {"code", verdict.code},
-          {"reason", verdict.reason}};
+  Json entry = {{"id", verdict.id},
+                {"name", verdict.name},
+                {"usable", verdict.backend != nullptr},
+                {"code", verdict.code},
+                {"reason", verdict.reason}};
+  if (verdict.is_gpu()) {
+    const sfp_device_info& info = verdict.info;
+    entry.update({{"kind", kind_name(info.kind)},
+                  {"driver", std::string(info.driver)},
+                  {"features", feature_names(info.features)},
+                  {"subgroup_size", info.subgroup_size},
+                  {"free_bytes", info.free_bytes},
+                  {"total_bytes", info.total_bytes}});
+  }
+  return entry;
+}
+
+// Every device, with why it was chosen or passed over.
+std::vector<Verdict> all_verdicts(const DeviceRequest& request, const Verdict& chosen) {
+  std::vector<Verdict> verdicts =
+      admits_gpus(request)
+          ? probe_gpus("vulkan", request.module_folder)
+          : std::vector<Verdict>{{.id = "vulkan",
+                                  .code = "not_asked",
+                                  .reason = "no GPU driver was loaded, as the device order names none"}};
+  for (const KnownDevice& known : known_devices()) verdicts.push_back(probe(known, request.module_folder));
+  for (Verdict& verdict : verdicts) {
+    if (verdict.id == chosen.id) verdict = chosen;
+    if (!verdict.reason.empty()) continue;
+    if (verdict.is_gpu()) {
+      verdict.reason = formatted("to use it, name it: --device {0}, or SUREFOOT_DEVICE={0}", verdict.id);
+    } else if (verdict.id == "reference" || chosen.id.empty()) {
+      verdict.reason = "it was not asked for";
+    } else {
+      verdict.reason = formatted("{} comes before it", chosen.id);
+    }
+  }
+  return verdicts;
 }
 
 Json plan_for(const Checkpoint& checkpoint, const Graph& graph, const Verdict& device) {
-  const bool fits = bytes_to_start(graph) <= device.free_bytes;
+  const bool fits = bytes_to_start(graph) <= device.info.free_bytes;
   const uint64_t per_token = graph.cache_bytes_per_token();
-  return {
-      {"device", device.id},
-      {"weight_bytes", graph.weight_bytes()},
-      {"kv_bytes_per_token", per_token},
-      {"available_bytes", device.free_bytes},
-      {"fits", fits},
-      {"context_length", checkpoint.config.context},
-      {"context_that_fits", fits ? SFP_PAGE_TOKENS + ((device.free_bytes - bytes_to_start(graph)) / per_token) : 0}};
+  return {{"device", device.id},
+          {"weight_bytes", graph.weight_bytes()},
+          {"kv_bytes_per_token", per_token},
+          {"available_bytes", device.info.free_bytes},
+          {"fits", fits},
+          {"context_length", checkpoint.config.context},
+          {"context_that_fits",
+           fits ? SFP_PAGE_TOKENS + ((device.info.free_bytes - bytes_to_start(graph)) / per_token) : 0}};
 }
 
 Json report_on_devices(const char* path, const ModelOptions& options) {
@@ -53,14 +87,7 @@ Json report_on_devices(const char* path, const ModelOptions& options) {
   }
   report["reason"] = chosen.reason;
 
-  for (const KnownDevice& known : known_devices()) {
-    Verdict verdict = known.id == chosen.id ? chosen : probe(known, options.device.module_folder);
-    if (verdict.reason.empty()) {
-      verdict.reason = known.id == "reference" || chosen.id.empty() ? "it was not asked for"
-                                                                    : formatted("{} comes before it", chosen.id);
-    }
-    report["devices"].push_back(entry_for(verdict));
-  }
+  for (const Verdict& verdict : all_verdicts(options.device, chosen)) report["devices"].push_back(entry_for(verdict));
   return report;
 }
 

@@ -17,10 +17,15 @@ std::optional<Format> conversion_named(const char* name) {
 }  // namespace
 
 ModelOptions model_options(const sf_model_options* given) {
-  const sf_model_options options = read_options(given, sf_model_options SF_MODEL_OPTIONS_INIT);
+  const sf_model_options options =
+      read_options(given, sf_model_options SF_MODEL_OPTIONS_INIT, offsetof(sf_model_options, gpu_layers));
+  if (options.gpu_layers < SF_DEFAULT) {
+    fail(SF_ERROR_ARGUMENT, "gpu_layers must be SF_DEFAULT or at least 0, not {}", options.gpu_layers);
+  }
   return {.device = {.order = options.device != nullptr ? options.device : "",
                      .strict = options.strict != 0,
-                     .threads = options.threads},
+                     .threads = options.threads,
+                     .gpu_memory = options.gpu_memory},
           .quantize = conversion_named(options.quantize),
           .control = control_of(options),
           .events = {options.on_event, options.user_data}};
@@ -42,7 +47,8 @@ sf_status sf_model_load(const char* path, const sf_model_options* options, sf_mo
                              .context_length = loaded->config.context,
                              .logit_count = loaded->config.vocabulary,
                              .threads = static_cast<uint32_t>(loaded->executor->threads()),
-                             .layers = loaded->config.layers};
+                             .layers = loaded->config.layers,
+                             .gpu_layers = loaded->executor->is_on_gpu() ? loaded->config.layers : 0};
     result = new sf_model{std::move(loaded), info};
   });
 }

@@ -1,1 +1,1 @@
-surefoot_layer(devices SOURCES catalog.cpp choice.cpp device.cpp events.cpp USES surefoot_graph)
+surefoot_layer(devices SOURCES catalog.cpp choice.cpp device.cpp events.cpp gpu_settings.cpp USES surefoot_graph)

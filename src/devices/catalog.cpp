@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/processor.h"
+#include "devices/gpu_settings.h"
 
 namespace surefoot {
 
@@ -33,12 +34,43 @@ Verdict probe(const KnownDevice& device, const std::filesystem::path& folder) {
   try {
     auto backend = std::make_shared<const Backend>(folder / module_file_name(device.module));
     const sfp_device_info info = backend->devices().at(0);
-    return {verdict.id, info.name, "usable", "", info.free_bytes, std::move(backend)};
+    return {verdict.id, info.name, "usable", "", info, 0, std::move(backend)};
   } catch (const Error& error) {
     verdict.code = "module_failed";
     verdict.reason = error.what();
     return verdict;
   }
+}
+
+std::vector<Verdict> probe_gpus(std::string_view api, const std::filesystem::path& folder) {
+  const auto none = [&](const char* code, const std::string& reason) {
+    return std::vector<Verdict>{{.id = std::string(api), .code = code, .reason = reason}};
+  };
+  const std::filesystem::path module = folder / module_file_name(api);
+  std::error_code unreadable;
+  if (!exists(module, unreadable) && !unreadable) {
+    return none("no_backend", formatted("this build has no {} back end", api));
+  }
+
+  std::shared_ptr<const Backend> backend;
+  std::vector<sfp_device_info> found;
+  try {
+    backend = std::make_shared<const Backend>(module);
+    found = backend->devices();
+  } catch (const Error& error) {
+    return none(backend ? "no_driver" : "module_failed", error.what());
+  }
+  if (found.empty()) return none("no_device", formatted("no {} driver has found a device", api));
+
+  std::vector<Verdict> verdicts;
+  for (sfp_device_info& info : found) {
+    const auto index = static_cast<uint32_t>(verdicts.size());
+    const bool usable = info.objection[0] == '\0';
+    info.features &= ~disabled_features();
+    verdicts.push_back({formatted("{}:{}", api, index), info.name, usable ? "usable" : "unsuitable", info.objection,
+                        info, index, usable ? backend : nullptr});
+  }
+  return verdicts;
 }
 
 }  // namespace surefoot

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <set>
-#include <sstream>
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "devices/gpu_settings.h"
 
 namespace surefoot {
 namespace {
@@ -20,7 +19,7 @@ bool matches(std::string_view name, const KnownDevice& device) {
   return device.id == name || family_of(device.id) == (name == "auto" ? "cpu" : name);
 }
 
-bool names_a_gpu(std::string_view name) {
+bool is_gpu_name(std::string_view name) {
   constexpr std::array<std::string_view, 3> kApis = {"cuda", "vulkan", "d3d12"};
   const std::string_view index = name.substr(family_of(name).size());
   return std::ranges::find(kApis, family_of(name)) != kApis.end() &&
@@ -28,13 +27,10 @@ bool names_a_gpu(std::string_view name) {
 }
 
 std::vector<std::string> names_in(const DeviceRequest& request) {
-  std::string order = request.order.empty() ? environment_variable("SUREFOOT_DEVICE") : request.order;
-  for (char& c : order) c = c == ',' ? ' ' : static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-
-  std::vector<std::string> names;
-  std::istringstream words(order);
-  for (std::string name; words >> name; names.push_back(name)) {
-    if (names_a_gpu(name) || std::ranges::any_of(known_devices(), [&](auto& known) { return matches(name, known); })) {
+  std::vector<std::string> names =
+      listed_words(request.order.empty() ? environment_variable("SUREFOOT_DEVICE") : request.order);
+  for (const std::string& name : names) {
+    if (is_gpu_name(name) || std::ranges::any_of(known_devices(), [&](auto& known) { return matches(name, known); })) {
       continue;
     }
     std::string choices = "auto, cuda[:N], vulkan[:N], d3d12[:N], cpu";
@@ -46,66 +42,39 @@ std::vector<std::string> names_in(const DeviceRequest& request) {
   return names;
 }
 
-// Tries devices in turn, and remembers why each failed.
-class Search {
- public:
-  Search(const DeviceRequest& request, const Graph& graph, const Events& events)
-      : request_(request), graph_(graph), events_(events), threads_(threads_for(request)) {}
-
-  std::optional<Choice> attempt(const std::string& name) {
-    if (names_a_gpu(name)) {
-      reject({.id = name, .code = "no_backend", .reason = formatted("this build has no {} back end", family_of(name))});
-      return std::nullopt;
-    }
-    for (const KnownDevice& known : known_devices()) {
-      if (!matches(name, known) || !tried_.insert(known.id).second) continue;
-      Verdict verdict = probe(known, request_.module_folder);
-      if (std::unique_ptr<Device> device = open(verdict)) return Choice{verdict, threads_, std::move(device)};
-      // That "cpu" passes over a tier that the processor lacks is the normal course, not a fallback.
-      const bool expected = name != known.id && verdict.code == "missing_instructions";
-      reject(verdict, expected);
-      if (!expected && request_.strict) break;
-    }
-    return std::nullopt;
+// What a name such as "vulkan" or "vulkan:1" may mean, best first.
+std::deque<Verdict> gpus_named(const std::string& name, const std::filesystem::path& folder) {
+  const std::string_view api = family_of(name);
+  std::vector<Verdict> found = probe_gpus(api, folder);
+  if (found.front().id == api) {
+    found.front().id = name;
+  } else if (name == api) {
+    static_assert(SFP_DEVICE_DISCRETE < SFP_DEVICE_INTEGRATED && SFP_DEVICE_INTEGRATED < SFP_DEVICE_SOFTWARE);
+    std::ranges::stable_sort(found, {}, [](const Verdict& gpu) { return gpu.info.kind; });
+  } else if (const auto named = std::ranges::find(found, name, &Verdict::id); named != found.end()) {
+    return {*named};
+  } else {
+    std::string listed;
+    for (const Verdict& gpu : found) listed += formatted("{}{} ({})", listed.empty() ? "" : ", ", gpu.id, gpu.name);
+    return {{.id = name, .code = "no_device", .reason = "there is no such device, only " + listed}};
   }
+  return {found.begin(), found.end()};
+}
 
-  // The rejections that the user would not expect.
-  [[nodiscard]] const std::string& setbacks() const { return setbacks_; }
-
- private:
-  std::unique_ptr<Device> open(Verdict& verdict) const {
-    if (!verdict.backend) return nullptr;
-    try {
-      const sfp_device_options options{.threads = static_cast<uint32_t>(threads_.threads)};
-      auto device = std::make_unique<Device>(verdict.backend, 0, options);
-      const std::optional<std::string> objection = device->objection_to(graph_);
-      if (!objection) return device;
-      verdict.code = "unsupported_op";
-      verdict.reason = *objection;
-    } catch (const Error& error) {
-      verdict.code = "start_failed";
-      verdict.reason = error.what();
-    }
-    return nullptr;
-  }
-
-  void reject(const Verdict& verdict, bool expected = false) {
-    events_.emit({EventKind::kRejected, verdict.code, verdict.reason, verdict.id});
-    if (!expected) setbacks_ += formatted("{}{}: {}", setbacks_.empty() ? "" : "; ", verdict.id, verdict.reason);
-  }
-
-  const DeviceRequest& request_;
-  const Graph& graph_;
-  const Events& events_;
-  ThreadBudget threads_;
-  std::set<std::string_view> tried_;
-  std::string setbacks_;
-};
+std::string traits_of(const Choice& choice) {
+  const Verdict& verdict = choice.verdict;
+  if (!verdict.is_gpu()) return formatted("threads: {} ({})", choice.threads.threads, choice.threads.reason);
+  std::string features;
+  for (const std::string_view name : feature_names(verdict.info.features)) features += formatted(" {}", name);
+  return formatted("{} ({}, {} free); driver: {}; features:{}", verdict.name, kind_name(verdict.info.kind),
+                   formatted_bytes(verdict.info.free_bytes), verdict.info.driver,
+                   features.empty() ? " none" : features);
+}
 
 }  // namespace
 
 void validate(const DeviceRequest& request) {
-  names_in(request);
+  if (names_gpu(request)) disabled_features();
   if (request.threads < 0 || request.threads > kMaxThreads) {
     fail(SF_ERROR_ARGUMENT, "the thread count must be from 0 to {}, not {}", kMaxThreads, request.threads);
   }
@@ -115,27 +84,109 @@ ThreadBudget threads_for(const DeviceRequest& request) {
   return request.threads > 0 ? ThreadBudget{request.threads, "as asked"} : thread_budget();
 }
 
-Choice choose_device(const DeviceRequest& request, const Graph& graph, const Events& events) {
-  std::vector<std::string> names = names_in(request);
-  if (!request.strict) names.emplace_back("cpu");
+bool names_gpu(const DeviceRequest& request) { return std::ranges::any_of(names_in(request), is_gpu_name); }
 
-  Search search(request, graph, events);
-  for (const std::string& name : names) {
-    std::optional<Choice> choice = search.attempt(name);
-    if (!choice) continue;
-    Verdict& verdict = choice->verdict;
-    if (!search.setbacks().empty()) {
-      events.emit({EventKind::kFallback, "preferred_device_unusable",
-                   formatted("using {} instead of {}", verdict.id, search.setbacks()), verdict.id});
-    }
-    const bool named = name == verdict.id;
-    verdict.reason = named ? "it was asked for by name" : "it is the fastest tier that this machine can run";
-    events.emit({EventKind::kChosen, named ? "requested" : "fastest",
-                 formatted("{}; threads: {} ({})", verdict.reason, choice->threads.threads, choice->threads.reason),
-                 verdict.id});
-    return std::move(*choice);
+bool admits_gpus(const DeviceRequest& request) {
+  return std::ranges::any_of(names_in(request),
+                             [](const std::string& name) { return name == "auto" || is_gpu_name(name); });
+}
+
+DeviceRequest without_gpus(DeviceRequest request) {
+  std::string order;
+  for (const std::string& name : names_in(request)) {
+    if (!is_gpu_name(name)) order += name + ',';
   }
-  fail(SF_ERROR_DEVICE, "no {}device can be used: {}", request.strict ? "requested " : "", search.setbacks());
+  request.order = order.empty() ? "cpu" : order;
+  return request;
+}
+
+std::unique_ptr<Device> start_device(const Verdict& verdict, const DeviceRequest& request) {
+  const std::string folder = cache_folder();
+  const sfp_device_options options{.threads = static_cast<uint32_t>(threads_for(request).threads),
+                                   .features_off = verdict.is_gpu() ? disabled_features() : 0,
+                                   .memory_limit = request.gpu_memory,
+                                   .cache_folder = folder.c_str()};
+  return std::make_unique<Device>(verdict.backend, verdict.index, options);
+}
+
+DeviceSearch::DeviceSearch(DeviceRequest request, Events events) : request_(std::move(request)), events_(events) {
+  const std::vector<std::string> names = names_in(request_);
+  names_.assign(names.begin(), names.end());
+  if (!request_.strict) names_.emplace_back("cpu");
+}
+
+Choice DeviceSearch::next() {
+  for (;;) {
+    while (tiers_.empty() && gpus_.empty()) look_up_next_name();
+    Verdict verdict;
+    if (gpus_.empty()) {
+      verdict = probe(*tiers_.front(), request_.module_folder);
+      tiers_.pop_front();
+    } else {
+      verdict = std::move(gpus_.front());
+      gpus_.pop_front();
+    }
+    if (!tried_.insert(verdict.id).second) continue;
+
+    if (verdict.backend) {
+      try {
+        return {verdict, threads_for(request_), start_device(verdict, request_)};
+      } catch (const Error& error) {
+        reject(verdict.id, error.status() == SF_ERROR_OUT_OF_MEMORY ? "out_of_memory" : "start_failed", error.what());
+      }
+    } else if (name_ != verdict.id && verdict.code == "missing_instructions") {
+      // That "cpu" passes over a tier that the processor lacks is the normal course, not a fallback.
+      events_.emit({EventKind::kRejected, verdict.code, verdict.reason, verdict.id});
+    } else {
+      reject(verdict.id, verdict.code, verdict.reason);
+    }
+  }
+}
+
+void DeviceSearch::reject(const std::string& id, const std::string& code, const std::string& reason) {
+  events_.emit({EventKind::kRejected, code, reason, id});
+  setbacks_ += formatted("{}{}: {}", setbacks_.empty() ? "" : "; ", id, reason);
+  if (!request_.strict) return;
+  tiers_.clear();
+  gpus_.clear();
+}
+
+void DeviceSearch::accept(Choice& choice) {
+  Verdict& verdict = choice.verdict;
+  if (!setbacks_.empty()) {
+    events_.emit({EventKind::kFallback, "preferred_device_unusable",
+                  formatted("using {} instead of {}", verdict.id, setbacks_), verdict.id});
+  }
+  verdict.reason = name_ == verdict.id ? "it was asked for by name"
+                   : verdict.is_gpu()  ? formatted("{} was asked for, and has no better device to offer", name_)
+                                       : "it is the fastest tier that this machine can run";
+  events_.emit({EventKind::kChosen, name_ == verdict.id || verdict.is_gpu() ? "requested" : "fastest",
+                formatted("{}; {}", verdict.reason, traits_of(choice)), verdict.id});
+}
+
+void DeviceSearch::look_up_next_name() {
+  if (names_.empty()) {
+    fail(SF_ERROR_DEVICE, "no {}device can be used: {}", request_.strict ? "requested " : "", setbacks_);
+  }
+  name_ = std::move(names_.front());
+  names_.pop_front();
+  if (is_gpu_name(name_)) gpus_ = gpus_named(name_, request_.module_folder);
+  for (const KnownDevice& known : known_devices()) {
+    if (matches(name_, known)) tiers_.push_back(&known);
+  }
+}
+
+Choice choose_device(const DeviceRequest& request, const Graph& graph, const Events& events) {
+  DeviceSearch search(request, events);
+  for (;;) {
+    Choice choice = search.next();
+    if (const std::optional<std::string> objection = choice.device->objection_to(graph)) {
+      search.reject(choice.verdict.id, "unsupported_op", *objection);
+      continue;
+    }
+    search.accept(choice);
+    return choice;
+  }
 }
 
 }  // namespace surefoot

@@ -56,10 +56,10 @@ uint64_t bytes_to_start(const Graph& graph) {
 Executor::Executor(const Decoder& decoder, Choice choice, const Control& control)
     : choice_(std::move(choice)), logits_(decoder.logits), logit_count_(decoder.graph.op(logits_).columns) {
   const Graph& graph = decoder.graph;
-  if (bytes_to_start(graph) > choice_.verdict.free_bytes) {
+  if (bytes_to_start(graph) > choice_.verdict.info.free_bytes) {
     fail(SF_ERROR_OUT_OF_MEMORY,
          "the model needs {} of memory, but only {} is available; use a smaller or more quantised model",
-         formatted_bytes(bytes_to_start(graph)), formatted_bytes(choice_.verdict.free_bytes));
+         formatted_bytes(bytes_to_start(graph)), formatted_bytes(choice_.verdict.info.free_bytes));
   }
 
   Device& device = *choice_.device;

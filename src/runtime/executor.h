@@ -30,6 +30,7 @@ class Executor {
   Executor(const Decoder& decoder, Choice choice, const Control& control);
 
   [[nodiscard]] const std::string& device_id() const { return choice_.verdict.id; }
+  [[nodiscard]] bool is_on_gpu() const { return choice_.verdict.is_gpu(); }
   [[nodiscard]] int threads() const { return choice_.threads.threads; }
   [[nodiscard]] size_t logit_count() const { return logit_count_; }
 

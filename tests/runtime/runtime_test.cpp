@@ -43,8 +43,8 @@ TEST_F(DeviceChoice, TakesTheBestTierThatTheProcessorHas) {
 }
 
 TEST_F(DeviceChoice, FollowsTheUsersOrderAndSaysWhatItPassedOver) {
-  EXPECT_EQ(choose(" Vulkan:1, cpu:baseline ,reference"),
-            (Strings{"rejected no_backend vulkan:1", "fallback preferred_device_unusable cpu:baseline",
+  EXPECT_EQ(choose(" D3D12:1, cpu:baseline ,reference"),
+            (Strings{"rejected no_backend d3d12:1", "fallback preferred_device_unusable cpu:baseline",
                      "chosen requested cpu:baseline"}));
 }
 
@@ -164,7 +164,7 @@ TEST_F(Runtime, AnAbandonedStepLeavesTheCacheBeforeItSound) {
 
 TEST_F(Runtime, AModelLargerThanMemoryIsRefusedBeforeAnyWeightIsRead) {
   Choice small = cpu();
-  small.verdict.free_bytes = 1 << 20;
+  small.verdict.info.free_bytes = 1 << 20;
   std::filesystem::remove(folder.path() / "model.gguf");
   EXPECT_NE(error_of(SF_ERROR_OUT_OF_MEMORY, [&] { const Executor refused(decoder, std::move(small), {}); })
                 .find("only 1.0 MiB"),
