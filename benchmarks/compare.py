@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from workload import Workload, read_workload
 
 HERE = Path(__file__).resolve().parent
+PROGRAMS = HERE.parent / "build/release/bin"
 FEWEST_PAIRS = 5
 PHASES = ("prefill", "decode")
 
@@ -48,6 +49,10 @@ def run_for_json(command: list[str]) -> tuple[Any, float]:
             raise ValueError(f"{shlex.join(command)} did not print JSON: {error}") from error
 
 
+def on_gpu(options: argparse.Namespace) -> bool:
+    return options.device.partition(":")[0] not in ("cpu", "reference")
+
+
 def shared_options(options: argparse.Namespace) -> list[str]:
     return ["-p", str(options.prompt), "-n", str(options.tokens), "-r", "1", "-t", str(options.threads)]
 
@@ -55,6 +60,7 @@ def shared_options(options: argparse.Namespace) -> list[str]:
 def run_surefoot(options: argparse.Namespace, model: Path) -> Run:
     depth = ["--depth", str(options.depth)] if options.depth else []
     command = [options.surefoot, "bench", str(model), *shared_options(options), *depth, "--json"]
+    command += ["--device", options.device, "--strict"]
     result, peak = run_for_json(command + options.surefoot_args)
     return Run({phase: result[f"{phase}_tps"] for phase in PHASES}, peak, result["device"])
 
@@ -62,6 +68,7 @@ def run_surefoot(options: argparse.Namespace, model: Path) -> Run:
 def run_peer(options: argparse.Namespace, model: Path) -> Run:
     depth = ["-d", str(options.depth)] if options.depth else []
     command = [options.peer, "-m", str(model), *shared_options(options), *depth, "-fa", "1", "-o", "json"]
+    command += ["-ngl", "999" if on_gpu(options) else "0"]
     tests, peak = run_for_json(command + options.peer_args)
     speed = {"decode" if test["n_gen"] else "prefill": test["avg_ts"] for test in tests}
     if len(tests) != len(PHASES) or len(speed) != len(PHASES):
@@ -101,11 +108,16 @@ def measure_limits(threads: int, scratch: Path) -> Any:
     return run_for_json([program, *(str(core[0]) for core in usable_cores()[:threads])])[0]
 
 
-def synthesise(name: str, scratch: Path) -> Path:
-    """Runs in a process of its own, since a child's peak memory starts from its parent's."""
+def find_limits(options: argparse.Namespace, scratch: Path) -> Any:
+    if on_gpu(options):
+        return {"memory": options.bandwidth * 1e9} if options.bandwidth else None
+    return json.loads(options.limits.read_bytes()) if options.limits else measure_limits(options.threads, scratch)
+
+
+def synthesise(writer: str, name: str, scratch: Path) -> Path:
     shape, _, mix = name.partition(":")
     model = scratch / "model.gguf"
-    if subprocess.run([sys.executable, HERE / "synth_gguf.py", shape, mix, model]).returncode != 0:
+    if subprocess.run([writer, shape, mix, model]).returncode != 0:
         raise ValueError(f"{name} is neither a file nor a SHAPE:FORMAT that can be synthesised")
     os.sync()  # The disk must not be busy during the runs.
     return model
@@ -123,13 +135,13 @@ def summarise(ours: list[Run], theirs: list[Run], phase: str, limit: float | Non
 def compare(options: argparse.Namespace, model: Path, workload: Workload, limits: Any) -> dict[str, Any]:
     ours, theirs = run_pairs(options, model)
     devices = sorted({run.device for run in ours})
-    bounded = limits is not None and all(device.startswith("cpu") for device in devices)
+    prefill_limit = workload.prefill_limit(limits) if limits and not on_gpu(options) else None
     return {
         **{name: getattr(options, name) for name in ("model", "threads", "prompt", "tokens", "depth", "pairs")},
         "device": ", ".join(devices),
         "limits": limits,
-        "prefill": summarise(ours, theirs, "prefill", workload.prefill_limit(limits) if bounded else None),
-        "decode": summarise(ours, theirs, "decode", workload.decode_limit(limits, options.depth) if bounded else None),
+        "prefill": summarise(ours, theirs, "prefill", prefill_limit),
+        "decode": summarise(ours, theirs, "decode", workload.decode_limit(limits, options.depth) if limits else None),
         "peak_mib": {"surefoot": max(run.peak_mib for run in ours), "peer": max(run.peak_mib for run in theirs)},
     }
 
@@ -165,10 +177,13 @@ def parse_options() -> argparse.Namespace:
     add("-n", "--tokens", type=int, default=128, metavar="N", help="tokens to decode (default 128)")
     add("-d", "--depth", type=int, default=0, metavar="N", help="tokens already in the context (default 0)")
     add("-t", "--threads", type=int, default=len(usable_cores()), metavar="N", help="default: one a physical core")
+    add("--device", default="cpu", help="such as vulkan:0, which also puts the peer's layers on its GPU (default cpu)")
+    add("--bandwidth", type=float, metavar="GB/S", help="a GPU's memory bandwidth, for decode's share of the limit")
     add("--pairs", type=int, default=FEWEST_PAIRS, metavar="N", help=f"at least {FEWEST_PAIRS}, which is the default")
     add("--peer-args", type=shlex.split, default=[], metavar="ARGS", help="such as --peer-args='-rtr 1'")
-    add("--surefoot-args", type=shlex.split, default=[], metavar="ARGS", help="such as --surefoot-args='--device cpu'")
-    add("--surefoot", default=str(HERE.parent / "build/release/bin/surefoot"), metavar="PATH", help="another build")
+    add("--surefoot-args", type=shlex.split, default=[], metavar="ARGS", help="such as --surefoot-args='-c 4096'")
+    add("--surefoot", default=str(PROGRAMS / "surefoot"), metavar="PATH", help="another build")
+    add("--synth-model", default=str(PROGRAMS / "synth_model"), metavar="PATH", help="another build of the writer")
     add("--limits", type=Path, metavar="FILE", help="the output of limits.c, in place of measuring the limits")
     add("--json", action="store_true", help="print one JSON object in place of the table")
     options = parser.parse_args()
@@ -176,6 +191,10 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"a median of fewer than {FEWEST_PAIRS} pairs says little")
     if min(options.prompt, options.tokens, options.threads) < 1 or options.depth < 0:
         parser.error("-p, -n and -t must be positive, and -d must not be negative")
+    if options.device == "auto" or "," in options.device:
+        parser.error("--device must name one device, so that the peer can be given the same")
+    if options.bandwidth is not None and not (on_gpu(options) and options.bandwidth > 0):
+        parser.error("--bandwidth must be positive, and is for a GPU: the CPU's is measured")
     return options
 
 
@@ -185,12 +204,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="surefoot-bench-") as folder:
             model, scratch = Path(options.model), Path(folder)
             if ":" in options.model and not model.exists():
-                model = synthesise(options.model, scratch)
+                model = synthesise(options.synth_model, options.model, scratch)
             workload = read_workload(model)
-            limits = (
-                json.loads(options.limits.read_bytes()) if options.limits else measure_limits(options.threads, scratch)
-            )
-            report = compare(options, model, workload, limits)
+            report = compare(options, model, workload, find_limits(options, scratch))
     except (OSError, ValueError) as error:
         sys.exit(f"bench: {error}")
     print(json.dumps(report, indent=2) if options.json else markdown(report))

@@ -55,6 +55,18 @@ def greeter(tmp_path_factory):
 
 
 @pytest.fixture
+def synthesise(build_dir, tmp_path):
+    """Writes a model of random weights in any format, as benchmarks/synth_model.cpp describes."""
+
+    def write(shape, mix, *layers):
+        path = tmp_path / f"{'-'.join(map(str, [shape, mix, *layers]))}.gguf"
+        Program(build_dir / "bin/synth_model", tmp_path)(shape, mix, path, *layers)
+        return path
+
+    return write
+
+
+@pytest.fixture
 def stories(data_dir):
     return data_dir / "models/stories260K.gguf"
 

@@ -36,13 +36,14 @@ print(json.dumps([{"n_prompt": 512, "n_gen": 0, "avg_ts": speed}, {"n_prompt": 0
 
 
 @pytest.fixture
-def compare(tmp_path):
+def compare(build_dir, tmp_path):
     def run(model, *options, peer=PEER):
         for name, body in ("surefoot", SUREFOOT), ("peer", peer):
             (tmp_path / name).write_text(STAND_IN.format(python=sys.executable, log=str(tmp_path / "log"), body=body))
             (tmp_path / name).chmod(0o755)
         (tmp_path / "limits").write_text(json.dumps(LIMITS))
         command = [BENCHMARKS / "compare.py", model, "./peer", "--surefoot=./surefoot", "--limits=limits", "-t2"]
+        command += ["--synth-model", build_dir / "bin/synth_model"]
         return subprocess.run([sys.executable, *command, *options], cwd=tmp_path, capture_output=True, text=True)
 
     return run
@@ -64,9 +65,16 @@ def test_the_programs_take_turns_on_the_same_work(compare, tmp_path):
     assert "".join(Path(call[0]).name[0] for call in calls) == "sppssppssp"
     ours, theirs = calls[:2]
     assert ours[2] == theirs[2]
-    assert " ".join(ours[3:]) == "-p 512 -n 128 -r 1 -t 2 --depth 1000 --json"
-    assert " ".join(theirs[3:]) == "-p 512 -n 128 -r 1 -t 2 -d 1000 -fa 1 -o json -rtr 1"
+    assert " ".join(ours[3:]) == "-p 512 -n 128 -r 1 -t 2 --depth 1000 --json --device cpu --strict"
+    assert " ".join(theirs[3:]) == "-p 512 -n 128 -r 1 -t 2 -d 1000 -fa 1 -o json -ngl 0 -rtr 1"
     assert report["decode"]["limit_tps"] == LIMITS["memory"] / (Q8_0_DECODE_BYTES + 1000 * KV_BYTES)
+
+
+def test_a_gpu_gets_every_layer_on_both_sides_and_is_held_to_its_own_bandwidth(compare, tmp_path):
+    report = json.loads(compare("tiny:Q8_0", "--json", "--device=vulkan:1", "--bandwidth=500").stdout)
+    ours, theirs = (json.loads(line) for line in (tmp_path / "log").read_text().splitlines()[:2])
+    assert (ours[-3:], theirs[-2:]) == (["--device", "vulkan:1", "--strict"], ["-ngl", "999"])
+    assert (report["prefill"]["limit_tps"], report["decode"]["limit_tps"]) == (None, 500e9 / Q8_0_DECODE_BYTES)
 
 
 def test_the_table_holds_four_bit_weights_to_the_rate_of_16_bit_sums(compare):
@@ -81,11 +89,13 @@ def test_the_table_holds_four_bit_weights_to_the_rate_of_16_bit_sums(compare):
         (["tiny:Q8_0"], "print('| model |')", "did not print JSON"),
         (["tiny:Q8_0"], "print('[]')", "one prefill test and one decode test"),
         (["tiny:Q8_0", "--pairs=4"], PEER, "fewer than 5 pairs"),
+        (["tiny:Q8_0", "--device=auto"], PEER, "must name one device"),
+        (["tiny:Q3_K"], PEER, "there is no format Q3_K; choose from: F32"),
         (["smollm2-135m:Q4_K_M"], PEER, "576 long, do not divide into Q6_K"),
         (["absent.gguf"], PEER, "No such file"),
         (["limits"], PEER, "not a GGUF file"),
     ],
-    ids=["peer fails", "no JSON", "no tests", "few pairs", "odd rows", "no model", "not a model"],
+    ids=["peer fails", "no JSON", "no tests", "few pairs", "auto", "no format", "odd rows", "no model", "not a model"],
 )
 def test_a_failure_names_its_cause_and_prints_no_figure(compare, arguments, peer, message):
     result = compare(*arguments, peer=peer)

@@ -1,6 +1,11 @@
 #include "support/gguf_writer.h"
 
 namespace surefoot::test {
+namespace {
+
+uint64_t padded_size(uint64_t size, size_t alignment) { return (size + alignment - 1) / alignment * alignment; }
+
+}  // namespace
 
 GgufWriter& GgufWriter::set_encoded(std::string_view key, std::string encoded) {
   erase(key);
@@ -16,7 +21,7 @@ GgufWriter& GgufWriter::erase(std::string_view key) {
 GgufWriter& GgufWriter::add_tensor(std::string_view name, std::vector<uint64_t> shape, uint32_t type,
                                    std::span<const std::byte> data) {
   const auto* first = reinterpret_cast<const char*>(data.data());
-  tensors_.push_back({std::string(name), std::move(shape), type, std::string(first, first + data.size())});
+  tensors_.push_back({std::string(name), std::move(shape), type, data.size(), std::string(first, first + data.size())});
   return *this;
 }
 
@@ -24,22 +29,35 @@ GgufWriter& GgufWriter::add_tensor(std::string_view name, std::vector<uint64_t> 
   return add_tensor(name, std::move(shape), 0, std::as_bytes(weights));
 }
 
-std::string GgufWriter::bytes(uint32_t version, size_t alignment) const {
-  const auto pad = [&](std::string& part) { part.resize((part.size() + alignment - 1) / alignment * alignment); };
-  std::string header =
-      "GGUF" + bytes_of(version) + bytes_of<uint64_t>(tensors_.size()) + bytes_of<uint64_t>(metadata_.size());
-  for (const auto& [key, encoded] : metadata_) header += encode(key) + encoded;
+GgufWriter& GgufWriter::declare_tensor(std::string_view name, std::vector<uint64_t> shape, uint32_t type,
+                                       uint64_t size) {
+  tensors_.push_back({std::string(name), std::move(shape), type, size, {}});
+  return *this;
+}
 
-  std::string data;
+std::string GgufWriter::header(uint32_t version, size_t alignment) const {
+  std::string text =
+      "GGUF" + bytes_of(version) + bytes_of<uint64_t>(tensors_.size()) + bytes_of<uint64_t>(metadata_.size());
+  for (const auto& [key, encoded] : metadata_) text += encode(key) + encoded;
+
+  uint64_t offset = 0;
   for (const Entry& tensor : tensors_) {
-    pad(data);
-    header += encode(tensor.name) + bytes_of(static_cast<uint32_t>(tensor.shape.size()));
-    for (size_t i = tensor.shape.size(); i > 0; --i) header += bytes_of(tensor.shape[i - 1]);
-    header += bytes_of(tensor.type) + bytes_of<uint64_t>(data.size());
-    data += tensor.data;
+    text += encode(tensor.name) + bytes_of(static_cast<uint32_t>(tensor.shape.size()));
+    for (size_t i = tensor.shape.size(); i > 0; --i) text += bytes_of(tensor.shape[i - 1]);
+    text += bytes_of(tensor.type) + bytes_of(offset);
+    offset += padded_size(tensor.size, alignment);
   }
-  if (!tensors_.empty()) pad(header);
-  return header + data;
+  if (!tensors_.empty()) text.resize(padded_size(text.size(), alignment));
+  return text;
+}
+
+std::string GgufWriter::bytes(uint32_t version, size_t alignment) const {
+  std::string file = header(version, alignment);
+  for (const Entry& tensor : tensors_) {
+    file.resize(padded_size(file.size(), alignment));
+    file += tensor.data;
+  }
+  return file;
 }
 
 }  // namespace surefoot::test

@@ -1,4 +1,4 @@
-// Writes small GGUF files for tests. It checks nothing, so that tests can write bad files too.
+// Writes GGUF files for tests and benchmarks. It checks nothing, so that tests can write bad files too.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@ std::string bytes_of(Number number) {
 
 class GgufWriter {
  public:
+  static constexpr size_t kAlignment = 32;
+
   // Sets or replaces a key. `value` is a bool, a string, a number of the width to store, or a std::vector of one of
   // those or of further vectors.
   template <typename Value>
@@ -34,15 +36,19 @@ class GgufWriter {
                          std::span<const std::byte> data);
   // An F32 tensor.
   GgufWriter& add_tensor(std::string_view name, std::vector<uint64_t> shape, std::span<const float> weights);
+  // For a file too large to hold: the caller writes header(), and then each tensor, padded to the alignment.
+  GgufWriter& declare_tensor(std::string_view name, std::vector<uint64_t> shape, uint32_t type, uint64_t size);
 
   // The whole file, which ends with the last tensor's last byte. `alignment` must agree with "general.alignment".
-  [[nodiscard]] std::string bytes(uint32_t version = 3, size_t alignment = 32) const;
+  [[nodiscard]] std::string bytes(uint32_t version = 3, size_t alignment = kAlignment) const;
+  [[nodiscard]] std::string header(uint32_t version = 3, size_t alignment = kAlignment) const;
 
  private:
   struct Entry {
     std::string name;
     std::vector<uint64_t> shape;
     uint32_t type;
+    uint64_t size;
     std::string data;
   };
 
