@@ -14,7 +14,7 @@ product_packages=(
 test_packages=(
   libgmock-dev libgtest-dev libsimde-dev qemu-user
   python3-jinja2 python3-numpy python3-pexpect python3-pytest
-  mesa-vulkan-drivers spirv-cross vulkan-validationlayers
+  jq mesa-vulkan-drivers spirv-cross vulkan-validationlayers
 )
 
 # die STATUS MESSAGE
@@ -81,6 +81,23 @@ clang_format() { project_files '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-form
 configure() {
   install_packages "${product_packages[@]}" "${test_packages[@]}"
   cmake --preset "$1" -DSUREFOOT_BUILD_TESTS=ON
+}
+
+# Debian's glslc and headers are too old for cooperative matrices, so this builds the Vulkan module once more, with
+# conda-forge's, as build/every-variant/lib. It exports SUREFOOT_CONDA_VULKAN, where those and a newer lavapipe lie,
+# and leaves it unset if there is no way to get them.
+build_every_variant() {
+  local prefix=${SUREFOOT_CONDA_VULKAN:-$root/build/conda-vulkan}
+  if [[ ! -x $prefix/bin/glslc ]]; then
+    [[ -z ${SUREFOOT_CONDA_VULKAN-} ]] || die 1 "SUREFOOT_CONDA_VULKAN is $prefix, which has no bin/glslc"
+    command -v micromamba >/dev/null || return 0
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      'libvulkan-headers>=1.4' 'mesa-lavapipe>=26.2' 'shaderc>=2026.3' 'vulkan-validation-layers>=1.4'
+  fi
+  export SUREFOOT_CONDA_VULKAN=$prefix
+  cmake --preset release -B build/every-variant -DSUREFOOT_BUILD_APPS=OFF -DSUREFOOT_BUILD_TESTS=OFF \
+    -DSUREFOOT_GLSLC="$prefix/bin/glslc" -DSUREFOOT_vulkan_INCLUDE_DIR="$prefix/include"
+  cmake --build build/every-variant --target surefoot-reference surefoot-vulkan
 }
 
 # run_ctest PRESET. ctest hides the output of a program that passes, so what it skipped, and which CPU tiers ran

@@ -13,7 +13,8 @@ configure release >/dev/null
 
 failed=()
 clang_format --dry-run --Werror || failed+=(clang-format)
-project_files dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources || failed+=(shellcheck)
+project_files dev .ci/run benchmarks/gpu-check/run '*.sh' | xargs -0 shellcheck --external-sources ||
+  failed+=(shellcheck)
 build/linters/bin/ruff check || failed+=("ruff check")
 build/linters/bin/ruff format --check || failed+=("ruff format")
 build/linters/bin/mypy || failed+=(mypy)

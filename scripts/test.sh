@@ -29,6 +29,7 @@ run_pytest release || status=1
 if [[ $* == --all ]]; then
   make_venv build/oracles scripts/oracle-requirements.txt
   find_llama_cpp
+  build_every_variant
   python=build/oracles/bin/python run_pytest release tests/oracles || status=1
 fi
 exit "$status"

@@ -67,7 +67,9 @@ def test_dev_run_installs_what_is_missing_and_then_stays_out_of_the_way(tmp_path
     assert (second.returncode, second.stdout, second.stderr) == (3, "SF two words", "")
 
 
-@pytest.mark.parametrize("arguments", [[], ["unknown"], ["test", "--everything"], ["fuzz", "gguf", "long"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["unknown"], ["test", "--everything"], ["fuzz", "gguf", "long"], ["gpu-check", "now"]]
+)
 def test_dev_refuses_wrong_usage(arguments):
     result = subprocess.run([ROOT / "dev", *arguments], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (2, "")
