@@ -27,15 +27,15 @@ class Program:
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([*prefix, *self.command(*arguments)], env=merged, cwd=self.home, **streams | options)
 
-    def __call__(self, *arguments, stdin=b"", status=0, **options):
+    def __call__(self, *arguments, stdin=b"", status=0, timeout=120, **options):
         """Checks the exit status, and returns the streams as text."""
         with self.start(*arguments, **options) as process:
             try:
-                streams = process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, timeout=120)
+                streams = process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, timeout=timeout)
             finally:
                 process.kill()
         output, errors = ((stream or b"").decode() for stream in streams)
-        assert process.returncode == status, errors
+        assert process.returncode == status, errors or output[-8000:]
         # A sanitizer ends the process with status 1 too.
         assert "Sanitizer" not in errors and "runtime error" not in errors, errors
         return subprocess.CompletedProcess(process.args, status, LAYER_BANNER.sub("", output), errors)

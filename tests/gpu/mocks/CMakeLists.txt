@@ -13,11 +13,13 @@ target_link_options(faulty_icd PRIVATE LINKER:-z,nodelete)
 file(GENERATE OUTPUT faulty_icd.json CONTENT
   [[{"file_format_version": "1.0.1", "ICD": {"library_path": "./$<TARGET_FILE_NAME:faulty_icd>", "api_version": "1.4.0"}}]])
 
-# Compiled while configuring, so that clang-tidy finds it without a build.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS careless.comp)
-execute_process(COMMAND ${Vulkan_GLSLC_EXECUTABLE} -mfmt=c ${CMAKE_CURRENT_SOURCE_DIR}/careless.comp -o -
-                OUTPUT_VARIABLE spirv COMMAND_ERROR_IS_FATAL ANY)
-file(CONFIGURE OUTPUT careless.inc CONTENT "${spirv}")
+# Compiled while configuring, so that clang-tidy finds them without a build.
+foreach(shader careless lanes)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shader}.comp)
+  execute_process(COMMAND ${Vulkan_GLSLC_EXECUTABLE} --target-env=vulkan1.1 -mfmt=c ${shader}.comp -o -
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} OUTPUT_VARIABLE spirv COMMAND_ERROR_IS_FATAL ANY)
+  file(CONFIGURE OUTPUT ${shader}.inc CONTENT "${spirv}")
+endforeach()
 add_executable(careless careless.c)
 target_include_directories(careless PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(careless PRIVATE Vulkan::Vulkan)

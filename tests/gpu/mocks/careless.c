@@ -6,7 +6,9 @@
 //   submissions  no barrier between the two submissions
 //   leak         the fence outlives the device
 //   mapping      maps memory of the first type, which on a graphics card the host cannot see
+//   lanes        no mistake, and a shader that prints how many threads take part in a subgroup operation
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,9 @@
 
 static const uint32_t kShader[] =
 #include "careless.inc"
+    ;
+static const uint32_t kLanesShader[] =
+#include "lanes.inc"
     ;
 
 static void check(VkResult result) {
@@ -71,7 +76,7 @@ struct kernel {
   VkDescriptorSet set;
 };
 
-static struct kernel create_kernel(VkDevice device, VkBuffer buffer) {
+static struct kernel create_kernel(VkDevice device, VkBuffer buffer, bool lanes) {
   const VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   struct kernel kernel;
   const VkDescriptorSetLayoutBinding bindings[] = {{0, type, 1, VK_SHADER_STAGE_COMPUTE_BIT},
@@ -83,8 +88,9 @@ static struct kernel create_kernel(VkDevice device, VkBuffer buffer) {
                                              .pSetLayouts = &kernel.set_layout};
   check(vkCreatePipelineLayout(device, &layout, NULL, &kernel.layout));
 
-  const VkShaderModuleCreateInfo shader = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = sizeof kShader,
-                                           .pCode = kShader};
+  const VkShaderModuleCreateInfo shader = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                           .codeSize = lanes ? sizeof kLanesShader : sizeof kShader,
+                                           .pCode = lanes ? kLanesShader : kShader};
   VkComputePipelineCreateInfo pipeline = {VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                           .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                     .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main"},
@@ -146,7 +152,7 @@ int main(int argc, char** argv) {
   VkQueue queue;
   vkGetDeviceQueue(device, 0, 0, &queue);
   const struct counter counter = create_counter(device, strcmp(mistake, "mapping") == 0 ? 0 : mappable_type(physical));
-  const struct kernel kernel = create_kernel(device, counter.buffer);
+  const struct kernel kernel = create_kernel(device, counter.buffer, strcmp(mistake, "lanes") == 0);
   VkCommandPool pool;
   check(
       vkCreateCommandPool(device, &(VkCommandPoolCreateInfo){VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO}, NULL, &pool));
