@@ -26,10 +26,10 @@ endfunction()
 # A GoogleTest program, test_NAME. One with the label `threaded` runs under ThreadSanitizer too. It sees no Vulkan
 # driver, whatever the machine has, unless surefoot_on_lavapipe gives it one.
 function(surefoot_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LABELS;ARGUMENTS")
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE surefoot_test_support ${arg_USES})
-  add_test(NAME ${name} COMMAND test_${name})
+  add_test(NAME ${name} COMMAND test_${name} ${arg_ARGUMENTS})
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}"
                        ENVIRONMENT "VK_ICD_FILENAMES=${PROJECT_BINARY_DIR}/no-driver.json;NODEVICE_SELECT=1")
   if(threaded IN_LIST arg_LABELS)

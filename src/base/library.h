@@ -8,7 +8,8 @@ namespace surefoot {
 
 class Library {
  public:
-  // Loads the file at an absolute path and keeps its symbols to itself. Fails with SF_ERROR_DEVICE and the reason.
+  // Loads the file at an absolute path, or for a bare name the system's own library, and keeps its symbols to itself.
+  // Fails with SF_ERROR_DEVICE and the reason.
   explicit Library(const std::filesystem::path& path);
   ~Library();
   Library(const Library&) = delete;

@@ -1,70 +1,23 @@
 // Every op on every back end against the reference, at sizes that fall on, before and after each tile's edge.
-// Tolerances follow from the arithmetic that a back end is allowed: floats, and activations in 8-bit groups of up
-// to 32.
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "backends/rig.h"
+#include "backends/tolerances.h"
 #include "quant/half.h"
 
 namespace surefoot::test {
 namespace {
-
-constexpr double kEpsilon = std::numeric_limits<float>::epsilon();
-
-class Conformance : public testing::TestWithParam<std::string> {};
 
 // One block; a length that ends inside the second chunk; and for floats one that fills no vector.
 std::vector<uint64_t> row_lengths(const FormatInfo& format) {
   if (format.is_float()) return {1, 301};
   return {format.block_weights, format.block_weights == 32 ? 544U : 768U};
 }
-
-// Moves the values onto grids that 8 bits hold exactly, in groups of 16 or 32. The first two rows are all extremes.
-std::vector<float> on_byte_grid(std::vector<float> values, size_t columns) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    const size_t row = i / columns;
-    const float step = std::ldexp(1.0F, -5 - static_cast<int>(i % columns / 32 % 3));
-    float code = i % columns % 16 == row % 16 ? 127 : std::clamp(std::round(values[i] * 40), -127.0F, 127.0F);
-    if (row < 2) code = row == 0 ? 127 : -127;
-    values[i] = code * step;
-  }
-  return values;
-}
-
-// How far a dot product may stray: six deviations of the noise from rounding each run to `levels` steps either side of
-// zero, and a few roundings at the size of the terms, where a weight counts as its row's largest because of offsets.
-double dot_tolerance(std::span<const float> x, std::span<const float> weights, double levels) {
-  const auto largest = [](std::span<const float> values) {
-    return std::abs(std::ranges::max(values, {}, [](float value) { return std::abs(value); }));
-  };
-  double variance = 0;
-  double size = 0;
-  for (size_t first = 0; first < x.size(); first += 32) {
-    const std::span<const float> run = x.subspan(first, std::min<size_t>(32, x.size() - first));
-    const double step = largest(run) / levels;
-    for (size_t i = 0; i < run.size(); ++i) {
-      variance += step * weights[first + i] * step * weights[first + i] / 12;
-      size += std::abs(run[i]);
-    }
-  }
-  return (6 * std::sqrt(variance)) + (4 * kEpsilon * size * largest(weights));
-}
-
-// Steps of several heights over one input, whose rows are kept for working out tolerances.
-struct Rows {
-  size_t columns;
-  std::vector<float> values;
-
-  [[nodiscard]] std::span<const float> at(size_t row) const {
-    return std::span(values).subspan(row * columns, columns);
-  }
-};
 
 constexpr std::array<uint32_t, 4> kHeights = {11, 1, 2, 1};
 constexpr size_t kAllRows = 15;
@@ -80,6 +33,9 @@ void add_steps(Case& test, const std::vector<Rows>& inputs) {
     first += height;
   }
 }
+
+// The height of the step that has one of those rows.
+uint32_t height_at(size_t row) { return row < kHeights[0] ? kHeights[0] : kHeights[2]; }
 
 Rows random_rows(Case& test, size_t columns, float deviation = 1) {
   return {columns, test.random_values(kAllRows * columns, deviation)};
@@ -97,8 +53,8 @@ TEST_P(Conformance, LinearIsExactOnActivationsThatFitInBytes) {
       // A back end may use 16 bits, whose grid is finer but not the same. Its errors then need not be independent.
       test.expect_agreement(
           GetParam(), test.graph.linear("linear", test.graph.input("x", columns), matrix.id), [&](size_t i, float) {
-            return dot_tolerance(x.at(i / outputs), std::span(matrix.values).subspan(i % outputs * columns, columns),
-                                 8192);
+            return product_tolerance(GetParam(), format.format, height_at(i / outputs), x.at(i / outputs),
+                                     std::span(matrix.values).subspan(i % outputs * columns, columns), 8192);
           });
     }
   }
@@ -119,7 +75,9 @@ TEST_P(Conformance, LinearAddsBiasAndResidual) {
           test.graph.linear("linear", input, matrix.id, test.random_weight(Format::kF16, {outputs}).id, residual);
       test.expect_agreement(GetParam(), result, [&](size_t i, float) {
         const auto weights = std::span(matrix.values).subspan(i % outputs * columns, columns);
-        return dot_tolerance(x.at(i / outputs), weights, format.is_float() ? 1e9 : 127) + (16 * kEpsilon);
+        return product_tolerance(GetParam(), format.format, height_at(i / outputs), x.at(i / outputs), weights,
+                                 format.is_float() ? 1e9 : 127) +
+               (16 * kEpsilon);
       });
     }
   }
@@ -145,9 +103,12 @@ TEST_P(Conformance, GatedLinearTakesMatricesOfDifferentFormats) {
       const auto size = [&](std::span<const float> w) {
         return std::abs(std::inner_product(w.begin(), w.end(), row.begin(), 0.0));
       };
+      const auto error = [&](const FormatInfo& format, std::span<const float> w) {
+        return product_tolerance(GetParam(), format.format, height_at(i / outputs), row, w, 8192);
+      };
       // silu is no larger than its argument, and its slope is under 1.1.
-      return (1.1 * dot_tolerance(row, gates, 8192) * size(ups)) + (dot_tolerance(row, ups, 8192) * size(gates)) +
-             (8 * kEpsilon * std::abs(expected));
+      return (1.1 * error(formats[f], gates) * size(ups)) +
+             (error(formats[(f + 1) % formats.size()], ups) * size(gates)) + (8 * kEpsilon * std::abs(expected));
     });
   }
 }
@@ -342,14 +303,14 @@ TEST_P(Conformance, AnOpThatIsLackingIsRefusedByName) {
   Graph graph;
   const ValueId x = graph.input("x", 32);
   graph.kv_write("blk.0.kv_write", x, x, graph.add_cache_layer(1, 32, Format::kQ4_0));
-  EXPECT_EQ(Device(backend_for(GetParam()), 0, {1}).objection_to(graph),
+  EXPECT_EQ(open_subject(GetParam(), {1}).objection_to(graph),
             "it cannot run blk.0.kv_write: a KV cache in Q4_0 is not supported");
 }
 
 TEST_P(Conformance, AWeightPastTheEndOfItsFileIsAnError) {
   Case test;
   test.weight_from(Format::kF32, {200, 4}, std::string(1000, '\0'), Format::kF32);
-  Device device(backend_for(GetParam()), 0, {3});
+  Device device = open_subject(GetParam(), {3});
   EXPECT_NE(error_of(SF_ERROR_IO, [&] { device.load_weight(test.graph.weights()[0]); }).find("weight-0"),
             std::string::npos);
 }

@@ -4,41 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <map>
 #include <numeric>
 
-#include "devices/catalog.h"
 #include "quant/half.h"
 #include "support/gguf_writer.h"
 
 namespace surefoot::test {
-
-std::vector<std::string> devices_under_test() {
-  std::vector<std::string> devices;
-  for (const KnownDevice& known : known_devices()) {
-    if (known.id != "reference") devices.emplace_back(known.id);
-  }
-  return devices;
-}
-
-std::shared_ptr<const Backend> backend_for(const std::string& device) {
-  static std::map<std::string, std::shared_ptr<const Backend>> loaded;
-  std::shared_ptr<const Backend>& backend = loaded[device];
-  if (backend) return backend;
-
-  const KnownDevice& known = *std::ranges::find(known_devices(), device, &KnownDevice::id);
-  const Verdict verdict = probe(known, module_folder());
-  if (verdict.code == "missing_instructions") {
-    std::printf("[ TIER     ] %s ran over portable twins of its instructions, not natively\n", device.c_str());
-    backend = std::make_shared<Backend>(module_folder() / module_file_name(formatted("{}-twin", known.module)));
-  } else {
-    if (!verdict.backend) fail(SF_ERROR_DEVICE, "{}", verdict.reason);
-    std::printf("[ TIER     ] %s ran natively\n", device.c_str());
-    backend = verdict.backend;
-  }
-  return backend;
-}
 
 Batch plain_batch(uint32_t rows, std::vector<uint32_t> outputs) {
   Batch batch{std::vector<int32_t>(rows),
@@ -105,22 +76,26 @@ void Case::add_page_copy(uint32_t from, uint32_t to) { steps_.back().copies_afte
 
 std::vector<float> Case::run(const std::string& device_id, ValueId result, uint32_t threads) {
   graph.keep(result);
-  Device device(backend_for(device_id), 0, {threads});
+  Device device = open_subject(device_id, {.threads = threads, .binding_limit = binding_limit});
   std::vector<sfp_id> weights;
   for (const sfp_weight& weight : graph.weights()) weights.push_back(device.load_weight(weight));
 
   sfp_binding binding{weights.data(), device.create_cache(graph), 1, 1};
-  uint32_t pages = 0;
   for (const Step& step : steps_) {
     binding.max_rows = std::max<uint32_t>(binding.max_rows, step.batch.tokens.size());
     binding.max_outputs = std::max<uint32_t>(binding.max_outputs, step.batch.outputs.size());
-    for (; pages <= std::ranges::max(step.batch.pages); ++pages) device.add_page(binding.cache, pages);
   }
   const sfp_id program = device.compile(graph, binding);
 
   std::vector<float> all;
+  uint32_t pages = 0;
   const sfp_op& op = graph.op(result);
   for (const Step& step : steps_) {
+    // Pages come as they are first needed, so that the cache grows with something in it.
+    uint32_t last_page = std::ranges::max(step.batch.pages);
+    for (const auto& copy : step.copies_after) last_page = std::max(last_page, copy.second);
+    for (; pages <= last_page; ++pages) device.add_page(binding.cache, pages);
+
     auto input = step.inputs.begin();
     for (sfp_id id = 0; id < graph.ops().size(); ++id) {
       if (graph.ops()[id].kind == SFP_OP_INPUT) device.write(program, {id}, *input++);

@@ -1,4 +1,4 @@
-// The conformance suite's means: the back ends under test, and a case that runs on any of them.
+// The conformance suite's means: a case that runs on any back end.
 #pragma once
 
 #include <functional>
@@ -7,16 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "devices/device.h"
+#include "backends/subjects.h"
 #include "support/support.h"
 
 namespace surefoot::test {
-
-// Every device but the reference.
-std::vector<std::string> devices_under_test();
-
-// The device's own module or, if the processor lacks its instructions, the twin. The first call says which.
-std::shared_ptr<const Backend> backend_for(const std::string& device);
 
 // `rows` tokens of one sequence from position 0, with `outputs` as the step's outputs.
 Batch plain_batch(uint32_t rows, std::vector<uint32_t> outputs = {});
@@ -29,6 +23,7 @@ class Case {
   };
 
   Graph graph;
+  uint64_t binding_limit = 0;
 
   // Blocks of random bytes, some with a long run of extreme codes, or floats drawn from a normal distribution.
   Weight random_weight(Format format, std::vector<uint64_t> shape);

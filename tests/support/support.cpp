@@ -15,7 +15,10 @@ std::filesystem::path data_folder() {
   return chosen != nullptr ? to_path(chosen) : to_path(SUREFOOT_SOURCE_DIR) / "../shared/data";
 }
 
-std::filesystem::path module_folder() { return to_path(SUREFOOT_MODULE_DIR); }
+std::filesystem::path module_folder() {
+  const char* chosen = std::getenv("SUREFOOT_MODULE_DIR");
+  return to_path(chosen != nullptr ? chosen : SUREFOOT_MODULE_DIR);
+}
 
 ScratchFolder::ScratchFolder() {
   std::random_device random;

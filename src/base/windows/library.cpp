@@ -12,7 +12,7 @@ Library::Library(const std::filesystem::path& path) {
   SetThreadErrorMode(SEM_FAILCRITICALERRORS, &error_mode);
   // What the module imports comes from its own folder or from Windows, never from PATH or the working directory.
   handle_ = LoadLibraryExW(std::filesystem::path(path).make_preferred().c_str(), nullptr,
-                           LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32);
+                           (path.is_absolute() ? LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR : 0) | LOAD_LIBRARY_SEARCH_SYSTEM32);
   const DWORD code = GetLastError();
   SetThreadErrorMode(error_mode, nullptr);
   if (handle_ == nullptr) fail(SF_ERROR_DEVICE, "cannot load {}: {}", to_utf8(path), describe_windows_error(code));

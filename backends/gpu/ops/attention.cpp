@@ -1,0 +1,106 @@
+// Rope, the KV write and attention.
+
+#include <algorithm>
+
+#include "gpu/ops/lowering.h"
+
+namespace surefoot::gpu {
+namespace {
+
+// The push constants of shaders/rotate.glsl for a rope op, or for SFP_NONE, and then `others`.
+std::vector<uint32_t> after_rotation(const Lowering& lowering, sfp_id rope, std::initializer_list<uint32_t> others) {
+  std::vector<uint32_t> parameters(3);
+  if (rope != SFP_NONE) {
+    const sfp_op& op = lowering.op(rope);
+    const std::vector<Rotation>& rotations = lowering.program.rotations;
+    const auto index = std::ranges::find(rotations, Rotation{op.frequencies, op.pairs}) - rotations.begin();
+    parameters = {lowering.layout.turns[index], op.pairs, op.interleaved};
+  }
+  for (const uint32_t other : others) parameters.push_back(other);
+  return parameters;
+}
+
+// How many shares each query's pages go in, so that a large GPU has a few groups for each of its cores.
+uint32_t splits_for(uint32_t groups, uint32_t pages) {
+  constexpr uint32_t kGroupsWanted = 1024;
+  constexpr uint32_t kMostSplits = 64;
+  return std::clamp(kGroupsWanted / groups, 1U, std::min(pages, kMostSplits));
+}
+
+}  // namespace
+
+void lower_rope(Lowering& lowering, sfp_id id) {
+  const sfp_op& op = lowering.op(id);
+  lowering.add({.kernel = {"rope"},
+                .reads = {lowering.tables, lowering.input(id, 0)},
+                .result = lowering.place(id),
+                .parameters = after_rotation(lowering, id, {op.columns, op.head_size}),
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * op.columns, 128), 1, 1},
+                .ops = {id}});
+}
+
+void lower_kv_write(Lowering& lowering, sfp_id id) {
+  const Cache::Layer& layer = lowering.program.cache->layer(lowering.op(id).layer);
+  const sfp_id rope = lowering.folded_into(id, 0);
+  const uint32_t size = layer.shape.head_size;
+  for (const Cache::Shard& shard : layer.shards) {
+    lowering.add(
+        {.kernel = {"kv_write"},
+         .reads = {lowering.tables, lowering.input(id, 0), lowering.input(id, 1)},
+         .result = {shard.memory.whole()},
+         .parameters = after_rotation(
+             lowering, rope, {layer.shape.heads * size, size, shard.first_head, shard.heads, layer.head_quads()}),
+         .grid = {groups_for(uint64_t{lowering.rows(id)} * shard.heads * layer.octets() * 4, 64), 1, 1},
+         .ops = {id, rope}});
+  }
+}
+
+void lower_attention(Lowering& lowering, sfp_id id) {
+  const sfp_op& op = lowering.op(id);
+  const Bucket& bucket = lowering.bucket;
+  const Cache::Layer& layer = lowering.program.cache->layer(op.layer);
+  const uint32_t size = layer.shape.head_size;
+  const uint32_t heads = op.columns / size;
+  const uint32_t sharing = heads / layer.shape.heads;
+
+  // A group's queries take up to 8 KiB of shared memory, and its 64 threads share out the head's octets.
+  const uint32_t octets = layer.octets();
+  const uint32_t queries =
+      std::min(std::bit_ceil(groups_for(bucket.rows, bucket.spans) * sharing), octets > 16 ? 8U : 16U);
+  const uint32_t lanes = std::min(std::bit_floor(64 / octets), 16U);
+  const uint32_t query_lanes = std::min(lanes, queries);
+  const uint32_t tiles = groups_for(uint64_t{bucket.rows} * sharing, queries) + bucket.spans - 1;
+
+  const uint32_t pages =
+      op.window == 0 ? bucket.depth : std::min(bucket.depth, groups_for(op.window, SFP_PAGE_TOKENS) + 1);
+  const uint32_t splits = splits_for(tiles * layer.shape.heads, pages);
+  const Operand result = lowering.place(id);
+  const Operand shares =
+      splits == 1 ? result
+                  : lowering.plan.add_value(uint64_t{bucket.rows} * heads * splits * (size + 2) * sizeof(float));
+
+  const sfp_id rope = lowering.folded_into(id, 0);
+  for (const Cache::Shard& shard : layer.shards) {
+    const uint64_t multiplies = uint64_t{2} * tiles * queries * shard.heads * size * pages * SFP_PAGE_TOKENS;
+    lowering.add({.kernel = {"attention",
+                             lowering.context.features(SFP_FEATURE_SUBGROUPS),
+                             {octets, queries, query_lanes, lanes / query_lanes}},
+                  .reads = {lowering.tables, lowering.input(id, 0), {shard.memory.whole()}},
+                  .result = shares,
+                  .parameters = after_rotation(lowering, rope,
+                                               {heads, size, sharing, shard.first_head, layer.head_quads(),
+                                                lowering.layout.pages, op.window, bits_of(op.scale), splits}),
+                  .grid = {tiles, shard.heads, splits},
+                  .ops = {id, rope},
+                  .multiplies = bucket.rows > kFewRows ? multiplies : 0});
+  }
+  if (splits == 1) return;
+  lowering.add({.kernel = {"merge"},
+                .reads = {shares},
+                .result = result,
+                .parameters = {heads, size, splits},
+                .grid = {bucket.rows * heads, 1, 1},
+                .ops = {id}});
+}
+
+}  // namespace surefoot::gpu

@@ -1,0 +1,57 @@
+// The ops that take each row by itself.
+
+#include "gpu/ops/lowering.h"
+
+namespace surefoot::gpu {
+
+void lower_embed(Lowering& lowering, sfp_id id) {
+  const sfp_op& op = lowering.op(id);
+  const Weight& table = *lowering.program.weights[op.weights[0]];
+  const MatrixLayout& layout = table.layout;
+  const Operand result = lowering.place(id);
+  for (const Weight::Piece& piece : table.pieces) {
+    lowering.add({.kernel = {"embed", 0, {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling)}},
+                  .reads = {lowering.tables, {piece.memory.whole()}},
+                  .result = result,
+                  .parameters = {op.columns, layout.tile_quads, piece.first_row, piece.rows},
+                  .grid = {lowering.rows(id), groups_for(op.columns, 64 * 16), 1},
+                  .ops = {id}});
+  }
+}
+
+void lower_rms_norm(Lowering& lowering, sfp_id id) {
+  const sfp_op& op = lowering.op(id);
+  lowering.add({.kernel = {"rms_norm", lowering.context.features(SFP_FEATURE_SUBGROUPS)},
+                .reads = {lowering.input(id, 0), {lowering.program.vectors.whole()}},
+                .result = lowering.place(id),
+                .parameters = {lowering.rows_code(id), op.columns, lowering.program.vector_at.at(op.weights[0]),
+                               bits_of(op.epsilon)},
+                .grid = {lowering.rows(id), 1, 1},
+                .ops = {id}});
+}
+
+void lower_gate(Lowering& lowering, sfp_id id) {
+  const uint32_t columns = lowering.op(id).columns;
+  lowering.add({.kernel = {"gate"},
+                .reads = {lowering.input(id, 0), lowering.input(id, 1)},
+                .result = lowering.place(id),
+                .parameters = {lowering.rows_code(id), columns},
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, 128), 1, 1},
+                .ops = {id}});
+}
+
+void lower_select(Lowering& lowering, sfp_id id) {
+  if (lowering.bucket.rows == 1 && lowering.bucket.outputs == 1) {
+    lowering.operands[id] = lowering.input(id, 0);
+    return;
+  }
+  const uint32_t columns = lowering.op(id).columns;
+  lowering.add({.kernel = {"select"},
+                .reads = {lowering.tables, lowering.input(id, 0)},
+                .result = lowering.place(id),
+                .parameters = {columns, lowering.layout.outputs},
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, 128), 1, 1},
+                .ops = {id}});
+}
+
+}  // namespace surefoot::gpu

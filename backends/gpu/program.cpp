@@ -1,0 +1,91 @@
+#include "gpu/program.h"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <numeric>
+
+#include "base/error.h"
+#include "gpu/step_tables.h"
+
+namespace surefoot::gpu {
+namespace {
+
+// Few rows exactly, and more by the tiles of the multiply.
+uint32_t row_bucket(uint32_t rows, uint32_t most) {
+  if (rows <= kFewRows) return rows;
+  return std::min(most, static_cast<uint32_t>(rounded_up(rows, rows <= 32 ? 16 : 64)));
+}
+
+// Gives each of the chosen ops room for its largest result, in one buffer.
+Allocation allocate_for_ops(const Program& program, const std::function<bool(sfp_id)>& is_chosen, Memory memory,
+                            Context& context, std::map<sfp_id, Range>& ranges) {
+  uint64_t total = 0;
+  for (sfp_id id = 0; id < program.ops.size(); ++id) {
+    if (!is_chosen(id)) continue;
+    ranges[id] = {nullptr, total, program.largest_bucket().bytes_of(program.ops[id])};
+    total += rounded_up(ranges[id].bytes, kBindingAlignment);
+  }
+  Allocation allocation = context.allocate(total, memory);
+  for (auto& [id, range] : ranges) range.buffer = allocation.buffer.get();
+  return allocation;
+}
+
+}  // namespace
+
+uint64_t Bucket::rows_of(const sfp_op& op) const {
+  if (op.rows != SFP_ROWS_FIXED) return op.rows == SFP_ROW_PER_TOKEN ? rows : outputs;
+  return std::accumulate(std::begin(op.outer), std::end(op.outer), uint64_t{1}, std::multiplies());
+}
+
+uint64_t Bucket::bytes_of(const sfp_op& op) const {
+  return info(Format{op.format}).bytes_for(rows_of(op) * op.columns);
+}
+
+Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::vector<const Weight*> graph_weights,
+                 std::vector<Range> op_tensors, const Cache* kv_cache, Context& context, Transfers& transfers)
+    : ops(graph.ops, graph.ops + graph.op_count),
+      constants(graph.constants, graph.constants + graph.constant_count),
+      weights(std::move(graph_weights)),
+      tensors(std::move(op_tensors)),
+      cache(kv_cache),
+      max_rows(binding.max_rows),
+      max_outputs(binding.max_outputs) {
+  for (const sfp_op& op : ops) {
+    const Rotation rotation{op.frequencies, op.pairs};
+    if (op.kind == SFP_OP_ROPE && std::ranges::count(rotations, rotation) == 0) rotations.push_back(rotation);
+  }
+
+  std::vector<float> gathered;
+  for (sfp_id id = 0; id < weights.size(); ++id) {
+    if (graph.weights[id].is_vector == 0) continue;
+    vector_at[id] = static_cast<uint32_t>(gathered.size());
+    gathered.insert(gathered.end(), weights[id]->values.begin(), weights[id]->values.end());
+    gathered.resize(rounded_up(gathered.size(), kRunColumns));
+  }
+  vectors = context.allocate(gathered.size() * sizeof(float), Memory::kDevice);
+  transfers.upload(vectors.whole(), std::as_bytes(std::span(gathered)));
+
+  const auto is_input = [&](sfp_id id) { return ops[id].kind == SFP_OP_INPUT && tensors[id].buffer == nullptr; };
+  inputs = allocate_for_ops(*this, is_input, Memory::kUpload, context, input_of);
+  const auto is_result = [&](sfp_id id) { return ops[id].is_result != 0 && tensors[id].buffer == nullptr; };
+  results = allocate_for_ops(*this, is_result, Memory::kReadback, context, result_of);
+}
+
+Bucket Program::bucket_for(const sfp_step& step) const {
+  if (step.row_count > max_rows || step.output_count > max_outputs || step.span_count > kMaxSpans) {
+    fail(SF_ERROR_INTERNAL, "a step of {} rows in {} spans with {} outputs is more than its program takes",
+         step.row_count, step.span_count, step.output_count);
+  }
+  uint32_t length = 0;
+  for (const sfp_span& span : std::span(step.spans, step.span_count)) {
+    length = std::max(length, span.first_position + span.rows);
+  }
+  return {.rows = row_bucket(step.row_count, max_rows),
+          .outputs = row_bucket(step.output_count, max_outputs),
+          .spans = std::bit_ceil(step.span_count),
+          .depth = std::bit_ceil(static_cast<uint32_t>(divided_up(length, SFP_PAGE_TOKENS))),
+          .pages = std::bit_ceil(step.page_count)};
+}
+
+}  // namespace surefoot::gpu

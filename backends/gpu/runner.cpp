@@ -1,0 +1,93 @@
+#include "gpu/runner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "gpu/ops/lowering.h"
+
+namespace surefoot::gpu {
+namespace {
+
+// Several times what one model's conversation goes through.
+constexpr size_t kMostRecordings = 64;
+
+}  // namespace
+
+Plan Runner::plan_with_memory(const Program& program, const Bucket& bucket) {
+  const uint64_t table_bytes = TableLayout(program, bucket).bytes();
+  const uint64_t with_room = std::bit_ceil(std::max<uint64_t>(table_bytes, 4096));
+  context_.reserve(workspace_.header, kHeaderBytes, Memory::kHeader);
+  context_.reserve(workspace_.tables, with_room, Memory::kDevice);
+  context_.reserve(workspace_.upload, kHeaderBytes + with_room, Memory::kUpload);
+  Plan plan = lower(program, bucket, context_, workspace_.tables.whole().part(0, table_bytes));
+  context_.reserve(workspace_.arena, plan.arena_bytes, Memory::kDevice);
+  return plan;
+}
+
+void Runner::prepare(const Program& program) {
+  const Bucket smallest{std::min(1U, program.max_rows), std::min(1U, program.max_outputs), 1, 2, 2};
+  for (const Bucket& bucket : {program.largest_bucket(), smallest}) {
+    for (const Dispatch& dispatch : plan_with_memory(program, bucket).dispatches) {
+      context_.pipeline(dispatch.kernel, dispatch.reads.size() + 1);
+    }
+  }
+  context_.driver().save_pipelines();
+}
+
+void Runner::forget(const Program& program) {
+  latest_ = nullptr;
+  std::erase_if(entries_, [&](const auto& entry) { return entry.first.program == &program; });
+}
+
+const Runner::Entry& Runner::entry_for(const Key& key) {
+  if (const auto found = entries_.find(key); found != entries_.end() && layout_ == context_.layout()) {
+    if (found->second.multiplies == 0 || found->second.multiplies == pace_.multiplies()) return found->second;
+    entries_.erase(found);
+  }
+  const Plan plan = plan_with_memory(*key.program, key.bucket);
+  if (std::exchange(layout_, context_.layout()) != context_.layout() || entries_.size() == kMostRecordings)
+    entries_.clear();
+
+  const TableLayout layout(*key.program, key.bucket);
+  const bool is_paced = std::ranges::any_of(plan.dispatches, [](const Dispatch& each) { return each.multiplies > 0; });
+  Recording recording(plan, workspace_, context_, {layout.bytes(), pace_.multiplies(), key.timed});
+  return entries_.emplace(key, Entry{layout, std::move(recording), is_paced ? pace_.multiplies() : 0}).first->second;
+}
+
+void Runner::start(const Program& program, const sfp_step& step) {
+  latest_ = nullptr;
+  const Entry& entry = entry_for({&program, program.bucket_for(step), step.timed != 0});
+  std::byte* const upload = workspace_.upload.whole().data();
+  write_header(step, upload);
+  write_tables(step, program, entry.layout, upload + kHeaderBytes);
+  latest_ = &entry.recording;
+  waiting_ = latest_->submissions();
+  submit_next();
+}
+
+void Runner::submit_next() {
+  const auto submissions = std::exchange(waiting_, {});  // None are, if this one fails.
+  submitted_ = Clock::now();
+  context_.submit(*submissions.front().commands);
+  context_.counters.dispatches += submissions.front().dispatches;
+  context_.counters.weight_bytes_read += submissions.front().weight_bytes;
+  waiting_ = submissions;
+}
+
+bool Runner::wait(std::chrono::milliseconds limit) {
+  const Clock::time_point deadline = Clock::now() + limit;
+  while (!waiting_.empty()) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    if (!context_.driver().wait(std::max(left, std::chrono::milliseconds(0)))) return false;
+    pace_.observe(waiting_.front().multiplies, Clock::now() - submitted_);
+    waiting_ = waiting_.subspan(1);
+    if (!waiting_.empty()) submit_next();
+  }
+  return true;
+}
+
+std::vector<sfp_timing> Runner::timings() const {
+  return latest_ != nullptr ? latest_->timings() : std::vector<sfp_timing>();
+}
+
+}  // namespace surefoot::gpu

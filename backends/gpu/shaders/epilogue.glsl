@@ -1,0 +1,15 @@
+// Stores a product. The includer declares `vectors`, `y`, `result` and the push constant `combine`.
+
+const uint ADD_Y = 1u;
+const uint GATE_BY_Y = 2u;
+
+// `target` is the matrix's count of outputs, the result's row length, its first column, and where its bias lies.
+void store_product(uvec4 target, uint row, uint column, float value) {
+  if (column >= target.x) return;
+  uint at = row * target.y + target.z + column;
+  uint bias = target.w + column;
+  if (target.w != NONE) value += vectors[bias / 4u][bias % 4u];
+  if (p.combine == ADD_Y) value += y[at];
+  if (p.combine == GATE_BY_Y) value *= silu(y[at]);
+  result[at] = value;
+}

@@ -1,0 +1,157 @@
+#version 450
+// One row times up to three matrices, with the norm before it and the bias, gate or residual after it.
+//
+// A group takes a tile of 16 matrix rows. Neighbouring threads hold neighbouring rows, so they read consecutive quads
+// of weights and the same activations, which come from shared memory. The rest of the threads split the columns. Each
+// weight byte is read once, and memory bandwidth bounds the speed: a 4-bit weight costs one instruction with integer
+// dot products, and four without.
+#include "common.glsl"
+#include "numbers.glsl"
+
+layout(constant_id = 3) const uint THREADS = 128u;
+layout(constant_id = 4) const uint WHOLE_QUADS = 1u;
+layout(constant_id = 5) const uint MATRICES = 1u;  // Whose tiles follow each other along the grid.
+layout(constant_id = 6) const uint GATED = 0u;     // Matrix 0 gates matrix 1 instead.
+layout(local_size_x_id = 7) in;
+
+layout(push_constant) uniform Parameters {
+  uint first_group;
+  uint columns;
+  uint runs;
+  uint tile_quads;
+  uint gains;
+  float epsilon;
+  uint combine;
+  uint unused;
+  uvec4 target0;
+  uvec4 target1;
+  uvec4 target2;
+} p;
+
+layout(binding = 1) restrict readonly buffer X { vec4 x[]; };
+layout(binding = 2) restrict readonly buffer Y { float y[]; };
+layout(binding = 3) restrict readonly buffer Vectors { vec4 vectors[]; };
+layout(binding = 4) restrict readonly buffer Matrix0 { uvec4 matrix0[]; };
+layout(binding = 5) restrict readonly buffer Matrix1 { uvec4 matrix1[]; };
+layout(binding = 6) restrict readonly buffer Matrix2 { uvec4 matrix2[]; };
+layout(binding = 7) restrict writeonly buffer Result { float result[]; };
+
+// `matrix` is a literal wherever these are inlined.
+uvec4 matrix_quad(uint matrix, uint at) {
+  if (matrix == 0u) return matrix0[at];
+  if (matrix == 1u) return matrix1[at];
+  return matrix2[at];
+}
+
+uint matrix_word(uint matrix, uint at) {
+  if (matrix == 0u) return matrix0[at / 4u][at % 4u];
+  if (matrix == 1u) return matrix1[at / 4u][at % 4u];
+  return matrix2[at / 4u][at % 4u];
+}
+
+#include "activations.glsl"
+#include "epilogue.glsl"
+#include "matrix.glsl"
+#include "reduce.glsl"
+
+#ifdef INTEGER_DOT
+const uint CHUNK_RUNS = 64u;
+shared uvec4 staged[CHUNK_RUNS * 4u];
+shared vec2 staged_scales[CHUNK_RUNS * 4u];  // Of each group of 16: its scale, and the sum of its values.
+
+void stage(uint row, uint first_run, uint runs, inout float squares) {
+  for (uint group = THREAD; group < runs * 4u; group += THREADS) {
+    uint quad = first_run * 16u + group * 4u;
+    vec4 a = activations(row, quad, squares);
+    vec4 b = activations(row, quad + 1u, squares);
+    vec4 c = activations(row, quad + 2u, squares);
+    vec4 d = activations(row, quad + 3u, squares);
+    float peak = uintBitsToFloat(max(max(peak_bits(a), peak_bits(b)), max(peak_bits(c), peak_bits(d))));
+    float multiplier = byte_multiplier(peak);
+    int sum = 0;
+    staged[group] = uvec4(to_bytes(a * multiplier, sum), to_bytes(b * multiplier, sum), to_bytes(c * multiplier, sum),
+                          to_bytes(d * multiplier, sum));
+    staged_scales[group] = peak * (1.0 / 127.0) * vec2(1.0, sum);
+  }
+}
+
+float group_product(uint matrix, Slice slice, uint group, uint at) {
+  vec2 scales = staged_scales[at];
+  float codes = float(dot16(group_codes(slice, group), staged[at], 0));
+  return group_scale(slice, group) * (codes * scales.x - float(ZERO) * scales.y) - slice.offset * scales.y;
+}
+#else
+const uint CHUNK_RUNS = 32u;
+shared vec4 staged[CHUNK_RUNS * 16u];
+
+void stage(uint row, uint first_run, uint runs, inout float squares) {
+  for (uint quad = THREAD; quad < runs * 16u; quad += THREADS) {
+    staged[quad] = activations(row, first_run * 16u + quad, squares);
+  }
+}
+
+float group_product(uint matrix, Slice slice, uint group, uint at) {
+  Sixteen w = group_weights(matrix, slice, group);
+  return sum_of(w.a * staged[at * 4u] + w.b * staged[at * 4u + 1u] + w.c * staged[at * 4u + 2u] +
+                w.d * staged[at * 4u + 3u]);
+}
+#endif
+
+float slice_product(uint matrix, Slice slice, uint at) {
+  return group_product(matrix, slice, 0u, at) + group_product(matrix, slice, 1u, at + 1u);
+}
+
+// This thread's share of a chunk: of `matrix` in x and, when gated, of matrix 1 in y.
+vec2 chunk_product(uint matrix, uint tile, uint first_run, uint runs) {
+  uint lane = THREAD % TILE_ROWS;
+  vec2 sums = vec2(0.0);
+  for (uint run = THREAD / TILE_ROWS; run < runs; run += THREADS / TILE_ROWS) {
+    Slice left = fetch_slice(matrix, tile, lane, first_run + run, 0u);
+    Slice right = fetch_slice(matrix, tile, lane, first_run + run, 1u);
+    if (GATED != 0u) {
+      Slice up_left = fetch_slice(1u, tile, lane, first_run + run, 0u);
+      Slice up_right = fetch_slice(1u, tile, lane, first_run + run, 1u);
+      sums.y += slice_product(1u, up_left, run * 4u) + slice_product(1u, up_right, run * 4u + 2u);
+    }
+    sums.x += slice_product(matrix, left, run * 4u) + slice_product(matrix, right, run * 4u + 2u);
+  }
+  return sums;
+}
+
+shared vec2 shares[THREADS];
+
+void main() {
+  // Decided here, or Direct3D's compiler merges it with the same test in a loop that threads leave at different times.
+  bool has_norm = p.gains != NONE;
+  uint row = gl_WorkGroupID.y;
+  uint tiles0 = (p.target0.x + TILE_ROWS - 1u) / TILE_ROWS;
+  uint tiles1 = (p.target1.x + TILE_ROWS - 1u) / TILE_ROWS;
+  uint matrix = MATRICES < 2u || GROUP_X < tiles0 ? 0u : MATRICES < 3u || GROUP_X < tiles0 + tiles1 ? 1u : 2u;
+  uint tile = GROUP_X - (matrix == 0u ? 0u : matrix == 1u ? tiles0 : tiles0 + tiles1);
+
+  float squares = 0.0;
+  vec2 sums = vec2(0.0);
+  for (uint first_run = 0u; first_run < p.runs; first_run += CHUNK_RUNS) {
+    uint runs = min(CHUNK_RUNS, p.runs - first_run);
+    if (first_run != 0u) barrier();
+    stage(row, first_run, runs, squares);
+    barrier();
+    if (MATRICES > 2u && matrix == 2u) {
+      sums += chunk_product(2u, tile * p.tile_quads, first_run, runs);
+    } else if (MATRICES > 1u && matrix == 1u) {
+      sums += chunk_product(1u, tile * p.tile_quads, first_run, runs);
+    } else {
+      sums += chunk_product(0u, tile * p.tile_quads, first_run, runs);
+    }
+  }
+
+  shares[THREAD] = sums;
+  barrier();
+  float scale = 1.0;
+  if (has_norm) scale = norm_scale(group_sum(squares));
+  if (THREAD >= TILE_ROWS) return;
+  for (uint i = TILE_ROWS; i < THREADS; i += TILE_ROWS) sums += shares[THREAD + i];
+  sums *= scale;
+  store_product(matrix == 0u ? p.target0 : matrix == 1u ? p.target1 : p.target2, row, tile * TILE_ROWS + THREAD,
+                GATED != 0u ? silu(sums.x) * sums.y : sums.x);
+}

@@ -1,0 +1,51 @@
+// Arithmetic that the built-in functions do too loosely, or differently from one GPU to the next.
+
+// Good to two roundings up to e^88, where `exp` may be off by 3 + 2|x|. It keeps a NaN.
+float exact_exp(float x) {
+  float bounded = x < -87.0 ? -87.0 : x > 88.0 ? 88.0 : x;
+  float twos = floor(bounded * 1.44269504 + 0.5);
+  // ln 2 in two parts, of which the first is short enough for its product to be exact.
+  precise float r = (bounded - twos * 0.693359375) + twos * 2.12194440e-4;
+  float series = 1.0 / 720.0 + r * (1.0 / 5040.0);
+  series = 1.0 / 120.0 + r * series;
+  series = 1.0 / 24.0 + r * series;
+  series = 1.0 / 6.0 + r * series;
+  series = 0.5 + r * series;
+  return (1.0 + (r + r * r * series)) * intBitsToFloat((int(twos) + 127) << 23);
+}
+
+float sigmoid(float x) {
+  float small = exact_exp(-abs(x));
+  return (x < -87.0 ? 0.0 : x < 0.0 ? small : 1.0) / (1.0 + small);
+}
+
+float silu(float x) { return x * sigmoid(x); }
+
+// To the nearest, and ties to even. `packHalf2x16` truncates on some GPUs.
+uint half_bits(float value) {
+  uint bits = floatBitsToUint(value);
+  uint rest = bits & 0x7FFFFFFFu;
+  uint normal = (rest - (112u << 23) + 0x0FFFu + ((rest >> 13) & 1u)) >> 13;
+  uint subnormal = uint(roundEven(uintBitsToFloat(min(rest, 0x38800000u)) * 16777216.0));
+  uint size = rest > 0x7F800000u ? 0x7E00u : rest >= 0x477FF000u ? 0x7C00u : rest < 0x38800000u ? subnormal : normal;
+  return ((bits >> 16) & 0x8000u) | size;
+}
+
+uint half_pair(float first, float second) { return half_bits(first) | (half_bits(second) << 16); }
+
+// The bits of the largest magnitude. They compare as the magnitudes do, with a NaN above all, which `max` would drop.
+uint peak_bits(vec4 v) {
+  uvec4 bits = floatBitsToUint(v) & 0x7FFFFFFFu;
+  return max(max(bits.x, bits.y), max(bits.z, bits.w));
+}
+
+// What takes values up to `peak` onto -127 to 127.
+float byte_multiplier(float peak) { return peak > 1e-35 ? 127.0 / peak : 0.0; }
+
+// Rounds four values to signed bytes, and adds those to `sum`.
+uint to_bytes(vec4 v, inout int sum) {
+  ivec4 codes = ivec4(roundEven(v));
+  sum += codes.x + codes.y + codes.z + codes.w;
+  uvec4 bytes = (uvec4(codes) & 0xFFu) << uvec4(0u, 8u, 16u, 24u);
+  return bytes.x | bytes.y | bytes.z | bytes.w;
+}

@@ -1,0 +1,49 @@
+#include "gpu/step_tables.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace surefoot::gpu {
+
+TableLayout::TableLayout(const Program& program, const Bucket& bucket)
+    : outputs(2 * bucket.rows), pages(outputs + bucket.outputs), words(pages + bucket.pages) {
+  for (const Rotation& rotation : program.rotations) {
+    turns.push_back(words);
+    words += 2 * bucket.rows * rotation.pairs;
+  }
+}
+
+void write_header(const sfp_step& step, std::byte* header) {
+  auto* const quads = reinterpret_cast<sfp_span*>(header);
+  quads[0] = {step.row_count, step.output_count, step.span_count, 0};
+  std::copy_n(step.spans, step.span_count, quads + 1);
+}
+
+void write_tables(const sfp_step& step, const Program& program, const TableLayout& layout, std::byte* tables) {
+  auto* const words = reinterpret_cast<uint32_t*>(tables);
+  std::copy_n(step.outputs, step.output_count, words + layout.outputs);
+  std::copy_n(step.pages, step.page_count, words + layout.pages);
+  for (const sfp_span& span : std::span(step.spans, step.span_count)) {
+    for (size_t row = span.first_row, position = span.first_position; row < span.first_row + span.rows;
+         ++row, ++position) {
+      // A program without a cache need not be given pages.
+      const size_t entry = span.page_table + (position / SFP_PAGE_TOKENS);
+      const uint32_t page = entry < step.page_count ? step.pages[entry] : 0;
+      words[2 * row] = static_cast<uint32_t>(step.tokens[row]);
+      words[(2 * row) + 1] = (page * SFP_PAGE_TOKENS) + static_cast<uint32_t>(position % SFP_PAGE_TOKENS);
+
+      for (size_t i = 0; i < program.rotations.size(); ++i) {
+        const Rotation& rotation = program.rotations[i];
+        uint32_t* turn = words + layout.turns[i] + (2 * row * rotation.pairs);
+        for (const float frequency : std::span(program.constants).subspan(rotation.frequencies, rotation.pairs)) {
+          const float angle = static_cast<float>(position) * frequency;
+          *turn++ = std::bit_cast<uint32_t>(std::cos(angle));
+          *turn++ = std::bit_cast<uint32_t>(std::sin(angle));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace surefoot::gpu

@@ -1,0 +1,92 @@
+#include "backends/subjects.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "base/environment.h"
+#include "devices/catalog.h"
+#include "support/support.h"
+
+namespace surefoot::test {
+namespace {
+
+// Between them they reach every variant of every shader, with staged uploads and without.
+const std::map<std::string, uint32_t>& gpu_subjects() {
+  static const std::map<std::string, uint32_t> subjects = {
+      {"vulkan_base", 0},
+      {"vulkan_subgroups", SFP_FEATURE_SUBGROUPS},
+      {"vulkan_integer_dot", SFP_FEATURE_INTEGER_DOT},
+      {"vulkan_integer_dot_subgroups", SFP_FEATURE_INTEGER_DOT | SFP_FEATURE_SUBGROUPS},
+      {"vulkan_fp16", SFP_FEATURE_FP16},
+      {"vulkan_fp16_subgroups", SFP_FEATURE_FP16 | SFP_FEATURE_SUBGROUPS},
+      {"vulkan_cooperative_matrix", SFP_FEATURE_COOPERATIVE_MATRIX | SFP_FEATURE_SUBGROUPS}};
+  return subjects;
+}
+
+struct Subject {
+  std::shared_ptr<const Backend> backend;
+  uint32_t index = 0;
+  std::string lack;  // Why it cannot be tested.
+};
+
+Subject find_gpu(const std::string& name) {
+  const std::string chosen = environment_variable("SUREFOOT_TEST_GPU");
+  Subject subject{std::make_shared<Backend>(module_folder() / module_file_name("vulkan")),
+                  chosen.empty() ? 0U : static_cast<uint32_t>(std::stoul(chosen))};
+  const sfp_device_info info = subject.backend->devices().at(subject.index);
+  if ((features_of(name) & ~info.features) != 0) {
+    subject.lack = formatted("{} or this build lacks the features of {}", info.name, name);
+    std::printf("[ TIER     ] %s did not run: %s\n", name.c_str(), subject.lack.c_str());
+  } else {
+    std::printf("[ TIER     ] %s ran on %s (%s), with subgroups of %u\n", name.c_str(), info.name, info.driver,
+                info.subgroup_size);
+  }
+  return subject;
+}
+
+Subject find_tier(const std::string& name) {
+  const KnownDevice& known = *std::ranges::find(known_devices(), name, &KnownDevice::id);
+  const Verdict verdict = probe(known, module_folder());
+  if (verdict.code == "missing_instructions") {
+    std::printf("[ TIER     ] %s ran over portable twins of its instructions, not natively\n", name.c_str());
+    return {std::make_shared<Backend>(module_folder() / module_file_name(formatted("{}-twin", known.module)))};
+  }
+  if (!verdict.backend) fail(SF_ERROR_DEVICE, "{}", verdict.reason);
+  std::printf("[ TIER     ] %s ran natively\n", name.c_str());
+  return {verdict.backend};
+}
+
+const Subject& subject_named(const std::string& name) {
+  static std::map<std::string, Subject> found;
+  Subject& subject = found[name];
+  if (!subject.backend) subject = gpu_subjects().contains(name) ? find_gpu(name) : find_tier(name);
+  return subject;
+}
+
+}  // namespace
+
+std::vector<std::string> devices_under_test() {
+  std::vector<std::string> devices;
+  for (const KnownDevice& known : known_devices()) {
+    if (known.id.starts_with("cpu:")) devices.emplace_back(known.id);
+  }
+  for (const auto& gpu : gpu_subjects()) devices.push_back(gpu.first);
+  return devices;
+}
+
+uint32_t features_of(const std::string& subject) {
+  return gpu_subjects().contains(subject) ? gpu_subjects().at(subject) : 0;
+}
+
+Device open_subject(const std::string& subject, sfp_device_options options) {
+  const uint32_t features = features_of(subject);
+  options.features_off = ~((features & SFP_FEATURE_SUBGROUPS) != 0 ? features | SFP_FEATURE_UNIFIED_MEMORY : features);
+  return {subject_named(subject).backend, subject_named(subject).index, options};
+}
+
+void Conformance::SetUp() {
+  if (const std::string& lack = subject_named(GetParam()).lack; !lack.empty()) GTEST_SKIP() << lack;
+}
+
+}  // namespace surefoot::test

@@ -1,0 +1,28 @@
+// The back ends that the conformance suite runs on: each CPU tier, and a GPU once for each set of kernel variants.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "devices/device.h"
+
+namespace surefoot::test {
+
+// Such as "cpu:avx2" or "vulkan_fp16". Not the reference.
+std::vector<std::string> devices_under_test();
+
+// The only features that it uses.
+uint32_t features_of(const std::string& subject);
+
+// A CPU tier that the processor lacks is its twin. A GPU is number SUREFOOT_TEST_GPU, or else the first.
+Device open_subject(const std::string& subject, sfp_device_options options);
+
+// Its parameter is the subject. It skips one whose features the GPU lacks.
+class Conformance : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+};
+
+}  // namespace surefoot::test
