@@ -15,7 +15,7 @@ function(surefoot_backend name)
   surefoot_export_only(surefoot-${name} sfp_get_backend)
 endfunction()
 
-surefoot_backend(reference SOURCES reference/device.cpp reference/ops.cpp)
+surefoot_backend(reference SOURCES reference/device.cpp reference/ops.cpp reference/tensor_ops.cpp)
 add_dependencies(surefoot_modules surefoot-reference)
 add_subdirectory(cpu)
 add_subdirectory(gpu)

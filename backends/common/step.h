@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "common/shape.h"
 #include "surefoot/plugin.h"
 
 namespace surefoot::backend {
@@ -39,6 +40,9 @@ struct Step {
   }
 
   [[nodiscard]] size_t count(sfp_rows kind) const { return kind == SFP_ROW_PER_TOKEN ? rows.size() : outputs.size(); }
+  [[nodiscard]] size_t count(const sfp_op& op) const {
+    return op.rows == SFP_ROWS_FIXED ? fixed_rows(op) : count(op.rows);
+  }
 
   // The page that holds a position of a row's sequence.
   [[nodiscard]] uint32_t page_of(const Row& row, size_t position) const {

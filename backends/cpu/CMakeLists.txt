@@ -1,13 +1,13 @@
 # The engine is compiled once, and the kernels once for each tier.
 add_library(surefoot_cpu_engine OBJECT
   cache.cpp device.cpp program.cpp schedule.cpp thread_pool.cpp weights.cpp
-  tasks/attention.cpp tasks/linear.cpp tasks/rowwise.cpp)
+  tasks/attention.cpp tasks/elementwise.cpp tasks/linear.cpp tasks/matmul.cpp tasks/rowwise.cpp)
 target_link_libraries(surefoot_cpu_engine PUBLIC surefoot_backend_common)
 
 # The module surefoot-cpu-NAME, from the kernels over isa/ISA.h, which takes its intrinsics from INTRINSICS.
 function(surefoot_cpu_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "ISA;INTRINSICS" "OPTIONS")
-  set(sources attention.cpp matrices.cpp rows.cpp)
+  set(sources attention.cpp matrices.cpp rows.cpp runs.cpp)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernels/)
   surefoot_backend(cpu-${name} SOURCES ${sources} USES surefoot_cpu_engine)
   target_compile_definitions(surefoot-cpu-${name} PRIVATE

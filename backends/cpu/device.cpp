@@ -41,7 +41,7 @@ class CpuDevice final : public backend::HostDevice {
 
   sfp_id compile(const sfp_graph& graph, const sfp_binding& binding) override {
     const Cache* cache = binding.cache == SFP_NONE ? nullptr : &caches_.at(binding.cache);
-    return programs_.add(graph, binding, weights_, cache, pool_.size());
+    return programs_.add(graph, binding, bound_tensors(graph, binding), weights_, cache, pool_.size());
   }
 
   void free_program(sfp_id program) override {

@@ -6,9 +6,26 @@
 #include "cpu/tasks/tasks.h"
 
 namespace surefoot::cpu {
+namespace {
 
-Program::Program(const sfp_graph& graph, const sfp_binding& binding, const WeightStore& store, const Cache* kv_cache,
-                 size_t thread_count)
+Buffer& add_result(Program& program, const sfp_op& op, std::byte* tensor) {
+  if (op.kind == SFP_OP_KV_WRITE) return program.cache_order;
+  if (op.rows != SFP_ROWS_FIXED) return program.schedule.add_rows(program.max_count(op), op.columns);
+  if (tensor == nullptr && Format{op.format} != Format::kF32) {
+    fail(SF_ERROR_INTERNAL, "op {} is in {} but is bound to no tensor", op.name, info(Format{op.format}).name);
+  }
+  // Fixed rows lie end to end.
+  Buffer& buffer = program.schedule.add_buffer(tensor == nullptr ? backend::tensor_bytes(op) : 0);
+  buffer.stride = op.columns;
+  buffer.data = tensor;
+  buffer.format = Format{op.format};
+  return buffer;
+}
+
+}  // namespace
+
+Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::span<std::byte* const> tensors,
+                 const WeightStore& store, const Cache* kv_cache, size_t thread_count)
     : threads(thread_count),
       max_rows(binding.max_rows),
       max_outputs(binding.max_outputs),
@@ -17,7 +34,7 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, const Weigh
       cache(kv_cache) {
   for (const sfp_id id : std::span(binding.weights, graph.weight_count)) weights.push_back(&store.at(id));
   for (const sfp_op& op : ops) {
-    Buffer& out = op.kind == SFP_OP_KV_WRITE ? cache_order : schedule.add_rows(max_count(op.rows), op.columns);
+    Buffer& out = add_result(*this, op, tensors[results.size()]);
     out.pinned = op.is_result != 0 || op.kind == SFP_OP_INPUT;
     schedule.start_op(static_cast<sfp_id>(results.size()));
     results.push_back(&out);
@@ -28,7 +45,7 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, const Weigh
         add_embed(*this, op, out);
         break;
       case SFP_OP_RMS_NORM:
-        add_rms_norm(*this, op, out);
+        (op.weights[0] == SFP_NONE ? add_plain_norm : add_rms_norm)(*this, op, out);
         break;
       case SFP_OP_LINEAR:
         add_linear(*this, op, out);
@@ -51,8 +68,18 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, const Weigh
       case SFP_OP_SELECT:
         add_select(*this, op, out);
         break;
-      default:
-        fail(SF_ERROR_UNSUPPORTED, "the CPU has no op of kind {}", static_cast<int>(op.kind));
+      case SFP_OP_LAYER_NORM:
+        add_plain_norm(*this, op, out);
+        break;
+      case SFP_OP_SOFTMAX:
+        add_softmax(*this, op, out);
+        break;
+      case SFP_OP_MATMUL:
+        add_matmul(*this, op, out);
+        break;
+      case SFP_OP_BINARY:
+        add_binary(*this, op, out);
+        break;
     }
   }
   schedule.finish(threads);

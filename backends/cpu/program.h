@@ -15,12 +15,16 @@ namespace surefoot::cpu {
 
 // Its tasks refer to its members, so it never moves.
 struct Program {
-  Program(const sfp_graph& graph, const sfp_binding& binding, const WeightStore& store, const Cache* kv_cache,
-          size_t thread_count);
+  // `tensors` has, for each op, the memory that holds its result, or null.
+  Program(const sfp_graph& graph, const sfp_binding& binding, std::span<std::byte* const> tensors,
+          const WeightStore& store, const Cache* kv_cache, size_t thread_count);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
   [[nodiscard]] size_t max_count(sfp_rows kind) const { return kind == SFP_ROW_PER_TOKEN ? max_rows : max_outputs; }
+  [[nodiscard]] size_t max_count(const sfp_op& op) const {
+    return op.rows == SFP_ROWS_FIXED ? backend::fixed_rows(op) : max_count(op.rows);
+  }
   // Null where the op has none.
   [[nodiscard]] Buffer* input(const sfp_op& op, int index) const;
   [[nodiscard]] const Weight* weight(const sfp_op& op, int index) const;

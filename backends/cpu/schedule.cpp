@@ -60,7 +60,9 @@ void Schedule::finish(size_t threads) {
   }
   memory_ = Pages(total);
   scratch_ = Pages(threads * scratch_bytes_);
-  for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i].data = memory_.data() + offsets[i];
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (buffers_[i].data == nullptr) buffers_[i].data = memory_.data() + offsets[i];
+  }
 }
 
 void Schedule::Work::reset(size_t count) {

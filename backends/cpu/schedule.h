@@ -9,22 +9,24 @@
 
 #include "base/memory.h"
 #include "common/host.h"
-#include "cpu/kernels/kernels.h"
+#include "cpu/kernels/runs.h"
 
 namespace surefoot::cpu {
 
 // Memory that tasks pass to each other. It has an address once the schedule is finished.
 struct Buffer {
   size_t bytes = 0;
-  size_t stride = 0;    // In floats, if it holds rows.
-  bool pinned = false;  // The host uses it, so it shares its memory with no other.
-  std::byte* data = nullptr;
+  size_t stride = 0;          // In elements, if it holds rows.
+  bool pinned = false;        // The host uses it, so it shares its memory with no other.
+  std::byte* data = nullptr;  // Given from the start, with no `bytes`, if it is a tensor's.
+  Format format = Format::kF32;
 
   size_t first_stage = 0;
   size_t last_stage = 0;
   size_t stages_written = 0;  // One past the last stage that writes it.
 
   [[nodiscard]] Rows rows() const { return {reinterpret_cast<float*>(data), stride}; }
+  [[nodiscard]] Elements elements() const { return {data, format}; }
 };
 
 struct Task {

@@ -11,6 +11,7 @@
 #include "common/host.h"
 #include "common/liveness.h"
 #include "common/weight_reader.h"
+#include "quant/half.h"
 #include "reference/ops.h"
 
 namespace surefoot::reference {
@@ -22,8 +23,23 @@ struct Program {
   std::vector<sfp_id> weights;
   std::vector<float> constants;
   sfp_id cache;
-  std::vector<Matrix> results;  // One for each op.
+  std::vector<std::byte*> tensors;  // One for each op, or null.
+  std::vector<Matrix> results;      // One for each op.
 };
+
+Matrix from_tensor(const sfp_op& op, const std::byte* tensor) {
+  Matrix matrix{op.columns, std::vector<float>(backend::fixed_rows(op) * op.columns)};
+  decode(Format{op.format}, tensor, matrix.values);
+  return matrix;
+}
+
+void to_tensor(const sfp_op& op, const Matrix& matrix, std::byte* tensor) {
+  if (Format{op.format} == Format::kF16) {
+    std::ranges::transform(matrix.values, reinterpret_cast<Half*>(tensor), to_half);
+  } else {
+    std::ranges::copy(matrix.values, reinterpret_cast<float*>(tensor));
+  }
+}
 
 class ReferenceDevice final : public backend::HostDevice {
  public:
@@ -81,6 +97,7 @@ class ReferenceDevice final : public backend::HostDevice {
                                  .weights = {binding.weights, binding.weights + graph.weight_count},
                                  .constants = {graph.constants, graph.constants + graph.constant_count},
                                  .cache = binding.cache,
+                                 .tensors = bound_tensors(graph, binding),
                                  .results = std::vector<Matrix>(graph.op_count)});
   }
 
@@ -116,20 +133,28 @@ class ReferenceDevice final : public backend::HostDevice {
  private:
   void run_ops(Program& program) {
     const auto result = [&](sfp_id id) { return id == SFP_NONE ? nullptr : &program.results[id]; };
+    const auto source = [&](sfp_id id) { return id == SFP_NONE ? nullptr : &program.ops[id]; };
     const auto weight = [&](sfp_id id) { return id == SFP_NONE ? nullptr : &weights_.at(program.weights[id]); };
     const backend::Clock::time_point started = backend::Clock::now();
     backend::Clock::duration elapsed{};
     for (sfp_id id = 0; id < program.ops.size() && !abandoned_; ++id) {
       const sfp_op& op = program.ops[id];
-      if (op.kind == SFP_OP_INPUT) continue;
+      std::byte* tensor = program.tensors[id];
+      if (op.kind == SFP_OP_INPUT) {
+        if (tensor != nullptr) program.results[id] = from_tensor(op, tensor);
+        continue;
+      }
       program.results[id] = evaluate(op, {.x = result(op.inputs[0]),
                                           .y = result(op.inputs[1]),
+                                          .x_op = source(op.inputs[0]),
+                                          .y_op = source(op.inputs[1]),
                                           .v = weight(op.weights[0]),
                                           .w = weight(op.weights[1]),
                                           .cache = program.cache == SFP_NONE ? nullptr : &caches_.at(program.cache),
                                           .constants = program.constants,
                                           .step = &step_,
                                           .abandoned = &abandoned_});
+      if (tensor != nullptr) to_tensor(op, program.results[id], tensor);
       for (const sfp_id input : op.inputs) {
         if (input != SFP_NONE && program.last_readers[input] == id) program.results[input] = {};
       }
@@ -137,6 +162,9 @@ class ReferenceDevice final : public backend::HostDevice {
         const backend::Clock::duration start = std::exchange(elapsed, backend::Clock::now() - started);
         timings_.push_back(backend::timing_of(kernel_name(op.kind), id, start, elapsed));
       }
+    }
+    for (sfp_id id = 0; id < program.ops.size(); ++id) {
+      if (program.tensors[id] != nullptr) program.results[id] = {};
     }
   }
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "base/error.h"
 #include "quant/half.h"
+#include "reference/tensor_ops.h"
 
 namespace surefoot::reference {
 namespace {
@@ -33,7 +33,7 @@ void embed(const Operands& in, size_t rows, Matrix& out) {
 }
 
 void rms_norm(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
-  const std::vector<float> gains = in.v->row(0);
+  const std::vector<float> gains = in.v != nullptr ? in.v->row(0) : std::vector<float>(op.columns, 1);
   for (size_t r = 0; r < rows; ++r) {
     const std::span<const float> x = in.x->row(r);
     const double root = std::sqrt((dot(x, x) / op.columns) + op.epsilon);
@@ -156,7 +156,7 @@ std::string_view kernel_name(sfp_op_kind kind) {
 }
 
 Matrix evaluate(const sfp_op& op, const Operands& operands) {
-  const size_t rows = operands.step->count(op.rows);
+  const size_t rows = operands.step->count(op);
   Matrix out{op.columns, std::vector<float>(rows * op.columns)};
   if (rows == 0) return out;
   switch (op.kind) {
@@ -189,8 +189,18 @@ Matrix evaluate(const sfp_op& op, const Operands& operands) {
     case SFP_OP_SELECT:
       select(operands, rows, out);
       break;
-    default:
-      fail(SF_ERROR_UNSUPPORTED, "the reference has no op of kind {}", static_cast<int>(op.kind));
+    case SFP_OP_LAYER_NORM:
+      layer_norm(op, operands, out);
+      break;
+    case SFP_OP_SOFTMAX:
+      softmax(operands, out);
+      break;
+    case SFP_OP_MATMUL:
+      matmul(op, operands, out);
+      break;
+    case SFP_OP_BINARY:
+      binary(op, operands, out);
+      break;
   }
   return out;
 }

@@ -37,6 +37,7 @@ struct Matrix {
   size_t columns = 0;
   std::vector<float> values;
 
+  [[nodiscard]] size_t rows() const { return values.size() / columns; }
   [[nodiscard]] std::span<float> row(size_t index) { return std::span(values).subspan(index * columns, columns); }
   [[nodiscard]] std::span<const float> row(size_t index) const {
     return std::span(values).subspan(index * columns, columns);
@@ -47,6 +48,8 @@ struct Matrix {
 struct Operands {
   const Matrix* x;
   const Matrix* y;
+  const sfp_op* x_op;
+  const sfp_op* y_op;
   const Weight* v;
   const Weight* w;
   Cache* cache;

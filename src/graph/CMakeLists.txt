@@ -1,1 +1,1 @@
-surefoot_layer(graph SOURCES graph.cpp subgraph.cpp USES surefoot_checkpoint)
+surefoot_layer(graph SOURCES graph.cpp shape.cpp subgraph.cpp USES surefoot_checkpoint)

@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/path.h"
 
@@ -26,6 +28,22 @@ sfp_op make_op(std::string_view name, sfp_op_kind kind, sfp_rows rows, uint32_t 
 // Models check their tensors first, with better messages, so a broken rule is a bug in the model's code.
 void require(bool holds, std::string_view name, std::string_view rule) {
   if (!holds) fail(SF_ERROR_INTERNAL, "op {} breaks its shape rule: {}", name, rule);
+}
+
+// Of a step's rows, `shape` gives only the length.
+sfp_op make_tensor_op(std::string_view name, sfp_op_kind kind, sfp_rows rows, const Shape& shape, Uses uses,
+                      std::span<const sfp_post_op> post_ops = {}) {
+  require(shape.elements() > 0, name, "no dimension is empty");
+  require(post_ops.size() <= SFP_MAX_POST_OPS, name, "there are at most four post-ops");
+  sfp_op op = make_op(name, kind, rows, shape.columns(), uses);
+  if (rows == SFP_ROWS_FIXED) std::copy_n(shape.sizes.begin(), std::size(op.outer), op.outer);
+  op.post_op_count = static_cast<uint32_t>(post_ops.size());
+  std::ranges::copy(post_ops, op.post_ops);
+  return op;
+}
+
+void require_step_rows(const sfp_op& input, std::string_view name) {
+  require(input.rows != SFP_ROWS_FIXED, name, "the input's rows are the step's");
 }
 
 }  // namespace
@@ -64,14 +82,18 @@ ValueId Graph::embed(std::string_view name, WeightId table) {
 }
 
 ValueId Graph::rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon) {
-  require(is_vector(gains, op(x).columns), name, "there is a gain for each feature");
-  sfp_op norm = make_op(name, SFP_OP_RMS_NORM, op(x).rows, op(x).columns, {.x = x, .v = gains});
+  if (gains.index != SFP_NONE) {
+    require_step_rows(op(x), name);
+    require(is_vector(gains, op(x).columns), name, "there is a gain for each feature");
+  }
+  sfp_op norm = make_tensor_op(name, SFP_OP_RMS_NORM, op(x).rows, shape_of(op(x)), {.x = x, .v = gains});
   norm.epsilon = epsilon;
   return add(norm);
 }
 
 ValueId Graph::linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias, ValueId residual) {
   const uint32_t outputs = weights_.at(matrix.index).rows;
+  require_step_rows(op(x), name);
   require(is_matrix(matrix, outputs, op(x).columns), name, "the matrix has a column for each input");
   require(bias.index == SFP_NONE || is_vector(bias, outputs), name, "there is a bias for each output");
   require(residual.index == SFP_NONE || has_shape(residual, op(x).rows, outputs), name,
@@ -81,12 +103,14 @@ ValueId Graph::linear(std::string_view name, ValueId x, WeightId matrix, WeightI
 
 ValueId Graph::gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up) {
   const uint32_t outputs = weights_.at(gate.index).rows;
+  require_step_rows(op(x), name);
   require(is_matrix(gate, outputs, op(x).columns) && is_matrix(up, outputs, op(x).columns), name,
           "the matrices have one shape, with a column for each input");
   return add(make_op(name, SFP_OP_GATED_LINEAR, op(x).rows, outputs, {.x = x, .v = gate, .w = up}));
 }
 
 ValueId Graph::gate(std::string_view name, ValueId gate, ValueId up) {
+  require_step_rows(op(gate), name);
   require(has_shape(up, op(gate).rows, op(gate).columns), name, "the inputs have one shape");
   return add(make_op(name, SFP_OP_GATE, op(gate).rows, op(gate).columns, {.x = gate, .y = up}));
 }
@@ -126,6 +150,48 @@ ValueId Graph::attention(std::string_view name, ValueId queries, uint32_t layer,
 ValueId Graph::select(std::string_view name, ValueId x) {
   require(op(x).rows == SFP_ROW_PER_TOKEN, name, "the input has a row for each token");
   return add(make_op(name, SFP_OP_SELECT, SFP_ROW_PER_OUTPUT, op(x).columns, {.x = x}));
+}
+
+ValueId Graph::tensor(std::string_view name, const Shape& shape, Format format) {
+  require(format == Format::kF32 || format == Format::kF16, name, "a tensor is in F32 or F16");
+  const ValueId value = add(make_tensor_op(name, SFP_OP_INPUT, SFP_ROWS_FIXED, shape, {}));
+  store_as(value, format);
+  return value;
+}
+
+ValueId Graph::layer_norm(std::string_view name, ValueId x, float epsilon) {
+  sfp_op norm = make_tensor_op(name, SFP_OP_LAYER_NORM, op(x).rows, shape_of(op(x)), {.x = x});
+  norm.epsilon = epsilon;
+  return add(norm);
+}
+
+ValueId Graph::softmax(std::string_view name, ValueId x) {
+  return add(make_tensor_op(name, SFP_OP_SOFTMAX, op(x).rows, shape_of(op(x)), {.x = x}));
+}
+
+ValueId Graph::matmul(std::string_view name, ValueId x, ValueId y, uint32_t transposed,
+                      std::span<const sfp_post_op> post_ops) {
+  require(op(x).rows == SFP_ROWS_FIXED && op(y).rows == SFP_ROWS_FIXED, name, "the inputs have fixed rows");
+  const std::optional<Shape> shape = product_shape(shape_of(op(x)), shape_of(op(y)), transposed);
+  require(shape.has_value(), name, "x has a column for each row of y, and the other dimensions broadcast");
+  sfp_op product = make_tensor_op(name, SFP_OP_MATMUL, SFP_ROWS_FIXED, *shape, {.x = x, .y = y}, post_ops);
+  product.transposed = transposed;
+  return add(product);
+}
+
+ValueId Graph::binary(std::string_view name, sfp_binary kind, ValueId x, ValueId y,
+                      std::span<const sfp_post_op> post_ops) {
+  const sfp_op& first = op(x);
+  const sfp_op& second = y.index == SFP_NONE ? first : op(y);
+  const std::optional<Shape> shape = broadcast_shape(shape_of(first), shape_of(second));
+  require(shape.has_value(), name, "the inputs broadcast");
+  const bool has_fixed_rows = first.rows == SFP_ROWS_FIXED || second.rows == SFP_ROWS_FIXED;
+  require(first.rows == second.rows || (has_fixed_rows && shape->elements() == shape->columns()), name,
+          "the inputs have one kind of rows, or one of them is a single fixed row");
+  const sfp_rows rows = first.rows == SFP_ROWS_FIXED ? second.rows : first.rows;
+  sfp_op joined = make_tensor_op(name, SFP_OP_BINARY, rows, *shape, {.x = x, .y = y}, post_ops);
+  joined.binary = kind;
+  return add(joined);
 }
 
 uint64_t Graph::weight_bytes() const {

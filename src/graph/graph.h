@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "checkpoint/checkpoint.h"
+#include "graph/shape.h"
 #include "surefoot/plugin.h"
 
 namespace surefoot {
@@ -42,6 +43,7 @@ class Graph {
 
   ValueId input(std::string_view name, uint32_t columns, sfp_rows rows = SFP_ROW_PER_TOKEN);
   ValueId embed(std::string_view name, WeightId table);
+  // The gains may be absent, and must be where the rows are fixed.
   ValueId rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon);
   ValueId linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias = {}, ValueId residual = {});
   ValueId gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up);
@@ -51,6 +53,19 @@ class Graph {
   ValueId attention(std::string_view name, ValueId queries, uint32_t layer, float scale, uint32_t window);
   ValueId select(std::string_view name, ValueId x);
 
+  // An input with fixed rows, in F32 or, if it is bound to a tensor, F16.
+  ValueId tensor(std::string_view name, const Shape& shape, Format format);
+  ValueId layer_norm(std::string_view name, ValueId x, float epsilon);
+  ValueId softmax(std::string_view name, ValueId x);
+  // Both have fixed rows. Bit i of `transposed` swaps the last two dimensions of input i.
+  ValueId matmul(std::string_view name, ValueId x, ValueId y, uint32_t transposed,
+                 std::span<const sfp_post_op> post_ops = {});
+  // A step's rows can be joined with rows of the same kind, or with one fixed row. With no y, only the post-ops apply.
+  ValueId binary(std::string_view name, sfp_binary kind, ValueId x, ValueId y,
+                 std::span<const sfp_post_op> post_ops = {});
+
+  // For a value with fixed rows that is to be bound to a tensor.
+  void store_as(ValueId value, Format format) { ops_.at(value.index).format = static_cast<uint32_t>(format); }
   // Lets the host read a value after a step.
   void keep(ValueId value) { ops_.at(value.index).is_result = 1; }
 

@@ -35,6 +35,7 @@ inline Ints high_bytes(Ints a) { return _mm256_srli_epi16(a, 8); }
 inline Floats to_floats(Ints a) { return _mm256_cvtepi32_ps(a); }
 inline Ints rounded(Floats a) { return _mm256_cvtps_epi32(a); }
 inline Floats as_floats(Ints a) { return _mm256_castsi256_ps(a); }
+inline Ints as_ints(Floats a) { return _mm256_castps_si256(a); }
 
 inline __m128i load_words(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
 

@@ -33,6 +33,7 @@ inline Ints high_bytes(Ints a) { return _mm512_srli_epi16(a, 8); }
 inline Floats to_floats(Ints a) { return _mm512_cvtepi32_ps(a); }
 inline Ints rounded(Floats a) { return _mm512_cvtps_epi32(a); }
 inline Floats as_floats(Ints a) { return _mm512_castsi512_ps(a); }
+inline Ints as_ints(Floats a) { return _mm512_castps_si512(a); }
 
 inline __m256i load_words(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
 

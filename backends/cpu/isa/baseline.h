@@ -34,6 +34,7 @@ inline Ints high_bytes(Ints a) { return _mm_srli_epi16(a, 8); }
 inline Floats to_floats(Ints a) { return _mm_cvtepi32_ps(a); }
 inline Ints rounded(Floats a) { return _mm_cvtps_epi32(a); }
 inline Floats as_floats(Ints a) { return _mm_castsi128_ps(a); }
+inline Ints as_ints(Floats a) { return _mm_castps_si128(a); }
 
 inline Ints load_into_high_halves(const void* from) {
   return _mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadl_epi64(static_cast<const Ints*>(from)));

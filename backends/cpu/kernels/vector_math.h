@@ -24,6 +24,40 @@ inline Floats exponential(Floats x) {
 
 inline Floats silu(Floats x) { return divide(x, add(splat(1), exponential(multiply(x, splat(-1))))); }
 
+inline Floats sigmoid(Floats x) { return divide(splat(1), add(splat(1), exponential(multiply(x, splat(-1))))); }
+
+// It is e / (e + 2), where e = exp(2x) - 1 is worked out without the 1, so that small values keep their digits.
+inline Floats hyperbolic_tangent(Floats x) {
+  x = smaller(splat(20), larger(splat(-20), add(x, x)));
+  const Ints twos = rounded(multiply(x, splat(1.44269504F)));
+  Floats rest = multiply_add(to_floats(twos), splat(-0.693359375F), x);
+  rest = multiply_add(to_floats(twos), splat(2.12194440e-4F), rest);
+  Floats series = splat(1.0F / 5040);
+  SUREFOOT_UNROLL
+  for (const float coefficient : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F}) {
+    series = multiply_add(series, rest, splat(coefficient));
+  }
+  const Floats power = as_floats(shift_left(add(twos, splat_int(127)), 23));
+  const Floats grown = multiply_add(multiply(series, rest), power, add(power, splat(-1)));
+  return divide(grown, add(grown, splat(2)));
+}
+
+// It is max(x, 0) - |x| Q(|x|), where the normal distribution's upper tail Q(a) is t p(t) exp(-a^2 / 2) with
+// t = 1 / (1 + a / 3). The polynomial is a least-squares fit, within 2e-7 of its own size up to a = 14.
+inline Floats gelu(Floats x) {
+  const Floats size = smaller(splat(14), as_floats(bit_and(as_ints(x), splat_int(INT32_MAX))));
+  const Floats t = divide(splat(3), add(size, splat(3)));
+  Floats tail = splat(-0.0234533157F);
+  SUREFOOT_UNROLL
+  for (const float coefficient : {0.132701769F, -0.277174741F, 0.225085765F, -0.0571765713F, 0.121354245F, 0.112095773F,
+                                  0.133614168F, 0.132952929F}) {
+    tail = multiply_add(tail, t, splat(coefficient));
+  }
+  const Floats minus_size = multiply(size, splat(-1));
+  const Floats bell = exponential(multiply(multiply(minus_size, splat(0.5F)), size));
+  return multiply_add(multiply(minus_size, multiply(tail, t)), bell, larger(splat(0), x));
+}
+
 // Joins the lanes pairwise.
 template <typename Join>
 SUREFOOT_INLINE float joined_lanes(Floats x, Join join) {

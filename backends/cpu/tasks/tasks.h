@@ -14,6 +14,12 @@ void add_select(Program& program, const sfp_op& op, Buffer& out);
 void add_linear(Program& program, const sfp_op& op, Buffer& out);
 void add_gated_linear(Program& program, const sfp_op& op, Buffer& out);
 
+// A layer norm, or an RMS norm without gains.
+void add_plain_norm(Program& program, const sfp_op& op, Buffer& out);
+void add_softmax(Program& program, const sfp_op& op, Buffer& out);
+void add_binary(Program& program, const sfp_op& op, Buffer& out);
+void add_matmul(Program& program, const sfp_op& op, Buffer& out);
+
 void add_kv_write(Program& program, const sfp_op& op);
 void add_attention(Program& program, const sfp_op& op, Buffer& out);
 
