@@ -3,3 +3,6 @@ target_link_libraries(example_chat_c PRIVATE surefoot::surefoot)
 
 add_executable(example_chat_cpp chat.cpp)
 target_link_libraries(example_chat_cpp PRIVATE surefoot::surefoot)
+
+add_executable(example_broadcast broadcast.c)
+target_link_libraries(example_broadcast PRIVATE surefoot::surefoot)

@@ -1,0 +1,164 @@
+// The compute API.
+
+#include "surefoot/compute.h"
+
+#include <vector>
+
+#include "api/boundary.h"
+#include "compute/ops.h"
+
+struct sf_compute {
+  std::shared_ptr<surefoot::compute::Context> context;
+  sf_compute_info info;
+};
+
+struct sf_tensor {
+  surefoot::compute::Array array;
+};
+
+namespace surefoot::api {
+namespace {
+
+// The public numbers are fixed for good, so it is the back ends' that must follow.
+static_assert(int{SF_BINARY_ADD} == SFP_BINARY_ADD && int{SF_BINARY_SUBTRACT} == SFP_BINARY_SUBTRACT &&
+              int{SF_BINARY_MULTIPLY} == SFP_BINARY_MULTIPLY && int{SF_BINARY_DIVIDE} == SFP_BINARY_DIVIDE &&
+              int{SF_BINARY_MINIMUM} == SFP_BINARY_MINIMUM && int{SF_BINARY_MAXIMUM} == SFP_BINARY_MAXIMUM);
+static_assert(int{SF_POST_RELU} == SFP_POST_RELU && int{SF_POST_GELU} == SFP_POST_GELU &&
+              int{SF_POST_SILU} == SFP_POST_SILU && int{SF_POST_SIGMOID} == SFP_POST_SIGMOID &&
+              int{SF_POST_TANH} == SFP_POST_TANH && int{SF_POST_AFFINE} == SFP_POST_AFFINE &&
+              int{SF_POST_CLAMP} == SFP_POST_CLAMP);
+
+Format format_of_type(sf_type type) {
+  if (type != SF_TYPE_F32 && type != SF_TYPE_F16) fail(SF_ERROR_ARGUMENT, "{} is not one of the SF_TYPE_ values", type);
+  return type == SF_TYPE_F32 ? Format::kF32 : Format::kF16;
+}
+
+std::vector<sfp_post_op> checked_post_ops(const sf_post_op* first, size_t count) {
+  if (count > SFP_MAX_POST_OPS) {
+    fail(SF_ERROR_LIMIT, "a call takes at most {} post-ops, not {}", int{SFP_MAX_POST_OPS}, count);
+  }
+  std::vector<sfp_post_op> post_ops;
+  for (const sf_post_op& given : required_array(first, count, "post_ops")) {
+    if (given.kind < SF_POST_RELU || given.kind > SF_POST_CLAMP) {
+      fail(SF_ERROR_ARGUMENT, "{} is not one of the SF_POST_ values", given.kind);
+    }
+    if (given.kind == SF_POST_CLAMP && !(given.a <= given.b)) {
+      fail(SF_ERROR_ARGUMENT, "a clamp needs a <= b, but they are {} and {}", given.a, given.b);
+    }
+    const bool has_numbers = given.kind == SF_POST_AFFINE || given.kind == SF_POST_CLAMP;
+    post_ops.push_back(
+        {static_cast<sfp_post_op_kind>(given.kind), has_numbers ? given.a : 0, has_numbers ? given.b : 0});
+  }
+  return post_ops;
+}
+
+template <typename Byte>
+std::span<Byte> all_values(const compute::Array& array, Byte* first, size_t bytes, const char* name) {
+  if (bytes != array.bytes()) {
+    fail(SF_ERROR_ARGUMENT, "a tensor of {} takes {} bytes, not {}", array.spelled(), array.bytes(), bytes);
+  }
+  return required_array(first, bytes, name);
+}
+
+sf_status normalize_tensor(sfp_op_kind kind, const sf_tensor* x, const sf_tensor* gains, const sf_tensor* bias,
+                           float epsilon, sf_tensor* out) {
+  return attempt([&] {
+    compute::norm(kind, required(x, "x")->array, gains != nullptr ? &gains->array : nullptr,
+                  bias != nullptr ? &bias->array : nullptr, epsilon, required(out, "out")->array);
+  });
+}
+
+}  // namespace
+}  // namespace surefoot::api
+
+using namespace surefoot;
+using namespace surefoot::api;
+
+sf_status sf_compute_create(const sf_compute_options* options, sf_compute** compute) {
+  return attempt([&] {
+    sf_compute*& result = output(compute, "compute");
+    const sf_compute_options given = read_options(options, sf_compute_options SF_COMPUTE_OPTIONS_INIT);
+    const DeviceRequest request{
+        .order = given.device != nullptr ? given.device : "", .strict = given.strict != 0, .threads = given.threads};
+    const auto context = std::make_shared<compute::Context>(request, Events{given.on_event, given.user_data});
+    result = new sf_compute{context, {sizeof(sf_compute_info), context->device_id().c_str()}};
+  });
+}
+
+sf_status sf_compute_get_info(const sf_compute* compute, const sf_compute_info** info) {
+  return attempt([&] {
+    const sf_compute_info*& result = output(info, "info");
+    result = &required(compute, "compute")->info;
+  });
+}
+
+void sf_compute_free(sf_compute* compute) { delete compute; }
+
+sf_status sf_tensor_create(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, sf_tensor** tensor) {
+  return attempt([&] {
+    sf_tensor*& result = output(tensor, "tensor");
+    const Shape checked = compute::checked_shape(required_array(shape, rank, "shape"));
+    result = new sf_tensor{{required(compute, "compute")->context, checked, format_of_type(type)}};
+  });
+}
+
+sf_status sf_tensor_wrap(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, void* data,
+                         sf_tensor** tensor) {
+  return attempt([&] {
+    sf_tensor*& result = output(tensor, "tensor");
+    const Shape checked = compute::checked_shape(required_array(shape, rank, "shape"));
+    auto* memory = static_cast<std::byte*>(checked.elements() > 0 ? required(data, "data") : nullptr);
+    result = new sf_tensor{{required(compute, "compute")->context, checked, format_of_type(type), memory}};
+  });
+}
+
+sf_status sf_tensor_write(sf_tensor* tensor, const void* from, size_t bytes) {
+  return attempt([&] {
+    compute::Array& array = required(tensor, "tensor")->array;
+    array.context()->write(array, all_values(array, static_cast<const std::byte*>(from), bytes, "from"));
+  });
+}
+
+sf_status sf_tensor_read(const sf_tensor* tensor, void* into, size_t bytes) {
+  return attempt([&] {
+    const compute::Array& array = required(tensor, "tensor")->array;
+    array.context()->read(array, all_values(array, static_cast<std::byte*>(into), bytes, "into"));
+  });
+}
+
+void sf_tensor_free(sf_tensor* tensor) { delete tensor; }
+
+sf_status sf_binary(sf_binary_op op, const sf_tensor* a, const sf_tensor* b, const sf_post_op* post_ops,
+                    size_t post_op_count, sf_tensor* out) {
+  return attempt([&] {
+    if (op < SF_BINARY_ADD || op > SF_BINARY_MAXIMUM)
+      fail(SF_ERROR_ARGUMENT, "{} is not one of the SF_BINARY_ values", op);
+    compute::binary(static_cast<sfp_binary>(op), required(a, "a")->array, required(b, "b")->array,
+                    checked_post_ops(post_ops, post_op_count), required(out, "out")->array);
+  });
+}
+
+sf_status sf_matmul(const sf_tensor* a, const sf_tensor* b, uint32_t flags, const sf_post_op* post_ops,
+                    size_t post_op_count, sf_tensor* out) {
+  return attempt([&] {
+    if (flags > (SF_MATMUL_TRANSPOSE_A | SF_MATMUL_TRANSPOSE_B)) {
+      fail(SF_ERROR_ARGUMENT, "the flags {:#x} are not all SF_MATMUL_ values", flags);
+    }
+    compute::matmul(required(a, "a")->array, required(b, "b")->array, flags, checked_post_ops(post_ops, post_op_count),
+                    required(out, "out")->array);
+  });
+}
+
+sf_status sf_softmax(const sf_tensor* x, sf_tensor* out) {
+  return attempt([&] { compute::softmax(required(x, "x")->array, required(out, "out")->array); });
+}
+
+sf_status sf_layer_norm(const sf_tensor* x, const sf_tensor* gains, const sf_tensor* bias, float epsilon,
+                        sf_tensor* out) {
+  return normalize_tensor(SFP_OP_LAYER_NORM, x, gains, bias, epsilon, out);
+}
+
+sf_status sf_rms_norm(const sf_tensor* x, const sf_tensor* gains, const sf_tensor* bias, float epsilon,
+                      sf_tensor* out) {
+  return normalize_tensor(SFP_OP_RMS_NORM, x, gains, bias, epsilon, out);
+}
