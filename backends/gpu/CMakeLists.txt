@@ -2,7 +2,7 @@
 add_library(surefoot_gpu_engine STATIC
   cache.cpp context.cpp kernel_store.cpp matrix_layout.cpp plan.cpp program.cpp recording.cpp runner.cpp
   step_tables.cpp transfer.cpp weight.cpp
-  ops/attention.cpp ops/linear.cpp ops/lowering.cpp ops/rowwise.cpp)
+  ops/attention.cpp ops/linear.cpp ops/lowering.cpp ops/rowwise.cpp ops/tensor_ops.cpp)
 target_link_libraries(surefoot_gpu_engine PUBLIC surefoot_backend_common)
 
 find_program(SUREFOOT_GLSLC glslc)

@@ -1,6 +1,7 @@
 #include "gpu/ops/lowering.h"
 
 #include "base/error.h"
+#include "gpu/ops/tensor_ops.h"
 
 namespace surefoot::gpu {
 namespace {
@@ -43,7 +44,7 @@ Lower lowering_for(const sfp_op& op) {
     case SFP_OP_EMBED:
       return lower_embed;
     case SFP_OP_RMS_NORM:
-      return op.weights[0] != SFP_NONE ? lower_rms_norm : nullptr;
+      return op.weights[0] != SFP_NONE ? lower_rms_norm : lower_normalize;
     case SFP_OP_LINEAR:
       return lower_linear;
     case SFP_OP_GATED_LINEAR:
@@ -58,6 +59,13 @@ Lower lowering_for(const sfp_op& op) {
       return lower_attention;
     case SFP_OP_SELECT:
       return lower_select;
+    case SFP_OP_LAYER_NORM:
+    case SFP_OP_SOFTMAX:
+      return lower_normalize;
+    case SFP_OP_MATMUL:
+      return lower_product;
+    case SFP_OP_BINARY:
+      return lower_binary;
     default:
       return nullptr;
   }
@@ -77,6 +85,7 @@ void require_kernel(const sfp_graph& graph, const sfp_op& op, const Limits& limi
            kMaxHeadSize);
     }
   }
+  require_short_sums(graph, op);
   if (const uint64_t bytes = Bucket{}.bytes_of(op); bytes > limits.binding_bytes) {
     fail(SF_ERROR_UNSUPPORTED, "a tensor of {} is more than the {} that the GPU can bind", formatted_bytes(bytes),
          formatted_bytes(limits.binding_bytes));
