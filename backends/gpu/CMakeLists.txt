@@ -1,7 +1,7 @@
 # One engine, and a module for each driver that it runs over.
-add_library(surefoot_gpu_engine STATIC
-  cache.cpp context.cpp kernel_store.cpp matrix_layout.cpp plan.cpp program.cpp recording.cpp runner.cpp
-  step_tables.cpp transfer.cpp weight.cpp
+add_library(surefoot_gpu_engine OBJECT
+  cache.cpp context.cpp device.cpp kernel_store.cpp matrix_layout.cpp plan.cpp program.cpp recording.cpp
+  runner.cpp step_tables.cpp transfer.cpp weight.cpp
   ops/attention.cpp ops/linear.cpp ops/lowering.cpp ops/rowwise.cpp ops/tensor_ops.cpp)
 target_link_libraries(surefoot_gpu_engine PUBLIC surefoot_backend_common)
 
@@ -14,7 +14,7 @@ endif()
 
 include(shaders/shaders.cmake)
 surefoot_backend(vulkan USES surefoot_gpu_engine SOURCES
-  device.cpp ${spirv_sources}
+  ${spirv_sources}
   drivers/vulkan/adapter.cpp drivers/vulkan/buffer.cpp drivers/vulkan/commands.cpp drivers/vulkan/driver.cpp
   drivers/vulkan/loader.cpp drivers/vulkan/logical_device.cpp drivers/vulkan/pipeline.cpp)
 target_include_directories(surefoot-vulkan SYSTEM PRIVATE ${SUREFOOT_vulkan_INCLUDE_DIR})

@@ -21,10 +21,11 @@ std::vector<uint32_t> after_rotation(const Lowering& lowering, sfp_id rope, std:
 }
 
 // How many shares each query's pages go in, so that a large GPU has a few groups for each of its cores.
-uint32_t splits_for(uint32_t groups, uint32_t pages) {
-  constexpr uint32_t kGroupsWanted = 1024;
-  constexpr uint32_t kMostSplits = 64;
-  return std::clamp(kGroupsWanted / groups, 1U, std::min(pages, kMostSplits));
+uint32_t splits_for(uint32_t groups, uint32_t pages, uint64_t split_bytes, const Limits& limits) {
+  constexpr uint64_t kGroupsWanted = 1024;
+  constexpr uint64_t kMostSplits = 64;
+  const uint64_t room = std::min(limits.binding_bytes, uint64_t{4} << 20);
+  return std::max<uint32_t>(1, std::min({kGroupsWanted / groups, uint64_t{pages}, kMostSplits, room / split_bytes}));
 }
 
 }  // namespace
@@ -73,11 +74,10 @@ void lower_attention(Lowering& lowering, sfp_id id) {
 
   const uint32_t pages =
       op.window == 0 ? bucket.depth : std::min(bucket.depth, groups_for(op.window, SFP_PAGE_TOKENS) + 1);
-  const uint32_t splits = splits_for(tiles * layer.shape.heads, pages);
+  const uint64_t split_bytes = uint64_t{bucket.rows} * heads * (size + 2) * sizeof(float);
+  const uint32_t splits = splits_for(tiles * layer.shape.heads, pages, split_bytes, lowering.context.limits());
   const Operand result = lowering.place(id);
-  const Operand shares =
-      splits == 1 ? result
-                  : lowering.plan.add_value(uint64_t{bucket.rows} * heads * splits * (size + 2) * sizeof(float));
+  const Operand shares = splits == 1 ? result : lowering.plan.add_value(splits * split_bytes);
 
   const sfp_id rope = lowering.folded_into(id, 0);
   for (const Cache::Shard& shard : layer.shards) {
