@@ -26,6 +26,12 @@ struct HelpFormatter : CLI::Formatter {
     column_width(28);
   }
 
+  // CLI11 would show a flag's default value in braces.
+  std::string make_option_name(const CLI::Option* option, bool is_positional) const override {
+    return option->check_lname("profile") ? "--profile[=FILE]"
+                                          : CLI::Formatter::make_option_name(option, is_positional);
+  }
+
   std::string make_option_opts(const CLI::Option* option) const override {
     return option->get_items_expected_max() == 0 || option->get_positional() ? "" : " " + option->get_type_name();
   }
@@ -99,11 +105,11 @@ void add_running_options(CLI::App& command, Arguments& arguments,
                                         "The most GPU memory to take, such as 6G or 512MiB [what is free]")
       ->type_name("SIZE")
       ->group(group);
-  if (command.get_name() != "devices") {
+  if (command.get_name() != "devices" && command.get_name() != "verify") {
     // The name comes only after "=", so that MODEL is never taken for it and overwritten.
     command
         .add_flag("--profile{surefoot-trace.json}", arguments.profile,
-                  "Print the time of each op, and write a Chrome trace; --profile=FILE says where")
+                  "Print the time of each op, and write a Chrome trace [surefoot-trace.json]")
         ->group(group);
   }
   add_text(command, "--quantize", arguments.quantize, "Convert float weights as they load: q8_0 or q4_0")
@@ -189,7 +195,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       .add_flag("--tensors", arguments.list_tensors, "List every tensor");
   add_running_options(
       add_command(app, arguments, "devices", run_devices, "List the devices, and which would be chosen and why"),
-      arguments, "Show the size of the KV cache at this many tokens");
+      arguments, "Plan for a KV cache of this many tokens");
   add_command(app, arguments, "pull", run_pull, "Download or update a model from Hugging Face")
       .get_option("MODEL")
       ->description("OWNER/REPO, or OWNER/REPO:Q4_K_M for a GGUF repository");

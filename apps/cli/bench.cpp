@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <random>
 
 #include "cli/commands.h"
 #include "cli/json_object.h"
 #include "cli/loading.h"
 #include "cli/output.h"
+#include "cli/profile.h"
 
 namespace surefoot::cli {
 namespace {
@@ -43,11 +45,13 @@ class Stopwatch {
   }
 
   // The speed of each repetition, after a warm-up of one step.
-  std::vector<double> measure(std::string_view label, size_t count, size_t step, size_t repetitions) {
+  std::vector<double> measure(std::string_view label, size_t count, size_t step, size_t repetitions,
+                              const std::function<void()>& on_warm = {}) {
     std::vector<double> samples;
     if (count == 0) return samples;
     ProgressBar bar(ProgressBar::Unit::kRuns);
     run(step, step);
+    if (on_warm) on_warm();
     while (samples.size() < repetitions) {
       bar.update(label, samples.size(), repetitions);
       samples.push_back(run(count, step));
@@ -60,6 +64,33 @@ class Stopwatch {
   std::vector<float> logits_;
   size_t depth_;
   std::vector<Token> tokens_;
+};
+
+// What a GPU did for each token.
+struct GpuWork {
+  GpuWork(const GpuCounters& before, const GpuCounters& after, size_t tokens, uint32_t layers) {
+    const auto each = [&](uint64_t GpuCounters::* count) {
+      return static_cast<double>(after.*count - before.*count) / static_cast<double>(tokens);
+    };
+    submissions = each(&GpuCounters::submissions);
+    dispatches = each(&GpuCounters::dispatches);
+    dispatches_per_layer = dispatches / layers;
+    allocations = each(&GpuCounters::allocations);
+    recordings = each(&GpuCounters::recordings);
+    weight_bytes_read = each(&GpuCounters::weight_bytes_read);
+  }
+
+  [[nodiscard]] Figures figures() const {
+    return {{"submissions", submissions}, {"dispatches", dispatches}, {"dispatches_per_layer", dispatches_per_layer},
+            {"allocations", allocations}, {"recordings", recordings}, {"weight_bytes_read", weight_bytes_read}};
+  }
+
+  double submissions;
+  double dispatches;
+  double dispatches_per_layer;
+  double allocations;
+  double recordings;
+  double weight_bytes_read;
 };
 
 std::optional<double> median(std::vector<double> samples) {
@@ -81,7 +112,9 @@ int run_bench(const Arguments& arguments) {
   const Arguments::Bench& sizes = arguments.bench;
   if (sizes.prefill == 0 && sizes.decode == 0) throw UsageError("-p 0 with -n 0 leaves nothing to measure");
   EventLog log(arguments.verbose);
-  const LoadedModel loaded = load_model(arguments, log);
+  const LoadedModel loaded = load_model(
+      arguments, log,
+      sizes.depth + std::max(sizes.prefill.value_or(kDefaultPrefill), sizes.decode.value_or(kDefaultDecode)));
   const sf_model_info& info = loaded.model.info();
 
   const size_t context = arguments.context.value_or(info.context_length);
@@ -97,7 +130,14 @@ int run_bench(const Arguments& arguments) {
   Session session(loaded.model, {.context_length = context, .on_event = log.callback()});
   Stopwatch stopwatch(session, info.logit_count, sizes.depth, longest);
   const std::vector<double> prefill_samples = stopwatch.measure("prefill", prefill, prefill, sizes.repetitions);
-  const std::vector<double> decode_samples = stopwatch.measure("decode", decode, 1, sizes.repetitions);
+  std::optional<GpuCounters> before;
+  const std::vector<double> decode_samples =
+      stopwatch.measure("decode", decode, 1, sizes.repetitions, [&] { before = gpu_counters(loaded.model); });
+  std::optional<GpuWork> work;
+  if (before) work.emplace(*before, *gpu_counters(loaded.model), decode * sizes.repetitions, info.gpu_layers);
+  const std::optional<double> bytes_per_second =
+      work ? std::optional(work->weight_bytes_read * *median(decode_samples)) : std::nullopt;
+  report_profile(arguments, loaded.model);
 
   if (arguments.json) {
     print_json({{"prefill_tps", median(prefill_samples)},
@@ -111,6 +151,9 @@ int run_bench(const Arguments& arguments) {
                 {"threads", uint64_t{info.threads}},
                 {"load_seconds", loaded.load_seconds},
                 {"weight_bytes", info.weight_bytes},
+                {"gpu_layers", uint64_t{info.gpu_layers}},
+                {"per_token", work ? work->figures() : Figures()},
+                {"bytes_per_second", bytes_per_second},
                 {"events", log.events()}});
   } else {
     print_row("model",
@@ -118,6 +161,14 @@ int run_bench(const Arguments& arguments) {
     print_row("device", fmt::format("{}, {}", info.device, count_text(info.threads, "thread")));
     print_speed("prefill", prefill, sizes.depth, prefill_samples);
     print_speed("decode", decode, sizes.depth, decode_samples);
+    if (work) {
+      print_row("GPU, per token",
+                fmt::format("submissions {:.4g}, dispatches {:.4g} ({:.3g} a layer), allocations {:.3g}",
+                            work->submissions, work->dispatches, work->dispatches_per_layer, work->allocations));
+      print_row("",
+                fmt::format("{} of weights read, at {}/s", size_text(static_cast<uint64_t>(work->weight_bytes_read)),
+                            size_text(static_cast<uint64_t>(*bytes_per_second))));
+    }
   }
   return 0;
 }

@@ -6,6 +6,7 @@
 #include "cli/input.h"
 #include "cli/loading.h"
 #include "cli/output.h"
+#include "cli/profile.h"
 #include "cli/reply.h"
 #include "cli/terminal.h"
 
@@ -72,6 +73,7 @@ class Chat {
       failed |= !(is_command(word) ? obey(word) : answer(*message));
       if (editor_) tell("");
     }
+    report_profile(arguments_, model_);
     return failed && !editor_ ? 1 : 0;
   }
 

@@ -35,6 +35,12 @@ void print_device(const json& device, bool chosen) {
 void print_plan(const json& plan, std::optional<size_t> context) {
   const uint64_t per_token = plan.at("kv_bytes_per_token");
   print_row("weights", fmt::format("{} on {}", size_text(plan.at("weight_bytes")), text(plan.at("device"))));
+  if (const json& shares = plan.at("shares"); shares.size() > 1) {
+    for (const json& share : shares) {
+      print_row("", fmt::format("{} on {}: {}", size_text(share.at("weight_bytes")), text(share.at("device")),
+                                text(share.at("holds"))));
+    }
+  }
   print_row("KV cache",
             fmt::format("{} a token{}", size_text(per_token),
                         context ? fmt::format(", {} at {}", size_text(per_token * *context), *context) : ""));
@@ -43,7 +49,12 @@ void print_plan(const json& plan, std::optional<size_t> context) {
   const std::string verdict = plan.at("fits") == false ? "does not fit"
                               : room >= wanted         ? "fits"
                                                : fmt::format("fits with {} of its {} tokens of context", room, wanted);
-  print_row("memory", fmt::format("{} available: the model {}", size_text(plan.at("available_bytes")), verdict));
+  std::string available;
+  for (const json& share : plan.at("shares")) {
+    available += fmt::format("{}{} on {}", available.empty() ? "" : " and ", size_text(share.at("available_bytes")),
+                             text(share.at("device")));
+  }
+  print_row("memory", fmt::format("{} available: the model {}", available, verdict));
 }
 
 }  // namespace
@@ -51,7 +62,10 @@ void print_plan(const json& plan, std::optional<size_t> context) {
 int run_devices(const Arguments& arguments) {
   const std::optional<std::string> path =
       arguments.model.empty() ? std::nullopt : std::optional(locate_model(arguments, Purpose::kRun));
-  const std::string answer = devices(path, model_options(arguments));
+  EventLog log(arguments.verbose);
+  ModelOptions options = model_options(arguments);
+  options.on_event = log.callback();
+  const std::string answer = devices(path, options);
   if (arguments.json) {
     print(answer + '\n');
     return 0;

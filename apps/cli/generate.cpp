@@ -4,6 +4,7 @@
 #include "cli/input.h"
 #include "cli/json_object.h"
 #include "cli/loading.h"
+#include "cli/profile.h"
 #include "cli/reply.h"
 
 namespace surefoot::cli {
@@ -20,6 +21,7 @@ int run_generate(const Arguments& arguments) {
   const LoadedModel loaded = load_model(arguments, log);
   Session session(loaded.model, options);
   const Reply reply = run_reply(session, prompt, arguments);
+  report_profile(arguments, loaded.model);
   if (arguments.json) {
     print_json({{"text", reply.text},
                 {"prompt_tokens", reply.prompt_tokens},

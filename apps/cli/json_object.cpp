@@ -16,6 +16,12 @@ Json convert(const Value& value) {
 
 Json convert(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
 
+Json convert(const Figures& figures) {
+  Json object;
+  for (const auto& [name, number] : figures) object[name] = number;
+  return object;
+}
+
 Json convert(const std::vector<Event>& events) {
   Json list = Json::array();
   for (const Event& event : events) {

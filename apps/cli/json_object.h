@@ -11,9 +11,12 @@
 
 namespace surefoot::cli {
 
-// An absent number is null.
+// An object of numbers.
+using Figures = std::vector<std::pair<const char*, double>>;
+
+// An absent number is null, and so are no figures.
 using JsonValue = std::variant<std::string, int64_t, uint64_t, std::optional<double>, std::vector<Token>,
-                               std::vector<double>, std::vector<std::string>, std::vector<Event>>;
+                               std::vector<double>, std::vector<std::string>, std::vector<Event>, Figures>;
 
 // On one line, with the members in this order.
 void print_json(const std::vector<std::pair<const char*, JsonValue>>& members);

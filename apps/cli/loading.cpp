@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "cli/output.h"
+#include "cli/profile.h"
 
 namespace surefoot::cli {
 namespace {
@@ -57,10 +58,11 @@ std::string locate_model(const Arguments& arguments, Purpose purpose) {
 
 EventCallback EventLog::callback() {
   return [this](const Event& event) {
-    if (verbose_ || (event.kind != "chosen" && event.kind != "rejected")) {
+    const bool is_outcome = event.kind == "chosen" || event.kind == "placed";
+    if (verbose_ || (!is_outcome && event.kind != "rejected")) {
       tell(fmt::format("{}{}{}: {}", event.kind, event.device.empty() ? "" : " ", event.device, event.reason));
     }
-    if (event.kind != "chosen") events_.push_back(event);
+    if (!is_outcome) events_.push_back(event);
   };
 }
 
@@ -75,8 +77,10 @@ ModelOptions model_options(const Arguments& arguments) {
           .profile = !arguments.profile.empty()};
 }
 
-LoadedModel load_model(const Arguments& arguments, EventLog& log) {
+LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expected_context) {
+  check_trace_file(arguments);
   ModelOptions options = model_options(arguments);
+  options.context_length = arguments.context.value_or(expected_context);
   const std::string path = locate_model(arguments, Purpose::kRun);
   ProgressBar bar(ProgressBar::Unit::kBytes);
   options.on_progress = [&](uint64_t done, uint64_t total) { bar.update("loading", done, total); };

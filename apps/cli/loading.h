@@ -27,7 +27,7 @@ class EventLog {
   // The log must stay where it is while this is in use.
   EventCallback callback();
 
-  // All but "chosen".
+  // All but "chosen" and "placed".
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
 
  private:
@@ -43,6 +43,7 @@ struct LoadedModel {
   double load_seconds;  // Without any download.
 };
 
-LoadedModel load_model(const Arguments& arguments, EventLog& log);
+// Without -c, a GPU leaves room for `expected_context` tokens. 0 leaves that to the library.
+LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expected_context = 0);
 
 }  // namespace surefoot::cli

@@ -12,6 +12,7 @@
 #include "cli/json_object.h"
 #include "cli/loading.h"
 #include "cli/output.h"
+#include "cli/profile.h"
 
 namespace surefoot::cli {
 namespace {
@@ -69,7 +70,7 @@ int run_perplexity(const Arguments& arguments) {
   }
   const std::string text = read_prose(arguments.file);
   EventLog log(arguments.verbose);
-  const Model model = load_model(arguments, log).model;
+  const Model model = load_model(arguments, log, kDefaultChunk).model;
   const sf_model_info& info = model.info();
   const Tokenizer tokenizer = model.tokenizer();
 
@@ -99,6 +100,7 @@ int run_perplexity(const Arguments& arguments) {
     if (arguments.verbose) tell(fmt::format("chunk {} of {}: {:.4f}", start / length + 1, chunks, losses.perplexity()));
   }
 
+  report_profile(arguments, model);
   if (arguments.json) {
     print_json({{"perplexity", losses.perplexity()},
                 {"standard_error", losses.standard_error()},

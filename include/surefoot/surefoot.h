@@ -50,7 +50,7 @@ typedef void (*sf_progress_callback)(void* user_data, uint64_t done, uint64_t to
 /* A decision that the library took for you. docs/api.md lists the kinds and codes, and later releases add more. */
 typedef struct sf_event {
   size_t size;
-  const char* kind;   /* "chosen", "rejected", "fallback" or "note". */
+  const char* kind;   /* "chosen", "placed", "rejected", "fallback" or "note". */
   const char* code;   /* The cause, as a stable word such as "missing_instructions". */
   const char* device; /* Such as "cpu:avx512". Empty if the event is about no device. */
   const char* reason; /* The cause, for a person. */
@@ -83,7 +83,8 @@ typedef struct sf_model_options {
   const char* quantize;
   /* CPU threads. 0 is one for each physical core that the process may use. */
   int32_t threads;
-  /* Non-zero: an error instead of any fallback to a device that `device` does not name. */
+  /* Non-zero: an error instead of any fallback to a device that `device` does not name, even for a part of the
+   * model, unless `gpu_layers` asks for that. */
   int32_t strict;
   sf_cancel* cancel;
   sf_progress_callback on_progress;
@@ -91,7 +92,7 @@ typedef struct sf_model_options {
   void* user_data; /* The callbacks are called only until the call that takes these options returns. */
   /* How many layers run on a GPU, if `device` leads to one. The rest run on the CPU. SF_DEFAULT: as many as fit. */
   int32_t gpu_layers;
-  /* Non-zero: time every op, at some cost in speed. */
+  /* Non-zero: time every op for sf_model_get_profile and sf_model_get_trace, at some cost in speed. */
   int32_t profile;
   /* The most bytes to take on a GPU. 0 is what it has free. */
   uint64_t gpu_memory;
@@ -104,7 +105,7 @@ typedef struct sf_model_options {
 typedef struct sf_model_info {
   size_t size;
   const char* name;
-  const char* device;      /* Where it was loaded, such as "cpu:avx2". */
+  const char* device;      /* Where it was loaded, such as "cpu:avx2", or for a split "vulkan:0+cpu:avx2". */
   uint64_t weight_bytes;   /* After any conversion. */
   uint32_t context_length; /* The length that it was trained for. */
   uint32_t logit_count;    /* The length of a row of logits. */
@@ -117,6 +118,11 @@ typedef struct sf_model_info {
 SF_API sf_status sf_model_load(const char* path, const sf_model_options* options, sf_model** model);
 /* The result lives as long as the handle. */
 SF_API sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info);
+/* What its GPU has been asked to do so far and, with the option `profile`, the time of each op, as the JSON object of
+ * docs/api.md. Free it with sf_free. */
+SF_API sf_status sf_model_get_profile(const sf_model* model, char** json);
+/* The kernels that were timed, as JSON in Chrome's Trace Event Format. Free it with sf_free. */
+SF_API sf_status sf_model_get_trace(const sf_model* model, char** json);
 SF_API void sf_model_free(sf_model* model);
 
 /* Describes a model's files without loading weights, as the JSON object of docs/api.md. Free it with sf_free. */
@@ -222,7 +228,7 @@ typedef struct sf_reply {
   /* "stop" (a stop token or string), "length" (max_tokens, or a full context), "cancelled" or "error".
    * NULL while the reply goes on. */
   const char* finish_reason;
-  const char* device; /* Where the last step ran. */
+  const char* device; /* Where the last step ran, as in sf_model_info. */
   const sf_token* prompt_tokens;
   size_t prompt_token_count;
   size_t reused_token_count; /* How many of the prompt's tokens were in the KV cache already. */

@@ -234,6 +234,20 @@ class Model {
     return Tokenizer(tokenizer);
   }
 
+  // The JSON of sf_model_get_profile.
+  [[nodiscard]] std::string profile() const {
+    char* json = nullptr;
+    detail::check(sf_model_get_profile(get(), &json));
+    return detail::Owned<char>(json).get();
+  }
+
+  // The JSON of sf_model_get_trace.
+  [[nodiscard]] std::string trace() const {
+    char* json = nullptr;
+    detail::check(sf_model_get_trace(get(), &json));
+    return detail::Owned<char>(json).get();
+  }
+
   [[nodiscard]] sf_model* get() const noexcept { return handle_.get(); }
 
  private:

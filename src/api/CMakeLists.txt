@@ -1,4 +1,4 @@
-add_library(surefoot SHARED boundary.cpp compute.cpp devices.cpp model.cpp session.cpp tokenizer.cpp)
+add_library(surefoot SHARED boundary.cpp compute.cpp devices.cpp model.cpp profile.cpp session.cpp tokenizer.cpp)
 add_library(surefoot::surefoot ALIAS surefoot)
 target_include_directories(surefoot PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(surefoot PRIVATE SUREFOOT_BUILDING_LIBRARY SUREFOOT_VERSION="${PROJECT_VERSION}")

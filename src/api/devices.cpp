@@ -1,5 +1,7 @@
 // The report on devices.
 
+#include <algorithm>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "api/boundary.h"
@@ -10,6 +12,20 @@ namespace surefoot::api {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+// Keeps the rejections, on their way to the app.
+struct Listener {
+  Events app;
+  std::vector<Event> rejections;
+
+  static void hear(void* user_data, const sf_event* event) {
+    auto& self = *static_cast<Listener*>(user_data);
+    if (std::string_view(event->kind) == "rejected") {
+      self.rejections.push_back({EventKind::kRejected, event->code, event->reason, event->device});
+    }
+    if (self.app.callback != nullptr) self.app.callback(self.app.user_data, event);
+  }
+};
 
 Json entry_for(const Verdict& verdict) {
   Json entry = {{"id", verdict.id},
@@ -30,7 +46,8 @@ Json entry_for(const Verdict& verdict) {
 }
 
 // Every device, with why it was chosen or passed over.
-std::vector<Verdict> all_verdicts(const DeviceRequest& request, const Verdict& chosen) {
+std::vector<Verdict> all_verdicts(const DeviceRequest& request, const Verdict& chosen,
+                                  const std::vector<Event>& rejections) {
   std::vector<Verdict> verdicts =
       admits_gpus(request)
           ? probe_gpus("vulkan", request.module_folder)
@@ -40,6 +57,11 @@ std::vector<Verdict> all_verdicts(const DeviceRequest& request, const Verdict& c
   for (const KnownDevice& known : known_devices()) verdicts.push_back(probe(known, request.module_folder));
   for (Verdict& verdict : verdicts) {
     if (verdict.id == chosen.id) verdict = chosen;
+    if (const auto event = std::ranges::find(rejections, verdict.id, &Event::device); event != rejections.end()) {
+      verdict.code = event->code;
+      verdict.reason = event->reason;
+      verdict.backend = nullptr;
+    }
     if (!verdict.reason.empty()) continue;
     if (verdict.is_gpu()) {
       verdict.reason = formatted("to use it, name it: --device {0}, or SUREFOOT_DEVICE={0}", verdict.id);
@@ -52,42 +74,72 @@ std::vector<Verdict> all_verdicts(const DeviceRequest& request, const Verdict& c
   return verdicts;
 }
 
-Json plan_for(const Checkpoint& checkpoint, const Graph& graph, const Verdict& device) {
-  const bool fits = bytes_to_start(graph) <= device.info.free_bytes;
-  const uint64_t per_token = graph.cache_bytes_per_token();
-  return {{"device", device.id},
-          {"weight_bytes", graph.weight_bytes()},
-          {"kv_bytes_per_token", per_token},
-          {"available_bytes", device.info.free_bytes},
+Json plan_for(const Decoder& decoder, const Pipeline& pipeline, uint64_t gpu_memory) {
+  const Plan& plan = pipeline.plan();
+  const auto layers = static_cast<uint32_t>(decoder.layer_starts.size() - 1);
+  Json shares = Json::array();
+  bool fits = true;
+  uint64_t context_that_fits = std::numeric_limits<uint64_t>::max();
+  for (const Side side : {Side::kGpu, Side::kCpu}) {
+    if (!plan.uses(side)) continue;
+    const Footprint& footprint = plan.footprint(side);
+    const Verdict& device = pipeline.choice(side).verdict;
+    const uint64_t available = side == Side::kGpu && gpu_memory > 0 ? gpu_memory : device.info.free_bytes;
+    const uint64_t needed = side == Side::kGpu ? footprint.bytes(1) : bytes_to_start(footprint);
+    fits = fits && needed <= available;
+    if (fits && footprint.cache_bytes_per_token > 0) {
+      context_that_fits =
+          std::min(context_that_fits, SFP_PAGE_TOKENS + ((available - needed) / footprint.cache_bytes_per_token));
+    }
+    shares.push_back({{"device", device.id},
+                      {"holds", share_text(plan, side, layers)},
+                      {"weight_bytes", footprint.weight_bytes},
+                      {"kv_bytes_per_token", footprint.cache_bytes_per_token},
+                      {"available_bytes", available}});
+  }
+  return {{"device", pipeline.device_id()},
+          {"weight_bytes", decoder.graph.weight_bytes()},
+          {"kv_bytes_per_token", decoder.graph.cache_bytes_per_token()},
+          {"available_bytes", shares.front().at("available_bytes")},
           {"fits", fits},
-          {"context_length", checkpoint.config.context},
-          {"context_that_fits",
-           fits ? SFP_PAGE_TOKENS + ((device.info.free_bytes - bytes_to_start(graph)) / per_token) : 0}};
+          {"context_length", decoder.context},
+          {"context_that_fits", fits ? context_that_fits : 0},
+          {"layers", layers},
+          {"gpu_layers", plan.gpu_layers},
+          {"shares", shares}};
 }
 
 Json report_on_devices(const char* path, const ModelOptions& options) {
   validate(options.device);
-  const std::optional<Checkpoint> checkpoint =
-      path != nullptr ? std::optional(open_checkpoint(to_path(path))) : std::nullopt;
-  const Graph graph = checkpoint ? build_decoder(*checkpoint, options.quantize).graph : Graph{};
+  std::optional<Decoder> decoder;
+  if (path != nullptr) decoder = build_decoder(open_checkpoint(to_path(path)), options.quantize);
   const ThreadBudget threads = threads_for(options.device);
   Json report = {{"devices", Json::array()},
                  {"chosen", nullptr},
                  {"threads", threads.threads},
                  {"threads_reason", threads.reason}};
 
+  Listener listener{options.events};
+  const Events events{Listener::hear, &listener};
   Verdict chosen;
   try {
-    chosen = choose_device(options.device, graph, options.events).verdict;
+    if (decoder) {
+      const Pipeline pipeline = preview_placement(*decoder, options.placement(), events);
+      chosen = pipeline.leader().verdict;
+      report["plan"] = plan_for(*decoder, pipeline, options.device.gpu_memory);
+    } else {
+      chosen =
+          choose_device(options.gpu_layers == 0U ? without_gpus(options.device) : options.device, {}, events).verdict;
+    }
     report["chosen"] = chosen.id;
-    if (checkpoint) report["plan"] = plan_for(*checkpoint, graph, chosen);
   } catch (const Error& error) {
     if (error.status() != SF_ERROR_DEVICE) throw;
     chosen.reason = error.what();
   }
   report["reason"] = chosen.reason;
 
-  for (const Verdict& verdict : all_verdicts(options.device, chosen)) report["devices"].push_back(entry_for(verdict));
+  for (const Verdict& verdict : all_verdicts(options.device, chosen, listener.rejections))
+    report["devices"].push_back(entry_for(verdict));
   return report;
 }
 

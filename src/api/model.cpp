@@ -1,5 +1,8 @@
 // Loading and describing models.
 
+#include <cstddef>
+#include <limits>
+
 #include "api/boundary.h"
 #include "base/path.h"
 
@@ -22,13 +25,20 @@ ModelOptions model_options(const sf_model_options* given) {
   if (options.gpu_layers < SF_DEFAULT) {
     fail(SF_ERROR_ARGUMENT, "gpu_layers must be SF_DEFAULT or at least 0, not {}", options.gpu_layers);
   }
+  if (options.context_length > std::numeric_limits<int32_t>::max()) {
+    fail(SF_ERROR_ARGUMENT, "context_length must be at most {}, not {}", std::numeric_limits<int32_t>::max(),
+         options.context_length);
+  }
   return {.device = {.order = options.device != nullptr ? options.device : "",
                      .strict = options.strict != 0,
                      .threads = options.threads,
                      .gpu_memory = options.gpu_memory},
           .quantize = conversion_named(options.quantize),
           .control = control_of(options),
-          .events = {options.on_event, options.user_data}};
+          .events = {options.on_event, options.user_data},
+          .gpu_layers = options.gpu_layers >= 0 ? std::optional<uint32_t>(options.gpu_layers) : std::nullopt,
+          .context = options.context_length,
+          .profile = options.profile != 0};
 }
 
 }  // namespace surefoot::api
@@ -48,7 +58,7 @@ sf_status sf_model_load(const char* path, const sf_model_options* options, sf_mo
                              .logit_count = loaded->config.vocabulary,
                              .threads = static_cast<uint32_t>(loaded->executor->threads()),
                              .layers = loaded->config.layers,
-                             .gpu_layers = loaded->executor->is_on_gpu() ? loaded->config.layers : 0};
+                             .gpu_layers = loaded->executor->gpu_layers()};
     result = new sf_model{std::move(loaded), info};
   });
 }

@@ -42,14 +42,20 @@ Device::~Device() {
 }
 
 std::optional<std::string> Device::objection_to(const Graph& graph) const {
-  const sfp_graph view = graph.view();
-  for (sfp_id op = 0; op < view.op_count; ++op) {
-    sfp_reason reason;
-    if (table_.supports(handle_, &view, op, &reason) != SF_OK) {
-      return formatted("it cannot run {}: {}", view.ops[op].name, reason.text);
+  for (sfp_id op = 0; op < graph.ops().size(); ++op) {
+    if (const std::optional<std::string> reason = objection_to(graph, {op})) {
+      return formatted("it cannot run {}: {}", graph.op({op}).name, *reason);
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string> Device::objection_to(const Graph& graph, ValueId op) const {
+  const sfp_graph view = graph.view();
+  sfp_reason reason;
+  reason.text[0] = '\0';
+  if (table_.supports(handle_, &view, op.index, &reason) == SF_OK) return std::nullopt;
+  return reason.text;
 }
 
 sfp_id Device::load_weight(const sfp_weight& weight) {

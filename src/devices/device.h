@@ -45,6 +45,8 @@ class Device {
 
   // The first op that the device cannot run, and why.
   [[nodiscard]] std::optional<std::string> objection_to(const Graph& graph) const;
+  // Why it cannot run this one.
+  [[nodiscard]] std::optional<std::string> objection_to(const Graph& graph, ValueId op) const;
 
   sfp_id load_weight(const sfp_weight& weight);
   void free_weight(sfp_id weight);

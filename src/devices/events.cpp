@@ -18,7 +18,7 @@ bool is_logged(EventKind kind) {
 }  // namespace
 
 void Events::emit(const Event& event) const {
-  constexpr std::array kKinds = {"chosen", "rejected", "fallback", "note"};
+  constexpr std::array kKinds = {"chosen", "rejected", "fallback", "note", "placed"};
   const char* kind = kKinds.at(static_cast<size_t>(event.kind));
   if (is_logged(event.kind)) {
     const char* space = event.device.empty() ? "" : " ";

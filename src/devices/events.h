@@ -7,7 +7,7 @@
 
 namespace surefoot {
 
-enum class EventKind { kChosen, kRejected, kFallback, kNote };
+enum class EventKind { kChosen, kRejected, kFallback, kNote, kPlaced };
 
 struct Event {
   EventKind kind;

@@ -11,7 +11,8 @@ Decoder build_decoder(const Checkpoint& checkpoint, std::optional<Format> quanti
   }
   Decoder decoder;
   Weights weights(checkpoint, decoder.graph, quantize);
-  decoder.logits = build_llama(checkpoint.config, weights, decoder.graph);
+  decoder.context = checkpoint.config.context;
+  build_llama(checkpoint.config, weights, decoder);
   decoder.graph.keep(decoder.logits);
   weights.require_all_taken();
   return decoder;

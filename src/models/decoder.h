@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "checkpoint/checkpoint.h"
 #include "graph/graph.h"
@@ -10,7 +11,10 @@ namespace surefoot {
 
 struct Decoder {
   Graph graph;
-  ValueId logits;  // A row for each output of a step.
+  ValueId logits;  // The last op, with a row for each output of a step.
+  // The first op of each layer, and then the first after the last layer. Before them all is the embedding.
+  std::vector<ValueId> layer_starts;
+  uint32_t context = 0;  // The length that it was trained for.
 };
 
 // With `quantize`, float matrices are converted as they load. Fails if a tensor is missing, left over or misshapen.

@@ -13,6 +13,7 @@ struct Llama {
   const DecoderConfig& config;
   Weights& weights;
   Graph& graph;
+  std::vector<ValueId>& layer_starts;
   Rotation rotation =
       graph.add_rotation(config.head_size, rope_frequencies(config.rope, weights), config.rope.interleaved);
 
@@ -49,10 +50,13 @@ struct Llama {
     return graph.gated_linear(block + "ffn_gated", x, gate, up);
   }
 
+  void mark_layer() { layer_starts.push_back({static_cast<sfp_id>(graph.ops().size())}); }
+
   ValueId forward() {
     const WeightId embedding = weights.token_matrix("token_embd.weight", config.vocabulary, config.width);
     ValueId x = graph.embed("token_embd", embedding);
     for (uint32_t layer = 0; layer < config.layers; ++layer) {
+      mark_layer();
       const std::string block = formatted("blk.{}.", layer);
       ValueId attended = attend(block, norm(block + "attn_norm", x));
       if (layer + 1 == config.layers) {  // From here on, a row matters only if its logits are wanted.
@@ -62,6 +66,7 @@ struct Llama {
       x = project(block + "attn_output", attended, config.width, x);
       x = project(block + "ffn_down", expand(block, norm(block + "ffn_norm", x)), config.width, x);
     }
+    mark_layer();
     x = norm("output_norm", x);
     if (!config.tied_output) {
       return graph.linear("output", x, weights.token_matrix("output.weight", config.vocabulary, config.width));
@@ -73,8 +78,8 @@ struct Llama {
 
 }  // namespace
 
-ValueId build_llama(const DecoderConfig& config, Weights& weights, Graph& graph) {
-  return Llama{config, weights, graph}.forward();
+void build_llama(const DecoderConfig& config, Weights& weights, Decoder& decoder) {
+  decoder.logits = Llama{config, weights, decoder.graph, decoder.layer_starts}.forward();
 }
 
 }  // namespace surefoot

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "checkpoint/checkpoint.h"
-#include "graph/graph.h"
+#include "models/decoder.h"
 #include "models/weights.h"
 
 namespace surefoot {
 
-// Adds the forward pass to `graph`, and returns the logits.
-ValueId build_llama(const DecoderConfig& config, Weights& weights, Graph& graph);
+// Adds the forward pass to the decoder's graph, and marks its layers and its logits.
+void build_llama(const DecoderConfig& config, Weights& weights, Decoder& decoder);
 
 }  // namespace surefoot

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 
@@ -9,6 +10,9 @@
 #include "surefoot/surefoot.h"
 
 namespace surefoot {
+
+// How often a waiting thread looks at its cancel flag, which a signal handler may raise and so cannot notify.
+inline constexpr std::chrono::milliseconds kCancelInterval(20);
 
 struct Control {
   std::shared_ptr<const std::atomic<bool>> cancel;

@@ -3,13 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/guard.h"
-
 namespace surefoot {
 namespace {
-
-// How often a waiting thread looks at its cancel flag, which a signal handler may raise and so cannot notify.
-constexpr std::chrono::milliseconds kCancelInterval(20);
 
 bool all_finite(std::span<const float> values) {
   uint32_t carries = 0;  // Only an exponent of all ones carries into the top bit.
@@ -19,7 +14,7 @@ bool all_finite(std::span<const float> values) {
 
 }  // namespace
 
-// The sole use of the device, first come first served.
+// The sole use of the devices, first come first served.
 class Executor::Turn {
  public:
   Turn(Executor& executor, const Control& control) : executor_(executor) {
@@ -48,48 +43,27 @@ class Executor::Turn {
   Executor& executor_;
 };
 
-uint64_t bytes_to_start(const Graph& graph) {
-  constexpr uint64_t kWorkingRoom = uint64_t{64} << 20;
-  return graph.weight_bytes() + (SFP_PAGE_TOKENS * graph.cache_bytes_per_token()) + kWorkingRoom;
+Executor::Executor(Pipeline loaded, bool profiled)
+    : pipeline_(std::move(loaded)),
+      device_id_(pipeline_.device_id()),
+      logit_count_(pipeline_.plan().segments.back().graph.op(pipeline_.plan().logits).columns),
+      profiled_(profiled) {}
+
+Profile Executor::profile() {
+  const Turn turn(*this, {});
+  return profile_;
 }
 
-Executor::Executor(const Decoder& decoder, Choice choice, const Control& control)
-    : choice_(std::move(choice)), logits_(decoder.logits), logit_count_(decoder.graph.op(logits_).columns) {
-  const Graph& graph = decoder.graph;
-  if (bytes_to_start(graph) > choice_.verdict.info.free_bytes) {
-    fail(SF_ERROR_OUT_OF_MEMORY,
-         "the model needs {} of memory, but only {} is available; use a smaller or more quantised model",
-         formatted_bytes(bytes_to_start(graph)), formatted_bytes(choice_.verdict.info.free_bytes));
-  }
-
-  Device& device = *choice_.device;
-  const uint64_t total = graph.weight_bytes();
-  uint64_t done = 0;
-  std::vector<sfp_id> weights;
-  control.report(done, total);
-  for (const sfp_weight& weight : graph.weights()) {
-    control.stop_if_cancelled();
-    weights.push_back(device.load_weight(weight));
-    done += bytes_of(weight);
-    control.report(done, total);
-  }
-  cache_ = device.create_cache(graph);
-  program_ = device.compile(graph, {weights.data(), cache_, kMaxRows, kMaxOutputs});
+std::optional<sfp_counters> Executor::gpu_counters() {
+  if (!pipeline_.plan().uses(Side::kGpu)) return std::nullopt;
+  const Turn turn(*this, {});
+  return pipeline_.choice(Side::kGpu).device->counters();
 }
 
 void Executor::step(const Batch& batch, std::span<float> logits, const Control& control) {
   {
     const Turn turn(*this, control);
-    Device& device = *choice_.device;
-    bool abandoned = false;
-    device.run(program_, batch);
-    while (!device.wait(kCancelInterval)) {
-      if (abandoned || !control.cancelled()) continue;
-      device.abandon();
-      abandoned = true;
-    }
-    if (abandoned) fail(SF_CANCELLED, "cancelled");
-    device.read(program_, logits_, logits);
+    pipeline_.run(batch, logits, control, profile_);
   }
   if (!all_finite(logits)) {
     fail(SF_ERROR_NUMERIC, "the model gave NaN or infinite logits on {}; its weights are probably damaged",
@@ -104,33 +78,43 @@ uint32_t Executor::take_page(const Control& control) {
 
 uint32_t Executor::take_page_in_turn() {
   const std::scoped_lock lock(mutex_);
-  auto page = std::ranges::find_if(pages_, [](const Page& each) { return each.references == 0 && each.has_memory; });
-  if (page == pages_.end()) page = std::ranges::find(pages_, false, &Page::has_memory);
-  if (page == pages_.end()) page = pages_.emplace(page);
-  const auto index = static_cast<uint32_t>(page - pages_.begin());
-  if (!page->has_memory) choice_.device->add_page(cache_, index);
-  *page = {.references = 1, .has_memory = true};
-  return index;
+  // The first free page that has memory, or else the first free one.
+  auto page = static_cast<uint32_t>(references_.size());
+  for (uint32_t each = 0; each < references_.size(); ++each) {
+    if (references_[each] > 0) continue;
+    const bool has_memory = pipeline_.has_page(each);
+    if (has_memory || each < page) page = each;
+    if (has_memory) break;
+  }
+  if (page == references_.size()) references_.push_back(0);
+  pipeline_.add_page(page);
+  references_[page] = 1;
+  return page;
 }
 
 void Executor::share_page(uint32_t page) {
   const std::scoped_lock lock(mutex_);
-  ++pages_[page].references;
+  ++references_[page];
 }
 
 void Executor::release_page(uint32_t page) noexcept {
   const std::scoped_lock lock(mutex_);
-  --pages_[page].references;
+  --references_[page];
 }
 
 uint32_t Executor::make_page_private(uint32_t page, const Control& control) {
   {
     const std::scoped_lock lock(mutex_);
-    if (pages_[page].references == 1) return page;
+    if (references_[page] == 1) return page;
   }
   const Turn turn(*this, control);
   const uint32_t copy = take_page_in_turn();
-  choice_.device->copy_page(cache_, page, copy);
+  try {
+    pipeline_.copy_page(page, copy);
+  } catch (...) {
+    release_page(copy);
+    throw;
+  }
   release_page(page);
   return copy;
 }
@@ -143,22 +127,21 @@ void Executor::return_unused_pages() noexcept {
 
 void Executor::remove_unused_pages() noexcept {
   removal_wanted_ = false;
-  for (uint32_t index = 0; index < pages_.size(); ++index) {
-    Page& page = pages_[index];
-    if (page.references > 0 || !page.has_memory) continue;
-    // A page that the device would not let go of is still good to use.
-    page.has_memory = guarded([&] { choice_.device->remove_page(cache_, index); }, [](const char*) {}) != SF_OK;
+  for (uint32_t page = 0; page < references_.size(); ++page) {
+    if (references_[page] == 0) pipeline_.remove_page(page);
   }
 }
 
 size_t Executor::pages_in_use() const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::count_if(pages_, [](const Page& page) { return page.references > 0; });
+  return std::ranges::count_if(references_, [](uint32_t count) { return count > 0; });
 }
 
 size_t Executor::pages_in_memory() const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::count(pages_, true, &Page::has_memory);
+  size_t count = 0;
+  for (uint32_t page = 0; page < references_.size(); ++page) count += pipeline_.has_page(page) ? 1 : 0;
+  return count;
 }
 
 }  // namespace surefoot

@@ -1,38 +1,33 @@
-// A decoder on its device: the weights, the compiled program, and the pages of the KV cache that its sequences share.
-// Any thread may call it, and steps take turns.
+// A loaded decoder, and the pages of the KV cache that its sequences share. Any thread may call it, and steps take
+// turns.
 #pragma once
 
 #include <condition_variable>
 #include <cstdint>
-#include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "devices/choice.h"
-#include "models/decoder.h"
-#include "runtime/control.h"
+#include "runtime/pipeline.h"
 
 namespace surefoot {
 
-// What loading takes of a device's memory: the weights, the first page of the cache and room to work in.
-uint64_t bytes_to_start(const Graph& graph);
-
 class Executor {
  public:
-  // Enough rows that a pass over the weights costs little beside the arithmetic, and few enough that a cancelled
-  // prompt loses little.
-  static constexpr uint32_t kMaxRows = 256;
-  static constexpr uint32_t kMaxOutputs = 64;
+  explicit Executor(Pipeline loaded, bool profiled = false);
 
-  // Loads the weights. A model that does not fit is refused before any is read.
-  Executor(const Decoder& decoder, Choice choice, const Control& control);
-
-  [[nodiscard]] const std::string& device_id() const { return choice_.verdict.id; }
-  [[nodiscard]] bool is_on_gpu() const { return choice_.verdict.is_gpu(); }
-  [[nodiscard]] int threads() const { return choice_.threads.threads; }
+  [[nodiscard]] const std::string& device_id() const { return device_id_; }
+  [[nodiscard]] int threads() const { return pipeline_.leader().threads.threads; }
+  [[nodiscard]] uint32_t gpu_layers() const { return pipeline_.plan().gpu_layers; }
   [[nodiscard]] size_t logit_count() const { return logit_count_; }
+  // Whether its steps are to be timed.
+  [[nodiscard]] bool is_profiled() const { return profiled_; }
+
+  // These wait for the step in hand.
+  [[nodiscard]] Profile profile();
+  [[nodiscard]] std::optional<sfp_counters> gpu_counters();
 
   // Runs one step and writes its outputs' logits, which are then all finite.
   void step(const Batch& batch, std::span<float> logits, const Control& control);
@@ -53,24 +48,19 @@ class Executor {
  private:
   class Turn;
 
-  struct Page {
-    uint32_t references = 0;
-    bool has_memory = false;
-  };
-
   uint32_t take_page_in_turn();
-  void remove_unused_pages() noexcept;  // With the mutex held and the device idle.
+  void remove_unused_pages() noexcept;  // With the mutex held and the devices idle.
 
-  Choice choice_;
-  ValueId logits_;
+  Pipeline pipeline_;  // Its pages change only with the mutex held.
+  std::string device_id_;
   size_t logit_count_;
-  sfp_id cache_ = SFP_NONE;
-  sfp_id program_ = SFP_NONE;
+  bool profiled_;
+  Profile profile_;
 
   mutable std::mutex mutex_;  // Guards what follows, and is never held during a step.
   std::condition_variable turn_ended_;
-  std::vector<const Turn*> queue_;  // The first has the device.
-  std::vector<Page> pages_;
+  std::vector<const Turn*> queue_;    // The first has the devices.
+  std::vector<uint32_t> references_;  // To each page.
   bool removal_wanted_ = false;
 };
 

@@ -33,12 +33,13 @@ void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, 
     control.stop_if_cancelled();
     const size_t begin = tokens_.size();
     const size_t outputs_begin = std::max(begin, first_output);
-    const size_t end = std::min({tokens.size(), begin + Executor::kMaxRows, outputs_begin + Executor::kMaxOutputs});
+    const size_t end = std::min({tokens.size(), begin + kMaxRows, outputs_begin + kMaxOutputs});
     prepare_pages(end, control);
 
     Batch batch{.tokens = {tokens.data() + begin, tokens.data() + end},
                 .spans = {{.rows = static_cast<uint32_t>(end - begin), .first_position = static_cast<uint32_t>(begin)}},
-                .pages = pages_};
+                .pages = pages_,
+                .timed = executor_->is_profiled()};
     for (size_t at = outputs_begin; at < end; ++at) batch.outputs.push_back(static_cast<uint32_t>(at - begin));
     executor_->step(batch, logits.first(batch.outputs.size() * logit_count), control);
 

@@ -43,8 +43,8 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
               .weight_bytes = decoder.graph.weight_bytes()};
   model.tokenizer = std::make_shared<const Tokenizer>(std::move(checkpoint.vocabulary));
   require_embeddings(*model.tokenizer, model.config.vocabulary);
-  model.executor = std::make_shared<Executor>(decoder, choose_device(options.device, decoder.graph, options.events),
-                                              options.control);
+  model.executor =
+      std::make_shared<Executor>(place(decoder, options.placement(), options.events, options.control), options.profile);
   return model;
 }
 

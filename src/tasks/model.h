@@ -9,6 +9,7 @@
 #include "checkpoint/checkpoint.h"
 #include "devices/choice.h"
 #include "runtime/executor.h"
+#include "runtime/placement.h"
 #include "text/tokenizer.h"
 
 namespace surefoot {
@@ -18,6 +19,11 @@ struct ModelOptions {
   std::optional<Format> quantize;
   Control control;
   Events events;
+  std::optional<uint32_t> gpu_layers;
+  uint64_t context = 0;
+  bool profile = false;
+
+  [[nodiscard]] PlacementRequest placement() const { return {device, gpu_layers, context}; }
 };
 
 struct Model {

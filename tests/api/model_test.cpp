@@ -235,6 +235,14 @@ TEST_F(Api, MisuseIsAnErrorThatNamesTheArgument) {
   refused(sf_session_send(session, "?", &options), "_INIT");
   model_options.threads = -1;
   refused(load(random_model()), "thread count");
+  model_options.gpu_layers = -2;
+  refused(load(random_model()), "gpu_layers");
+}
+
+TEST_F(Api, OptionsOfTheSizeBeforeTheGpuFieldsTakeTheDefaultsForThose) {
+  model_options.size = offsetof(sf_model_options, gpu_layers);
+  model_options.gpu_layers = -2;
+  EXPECT_OK(load(random_model()));
 }
 
 }  // namespace

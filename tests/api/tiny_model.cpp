@@ -10,7 +10,7 @@ namespace surefoot::test {
 namespace {
 
 // `fill(name, row, column)` gives each weight of a matrix.
-GgufWriter tiny_model(uint32_t layers, uint32_t width,
+GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied,
                       const std::function<float(std::string_view, size_t, size_t)>& fill) {
   std::vector<std::string> pieces = {"<unk>", "<s>", "</s>"};
   std::vector<int32_t> types = {2, 3, 3};
@@ -61,7 +61,7 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width,
     matrix(block + "ffn_down", width, kHidden);
   }
   norm("output_norm");
-  matrix("output", kTinyTokens, width);
+  if (!tied) matrix("output", kTinyTokens, width);
   return file;
 }
 
@@ -70,15 +70,15 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width,
 const std::string kTinyTemplate =
     "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}<|assistant|>";
 
-GgufWriter random_model() {
+GgufWriter random_model(uint32_t layers, bool tied) {
   std::mt19937 random(1);
   std::normal_distribution<float> normal(0, 0.2F);
-  return tiny_model(2, 32, [&](std::string_view, size_t, size_t) { return normal(random); });
+  return tiny_model(layers, 32, tied, [&](std::string_view, size_t, size_t) { return normal(random); });
 }
 
 // Each token's embedding is a feature of its own, the layer adds nothing, and the output matrix is the script.
 GgufWriter scripted_model(const std::map<int32_t, int32_t>& next) {
-  return tiny_model(1, kTinyTokens, [&](std::string_view name, size_t row, size_t column) {
+  return tiny_model(1, kTinyTokens, false, [&](std::string_view name, size_t row, size_t column) {
     if (name == "token_embd") return row == column ? 1.0F : 0.0F;
     if (name != "output") return 0.0F;
     const auto found = next.find(static_cast<int32_t>(column));

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "api/tiny_model.h"
+#include "runtime/placement.h"
 #include "runtime/sequence.h"
 #include "support/support.h"
 
@@ -83,8 +84,6 @@ TEST_F(DeviceChoice, PassesOverADeviceThatLacksAnOp) {
 
 class Runtime : public testing::Test {
  protected:
-  [[nodiscard]] Choice cpu() const { return choose_device({"cpu", true, 3, module_folder()}, decoder.graph, {}); }
-
   static std::vector<float> last_logits(Sequence& sequence, const std::vector<Token>& tokens) {
     std::vector<float> logits(kTinyTokens);
     sequence.evaluate(tokens, logits, {});
@@ -93,7 +92,8 @@ class Runtime : public testing::Test {
 
   ScratchFolder folder;
   Decoder decoder = build_decoder(open_checkpoint(folder.write("model.gguf", random_model().bytes())), {});
-  std::shared_ptr<Executor> executor = std::make_shared<Executor>(decoder, cpu(), Control{});
+  std::shared_ptr<Executor> executor =
+      std::make_shared<Executor>(place(decoder, {{"cpu", true, 3, module_folder()}}, {}, {}));
 };
 
 TEST_F(Runtime, PagesAreTakenWithUseAndGivenBack) {
@@ -163,11 +163,15 @@ TEST_F(Runtime, AnAbandonedStepLeavesTheCacheBeforeItSound) {
 }
 
 TEST_F(Runtime, AModelLargerThanMemoryIsRefusedBeforeAnyWeightIsRead) {
-  Choice small = cpu();
-  small.verdict.info.free_bytes = 1 << 20;
-  std::filesystem::remove(folder.path() / "model.gguf");
-  EXPECT_NE(error_of(SF_ERROR_OUT_OF_MEMORY, [&] { const Executor refused(decoder, std::move(small), {}); })
-                .find("only 1.0 MiB"),
+  Tensor huge;  // 16 TiB, in a file that is not there.
+  huge.file = folder.path() / "absent";
+  huge.shape = {1 << 22, 1 << 20};
+  huge.format = Format::kF32;
+  Decoder large;
+  large.logits = large.graph.embed("token_embd", large.graph.add_weight(huge, huge.format));
+  large.layer_starts = {{1}};
+  EXPECT_NE(error_of(SF_ERROR_OUT_OF_MEMORY, [&] { place(large, {{"cpu", true, 3, module_folder()}}, {}, {}); })
+                .find("is available"),
             std::string::npos);
 }
 

@@ -1,0 +1,120 @@
+#include "runtime/pipeline.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/guard.h"
+
+namespace surefoot {
+namespace {
+
+void run_to_end(Device& device, sfp_id program, const Batch& batch, const Control& control) {
+  bool abandoned = false;
+  device.run(program, batch);
+  while (!device.wait(kCancelInterval)) {
+    if (abandoned || !control.cancelled()) continue;
+    device.abandon();
+    abandoned = true;
+  }
+  if (abandoned) fail(SF_CANCELLED, "cancelled");
+}
+
+}  // namespace
+
+Pipeline::Pipeline(Plan plan) : plan_(std::move(plan)), stages_(plan_.segments.size()) {}
+
+void Pipeline::load(Side side, const std::function<void(uint64_t)>& on_weight) {
+  Device& device = *choice(side).device;
+  std::map<WeightKey, sfp_id> loaded;
+  for (size_t index = 0; index < stages_.size(); ++index) {
+    const Segment& segment = plan_.segments[index];
+    if (segment.side != side) continue;
+    const Graph& graph = segment.graph;
+    std::vector<sfp_id> weights;
+    for (const sfp_weight& weight : graph.weights()) {
+      const auto [found, is_new] = loaded.try_emplace(key_of(weight));
+      if (is_new) {
+        found->second = device.load_weight(weight);
+        on_weight(bytes_of(weight));
+      }
+      weights.push_back(found->second);
+    }
+
+    Stage& stage = stages_[index];
+    stage.device = &device;
+    if (graph.view().cache_layer_count > 0) stage.cache = device.create_cache(graph);
+    stage.program = device.compile(graph, {weights.data(), stage.cache, kMaxRows, kMaxOutputs});
+    stage.only_outputs = std::ranges::none_of(
+        graph.ops(), [](const sfp_op& op) { return op.rows == SFP_ROW_PER_TOKEN && op.kind != SFP_OP_INPUT; });
+    for (const Crossing& crossing : segment.crossings) {
+      carried_.resize(std::max(carried_.size(), size_t{kMaxRows} * graph.op(crossing.input).columns));
+    }
+  }
+}
+
+std::string Pipeline::device_id() const {
+  const bool is_split = plan_.uses(Side::kGpu) && plan_.uses(Side::kCpu);
+  return leader().verdict.id + (is_split ? '+' + choice(Side::kCpu).verdict.id : "");
+}
+
+void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile) {
+  const auto now = [&] { return batch.timed ? Profile::Clock::now() : Profile::Clock::time_point(); };
+  const Profile::Clock::time_point step_start = now();
+  for (size_t index = 0; index < stages_.size(); ++index) {
+    const Stage& stage = stages_[index];
+    if (stage.only_outputs && batch.outputs.empty()) continue;
+    if (index > 0) control.stop_if_cancelled();
+    bring_inputs(index, batch);
+    const Profile::Clock::time_point start = now();
+    run_to_end(*stage.device, stage.program, batch, control);
+    if (!batch.timed) continue;
+    const Segment& segment = plan_.segments[index];
+    profile.add_kernels(batch, choice(segment.side).verdict.id, segment.graph, stage.device->timings(), start);
+  }
+  if (!logits.empty()) stages_.back().device->read(stages_.back().program, plan_.logits, logits);
+  if (batch.timed) profile.add_step(batch, step_start, now());
+}
+
+void Pipeline::bring_inputs(size_t segment, const Batch& batch) {
+  for (const Crossing& crossing : plan_.segments[segment].crossings) {
+    const sfp_op& input = plan_.segments[segment].graph.op(crossing.input);
+    const size_t rows = input.rows == SFP_ROW_PER_TOKEN ? batch.tokens.size() : batch.outputs.size();
+    const std::span<float> values = std::span(carried_).first(rows * input.columns);
+    const Stage& source = stages_[crossing.segment];
+    if (rows > 0) source.device->read(source.program, crossing.result, values);
+    stages_[segment].device->write(stages_[segment].program, crossing.input, values);
+  }
+}
+
+void Pipeline::add_page(uint32_t page) {
+  try {
+    for (Stage& stage : stages_) {
+      if (stage.cache == SFP_NONE || stage.has_page(page)) continue;
+      if (page >= stage.pages.size()) stage.pages.resize(page + 1);
+      stage.device->add_page(stage.cache, page);
+      stage.pages[page] = true;
+    }
+  } catch (...) {
+    remove_page(page);
+    throw;
+  }
+}
+
+void Pipeline::remove_page(uint32_t page) noexcept {
+  for (Stage& stage : stages_) {
+    if (!stage.has_page(page)) continue;
+    stage.pages[page] = guarded([&] { stage.device->remove_page(stage.cache, page); }, [](const char*) {}) != SF_OK;
+  }
+}
+
+void Pipeline::copy_page(uint32_t from, uint32_t to) {
+  for (const Stage& stage : stages_) {
+    if (stage.cache != SFP_NONE) stage.device->copy_page(stage.cache, from, to);
+  }
+}
+
+bool Pipeline::has_page(uint32_t page) const {
+  return std::ranges::any_of(stages_, [&](const Stage& stage) { return stage.has_page(page); });
+}
+
+}  // namespace surefoot

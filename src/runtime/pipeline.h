@@ -1,0 +1,65 @@
+// A plan on its devices: each segment's program and its layers of the KV cache. It runs a step through them in order,
+// and carries the values that cross. Calls come from one thread at a time.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "devices/choice.h"
+#include "runtime/control.h"
+#include "runtime/plan.h"
+#include "runtime/profile.h"
+
+namespace surefoot {
+
+class Pipeline {
+ public:
+  explicit Pipeline(Plan plan);
+
+  // Each side that the plan uses is given its `choice`, and then loaded. `on_weight` gets the bytes of each one.
+  void load(Side side, const std::function<void(uint64_t)>& on_weight);
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const Choice& choice(Side side) const { return choices_.at(static_cast<size_t>(side)); }
+  [[nodiscard]] Choice& choice(Side side) { return choices_.at(static_cast<size_t>(side)); }
+  // The GPU, if it is in use.
+  [[nodiscard]] const Choice& leader() const { return choice(plan_.uses(Side::kGpu) ? Side::kGpu : Side::kCpu); }
+  // Such as "vulkan:0", or for a split "vulkan:0+cpu:avx2".
+  [[nodiscard]] std::string device_id() const;
+
+  // Writes the logits of the batch's outputs. A timed batch is added to `profile`.
+  void run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile);
+
+  // Gives the page memory in every cache where it has none. If one fails, the others let go of it again.
+  void add_page(uint32_t page);
+  // A cache that will not let go of the page keeps it, for the next add_page.
+  void remove_page(uint32_t page) noexcept;
+  void copy_page(uint32_t from, uint32_t to);
+  // In any cache.
+  [[nodiscard]] bool has_page(uint32_t page) const;
+
+ private:
+  struct Stage {
+    Device* device = nullptr;
+    sfp_id program = SFP_NONE;
+    sfp_id cache = SFP_NONE;  // None if the segment has no layer of it.
+    bool only_outputs = false;
+    std::vector<bool> pages;  // Which have memory.
+
+    [[nodiscard]] bool has_page(uint32_t page) const { return page < pages.size() && pages[page]; }
+  };
+
+  void bring_inputs(size_t segment, const Batch& batch);
+
+  Plan plan_;
+  std::array<Choice, 2> choices_;
+  std::vector<Stage> stages_;   // One for each segment.
+  std::vector<float> carried_;  // Room for the largest value that crosses.
+};
+
+}  // namespace surefoot
