@@ -188,9 +188,32 @@ void add_measuring_commands(CLI::App& app, Arguments& arguments) {
   add_running_options(bench, arguments);
 }
 
+void add_verify_command(CLI::App& app, Arguments& arguments) {
+  CLI::App& verify = add_command(app, arguments, "verify", run_verify, "Check a device's numbers, tensor by tensor");
+  verify.get_option("MODEL")->required(false);
+  Arguments::Verify& options = arguments.verify;
+  add_text(verify, "--against", options.against, "The device or the saved trace to compare with [reference]")
+      ->type_name("WHAT");
+  add_text(verify, "-p,--prompt", arguments.prompt, "The text to run, of up to 256 tokens [a built-in one]");
+  add_text(verify, "--html", options.html, "Write a page that draws error by layer")->type_name("FILE");
+  add_text(verify, "--save", options.save, "Save a trace of the device's results")->type_name("FILE");
+  add_running_options(verify, arguments);
+  verify.get_option("--device")->description("The device to check [the one that would be chosen]");
+  verify.get_option("--strict")->description("Always on: verify never falls back to another device");
+  // Each block is on the device by itself, with a cache of its own.
+  for (const char* unused : {"--context", "--gpu-layers", "--profile"})
+    verify.remove_option(verify.get_option_no_throw(unused));
+
+  CLI::Option* trace =
+      add_text(verify, "--trace", options.trace, "A saved trace to check, in place of MODEL and a device");
+  trace->type_name("FILE")->needs("--against");
+  for (const char* unused : {"--prompt", "--save", "--device", "--quantize"}) trace->excludes(unused);
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   add_text_commands(app, arguments);
   add_measuring_commands(app, arguments);
+  add_verify_command(app, arguments);
   add_command(app, arguments, "inspect", run_inspect, "Describe a model's files")
       .add_flag("--tensors", arguments.list_tensors, "List every tensor");
   add_running_options(

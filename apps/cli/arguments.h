@@ -15,7 +15,7 @@ struct UsageError : std::runtime_error {
 
 struct Arguments {
   int (*command)(const Arguments&) = nullptr;
-  std::string model;  // Empty only for `devices`.
+  std::string model;  // Empty only for `devices` and `verify --trace`.
   bool json = false;
   bool verbose = false;
 
@@ -48,6 +48,13 @@ struct Arguments {
     size_t depth = 0;
     size_t repetitions = 5;
   } bench;
+
+  struct Verify {
+    std::optional<std::string> against;
+    std::optional<std::string> trace;
+    std::optional<std::string> save;
+    std::optional<std::string> html;
+  } verify;
 };
 
 // Nothing, if the arguments asked for help or the version, which is then printed. Throws UsageError.

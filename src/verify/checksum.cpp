@@ -1,0 +1,71 @@
+#include "verify/checksum.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/file.h"
+#include "base/path.h"
+
+namespace surefoot::verification {
+namespace {
+
+// Table k gives the remainder of a byte that is followed by k zeros, so that eight bytes can be taken at once.
+constexpr auto kRemainders = [] {
+  std::array<std::array<uint32_t, 256>, 8> tables{};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    uint32_t remainder = byte;
+    for (auto& table : tables) {
+      for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ ((remainder & 1) * 0xEDB88320U);
+      table[byte] = remainder;
+    }
+  }
+  return tables;
+}();
+
+}  // namespace
+
+uint32_t crc32(std::span<const std::byte> bytes, uint32_t before) {
+  uint32_t remainder = ~before;
+  for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
+    const uint64_t carried = std::exchange(remainder, 0);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; ++i) {
+      remainder ^= kRemainders[7 - i][static_cast<uint8_t>(bytes[i]) ^ static_cast<uint8_t>(carried >> (8 * i))];
+    }
+  }
+  for (const std::byte byte : bytes) {
+    remainder = (remainder >> 8) ^ kRemainders[0][static_cast<uint8_t>(byte) ^ static_cast<uint8_t>(remainder)];
+  }
+  return ~remainder;
+}
+
+std::string fingerprint_of(const Graph& graph, const Control& control) {
+  // Field by field, so that a field that plugin.h gains does not make every trace one of another model.
+  std::string structure;
+  for (const sfp_op& op : graph.ops()) {
+    structure += formatted("{} {} {} {} {} {} {} {};", op.name, op.columns, op.epsilon, op.head_size, op.pairs,
+                           op.interleaved, op.window, op.scale);
+  }
+  for (const sfp_weight& weight : graph.weights()) {
+    structure += formatted("{} {} {} {};", weight.rows, weight.columns, weight.stored_format, weight.format);
+  }
+  const sfp_graph view = graph.view();
+  uint32_t sum = crc32(std::as_bytes(std::span(structure)));
+  sum = crc32(std::as_bytes(std::span(view.constants, view.constant_count)), sum);
+
+  std::vector<std::byte> buffer(size_t{1} << 20);
+  for (const sfp_weight& weight : graph.weights()) {
+    const File file(to_path(weight.path));
+    const uint64_t bytes = weight.rows * info(Format{weight.stored_format}).bytes_for(weight.columns);
+    for (uint64_t done = 0; done < bytes; done += buffer.size()) {
+      control.stop_if_cancelled();
+      const std::span<std::byte> piece = std::span(buffer).first(std::min<uint64_t>(buffer.size(), bytes - done));
+      file.read(weight.offset + done, piece);
+      sum = crc32(piece, sum);
+    }
+  }
+  return formatted("{:08x}", sum);
+}
+
+}  // namespace surefoot::verification
