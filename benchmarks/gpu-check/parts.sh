@@ -63,31 +63,30 @@ measure_large_model() {
 
 # The variants run side by side, since a driver compiles shaders on one core.
 check_conformance() {
-  local variant log status count
+  local variant variants title log status count
   local -A processes=()
-  for variant in base "${features[@]}"; do
-    if [[ $variant != base ]] && ! has_feature "$variant"; then continue; fi
+  attempt Conformance 10 test_conformance --gtest_list_tests || return
+  mapfile -t variants < <(sed -n 's|^  [^ ]*/vulkan_\([a-z0-9_]*\).*|\1|p' "$work/out" | sort --unique)
+  ((${#variants[@]})) || row Conformance FAILED "the suite lists no variant"
+  for variant in "${variants[@]}"; do
     SUREFOOT_TEST_GPU=${device#*:} limited "$conformance_seconds" test_conformance --gtest_filter="*/vulkan_$variant" \
       >"$work/$variant.log" 2>&1 &
     processes[$variant]=$!
   done
-  for variant in base "${features[@]}"; do
-    local title="Conformance, $variant"
-    if [[ -z ${processes[$variant]-} ]]; then
-      row "$title" skipped "the device or this build lacks the feature"
-      continue
-    fi
+  for variant in "${variants[@]}"; do
     wait "${processes[$variant]}"
-    status=$? log=$work/$variant.log
+    status=$? title="Conformance, $variant" log=$work/$variant.log
     count=$(grep -c '^\[       OK \]' "$log")
-    if ((status == 0 && count > 0)); then
-      row "$title" passed "$count tests, and $(grep -c '^\[  SKIPPED \].* ms)$' "$log") skipped"
-    elif ((status == 0)); then
-      row "$title" FAILED "no test ran"
-      head -n 40 "$log" | detail "$title"
-    else
+    if ((status != 0)); then
       grep -A 8 -m 4 ': Failure$' "$log" >"$work/errors"
       report_failure "$title" "$status" "$work/errors" "$log"
+    elif ((count > 0)); then
+      row "$title" passed "$count tests, and $(grep -c '^\[  SKIPPED \].* ms)$' "$log") skipped"
+    elif grep -q '^\[ TIER  *\] .* did not run: ' "$log"; then
+      row "$title" skipped "the device or this build lacks its features"
+    else
+      row "$title" FAILED "no test ran"
+      head -n 40 "$log" | detail "$title"
     fi
   done
 }

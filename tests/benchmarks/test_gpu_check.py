@@ -18,6 +18,11 @@ CARD |= {"features": ["subgroups", "integer_dot"], "free_bytes": 8e9, "total_byt
 SOFTWARE = CARD | {"id": "vulkan:0", "kind": "software"}
 COUNTS = {"submissions": 1, "dispatches_per_layer": 6, "allocations": 0, "weight_bytes_read": 4e9}
 BENCH = {"decode_tps": 100, "prefill_tps": 2000, "load_seconds": 1, "weight_bytes": 4.1e9, "per_token": COUNTS}
+SUITE = """case $1 in
+  --gtest_list_tests) printf '  One/%s  # A remark\\n' avx2 vulkan_base vulkan_fp16 vulkan_integer_dot;;
+  *fp16) echo '[ TIER     ] vulkan_fp16 did not run: it is lacking';;
+  *) {};;
+esac"""
 
 
 @pytest.fixture
@@ -34,7 +39,7 @@ def check(tmp_path):
             "surefoot": f"case $1 in devices) echo '{json.dumps({'devices': devices})}';; verify) {verify};;"
             f"bench) echo '{json.dumps(bench)}';; esac",
             "synth_model": ': >"$3"',
-            "test_conformance": conformance,
+            "test_conformance": SUITE.format(conformance),
             "df": "echo 9000MB",
         }
         for name, body in programs.items():

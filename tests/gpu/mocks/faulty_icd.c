@@ -13,7 +13,7 @@
 //   lost:N          VK_ERROR_DEVICE_LOST from the Nth submission on, waits too; lasts for the rest of the process, even
 //                   on a new VkDevice
 //   wrong[:K]       every Kth dispatch (default 5) runs only half of its grid
-// FAULTY_ICD_PROFILE   `discrete` or `minimal`: see profile.h. By default memory and limits are lavapipe's
+// FAULTY_ICD_PROFILE   `integrated`, `discrete` or `minimal`: see profile.h. `plain` has lavapipe's memory and limits
 // FAULTY_ICD_HEAP_MIB  the advertised size of the device's heap; without it, `oom` comes unannounced
 // FAULTY_ICD_BINDINGS  the most storage buffers that a shader may use, in place of the profile's limit
 // FAULTY_ICD_TRACE     a file to append calls to: see trace.h
@@ -37,7 +37,7 @@
 #define EXPORT __attribute__((visibility("default")))
 
 static enum { NONE, CRASH_INIT, HANG_INIT, CRASH_PIPELINE, NO_DEVICE, OOM, LOST, WRONG } mode;
-static enum { PLAIN, DISCRETE, MINIMAL } profile;
+static enum { PLAIN, INTEGRATED, DISCRETE, MINIMAL } profile;
 static unsigned long long mode_arg, heap_bytes, bindings;
 static VkResult (*real_negotiate)(uint32_t*);
 static PFN_vkGetInstanceProcAddr real_instance_proc, real_physical_proc;
@@ -97,9 +97,9 @@ static void configure(void) {
   if (mode_name) read_mode(mode_name);
 
   const char* profile_name = getenv("FAULTY_ICD_PROFILE");
-  if (profile_name) {
-    profile = equal(profile_name, "minimal") ? MINIMAL : DISCRETE;
-    if (profile == DISCRETE && !equal(profile_name, "discrete")) bad_setting("FAULTY_ICD_PROFILE", profile_name);
+  static const char* const kProfiles[] = {"plain", "integrated", "discrete", "minimal"};
+  while (profile_name && !equal(profile_name, kProfiles[profile])) {
+    if (profile++ == MINIMAL) bad_setting("FAULTY_ICD_PROFILE", profile_name);
   }
 
   const char* most_bindings = getenv("FAULTY_ICD_BINDINGS");
@@ -140,7 +140,7 @@ __attribute__((no_sanitize("undefined"))) static void crash(const char* where) {
 // ---- Identity ----
 
 static void disguise(VkPhysicalDeviceProperties* p) {
-  p->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  p->deviceType = profile == INTEGRATED ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU : VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   snprintf(p->deviceName, sizeof p->deviceName, "Faulty Mock GPU");
   if (profile == MINIMAL) minimal_properties(p);
   if (bindings) p->limits.maxPerStageDescriptorStorageBuffers = bindings;
@@ -226,7 +226,7 @@ static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static VkResult my_AllocateMemory(VkDevice d, const VkMemoryAllocateInfo* info, const VkAllocationCallbacks* a,
                                   VkDeviceMemory* out) {
-  const bool on_host = profile != PLAIN && info->memoryTypeIndex != DISCRETE_DEVICE_TYPE;
+  const bool on_host = profile >= DISCRETE && info->memoryTypeIndex != DISCRETE_DEVICE_TYPE;
   VkMemoryAllocateInfo real_info = *info;
   real_info.memoryTypeIndex = 0;  // lavapipe has one type.
   trace_call(on_host ? "host_memory" : "device_memory", info->allocationSize);
@@ -266,15 +266,15 @@ static void my_FreeMemory(VkDevice d, VkDeviceMemory memory, const VkAllocationC
 }
 static void my_GetBufferMemoryRequirements(VkDevice d, VkBuffer buffer, VkMemoryRequirements* r) {
   real_GetBufferMemoryRequirements(d, buffer, r);
-  if (profile != PLAIN) discrete_requirements(r);
+  if (profile >= DISCRETE) discrete_requirements(r);
 }
 static void my_GetBufferMemoryRequirements2(VkDevice d, const VkBufferMemoryRequirementsInfo2* info,
                                             VkMemoryRequirements2* r) {
   real_GetBufferMemoryRequirements2(d, info, r);
-  if (profile != PLAIN) discrete_requirements(&r->memoryRequirements);
+  if (profile >= DISCRETE) discrete_requirements(&r->memoryRequirements);
 }
 static void disguise_memory(VkPhysicalDeviceMemoryProperties* p) {
-  if (profile != PLAIN) discrete_memory(p);
+  if (profile >= DISCRETE) discrete_memory(p);
   if (heap_bytes) p->memoryHeaps[0].size = heap_bytes;
 }
 static void my_GetPhysicalDeviceMemoryProperties(VkPhysicalDevice d, VkPhysicalDeviceMemoryProperties* p) {

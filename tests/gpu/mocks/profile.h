@@ -1,8 +1,9 @@
 // Devices unlike lavapipe that the mock can pose as. The validation layer then holds a program to what they report.
 //
-//   discrete  memory as a graphics card has it: the device's own cannot be mapped, and the host's is a heap apart
-//   minimal   that memory, and the least that Vulkan 1.1 allows: no extension, no optional feature, no timestamps, and
-//             the values of the specification's table of required limits
+//   integrated  lavapipe's one kind of memory, under the name of an integrated GPU
+//   discrete    memory as a graphics card has it: the device's own cannot be mapped, and the host's is a heap apart
+//   minimal     that memory, and the least that Vulkan 1.1 allows: no extension, no optional feature, no timestamps,
+//               and the values of the specification's table of required limits
 #pragma once
 
 #include <vulkan/vulkan.h>
