@@ -41,11 +41,11 @@ class Verifier {
 
   Verifier(const Graph& graph, const Steps& steps, Parties parties, const Control& control)
       : graph_(graph), steps_(steps), parties_(parties), control_(control) {
-    arithmetic_ = arithmetic_of(parties.device.verdict().backend->devices().at(0));
+    arithmetic_ = arithmetic_of(parties.device.verdict().info);
     other_rounds_ = parties.other != nullptr && parties.other->verdict().id != "reference";
     if (!other_rounds_) return;
     // One estimate that holds for both devices costs half as much as one for each.
-    const Arithmetic other = arithmetic_of(parties.other->verdict().backend->devices().at(0));
+    const Arithmetic other = arithmetic_of(parties.other->verdict().info);
     arithmetic_ = {arithmetic_.bytes || other.bytes, arithmetic_.halves || other.halves};
   }
 
@@ -131,8 +131,7 @@ class Verifier {
     const uint64_t needed = graph_.weight_bytes() + (kMaxTokens * graph_.cache_bytes_per_token()) + kRoomToWork;
     Outcome outcome{.absence = Absence{false, "the whole model does not fit in the device's memory"}};
     try {
-      if (needed <= parties_.device.verdict().backend->devices().at(0).free_bytes)
-        outcome = parties_.device.run(trial, false);
+      if (needed <= parties_.device.verdict().info.free_bytes) outcome = parties_.device.run(trial, false);
     } catch (const Error& error) {
       if (error.status() != SF_ERROR_OUT_OF_MEMORY) throw;
     }

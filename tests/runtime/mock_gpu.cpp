@@ -35,7 +35,7 @@ bool allocate(uint64_t bytes, sfp_reason* reason) {
 }
 
 void dress_devices(sfp_backend& table) {
-  table.list_devices = [](sfp_device_info* devices, uint32_t, uint32_t* count, sfp_reason* reason) {
+  table.list_devices = [](sfp_device_info* devices, uint32_t, uint32_t* count, sfp_reason* reason) -> sf_status {
     ++gpu.listings;
     if (!gpu.has_driver) return refuse(SF_ERROR_DEVICE, "the mock has no driver", reason);
     std::ranges::copy(gpu.devices, devices);
@@ -62,13 +62,13 @@ void dress_devices(sfp_backend& table) {
 }
 
 void dress_memory(sfp_backend& table) {
-  table.load_weight = [](sfp_device* device, const sfp_weight* weight, sfp_id* id, sfp_reason* reason) {
+  table.load_weight = [](sfp_device* device, const sfp_weight* weight, sfp_id* id, sfp_reason* reason) -> sf_status {
     const uint64_t bytes = weight->rows * info(Format{weight->format}).bytes_for(weight->columns);
     if (!allocate(bytes, reason)) return SF_ERROR_OUT_OF_MEMORY;
     ++gpu.weights;
     return real().load_weight(device, weight, id, reason);
   };
-  table.create_tensor = [](sfp_device* device, uint64_t bytes, sfp_id* id, sfp_reason* reason) {
+  table.create_tensor = [](sfp_device* device, uint64_t bytes, sfp_id* id, sfp_reason* reason) -> sf_status {
     if (!allocate(bytes, reason)) return SF_ERROR_OUT_OF_MEMORY;
     const sf_status status = real().create_tensor(device, bytes, id, reason);
     tensor_bytes[*id] = bytes;
@@ -78,12 +78,12 @@ void dress_memory(sfp_backend& table) {
     gpu.held_bytes -= tensor_bytes[tensor];
     return real().free_tensor(device, tensor, reason);
   };
-  table.create_cache = [](sfp_device* device, const sfp_graph* graph, sfp_id* id, sfp_reason* reason) {
+  table.create_cache = [](sfp_device* device, const sfp_graph* graph, sfp_id* id, sfp_reason* reason) -> sf_status {
     if (!allocate(0, reason)) return SF_ERROR_OUT_OF_MEMORY;
     gpu.cache_layers += graph->cache_layer_count;
     return real().create_cache(device, graph, id, reason);
   };
-  table.add_page = [](sfp_device* device, sfp_id cache, uint32_t page, sfp_reason* reason) {
+  table.add_page = [](sfp_device* device, sfp_id cache, uint32_t page, sfp_reason* reason) -> sf_status {
     if (!allocate(0, reason)) return SF_ERROR_OUT_OF_MEMORY;
     ++gpu.pages;
     return real().add_page(device, cache, page, reason);
@@ -101,7 +101,7 @@ void dress_memory(sfp_backend& table) {
 
 void dress_programs(sfp_backend& table) {
   table.compile = [](sfp_device* device, const sfp_graph* graph, const sfp_binding* binding, sfp_id* id,
-                     sfp_reason* reason) {
+                     sfp_reason* reason) -> sf_status {
     if (!gpu.compiles) return refuse(SF_ERROR_DEVICE, "the mock's compiler failed", reason);
     if (!allocate(0, reason)) return SF_ERROR_OUT_OF_MEMORY;
     uint32_t count = 0;
