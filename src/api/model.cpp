@@ -29,10 +29,10 @@ ModelOptions model_options(const sf_model_options* given) {
     fail(SF_ERROR_ARGUMENT, "context_length must be at most {}, not {}", std::numeric_limits<int32_t>::max(),
          options.context_length);
   }
-  return {.device = {.order = options.device != nullptr ? options.device : "",
-                     .strict = options.strict != 0,
-                     .threads = options.threads,
-                     .gpu_memory = options.gpu_memory},
+  return {.device = DeviceRequest{.order = options.device != nullptr ? options.device : "",
+                                  .strict = options.strict != 0,
+                                  .threads = options.threads,
+                                  .gpu_memory = options.gpu_memory},
           .quantize = conversion_named(options.quantize),
           .control = control_of(options),
           .events = {options.on_event, options.user_data},

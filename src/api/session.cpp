@@ -31,13 +31,15 @@ ReplyOptions reply_options(const sf_reply_options* given, const SamplingDefaults
   if (options.seed < SF_DEFAULT) fail(SF_ERROR_ARGUMENT, "the seed is negative: {}", options.seed);
 
   ReplyOptions result{
-      .sampling = {.temperature = setting(options.temperature, model.temperature, 0.7F),
-                   .top_k = setting(options.top_k, model.top_k, 40),
-                   .top_p = setting(options.top_p, model.top_p, 0.95F),
-                   .min_p = setting(options.min_p, model.min_p, 0.05F),
-                   .repetition_penalty = setting(options.repetition_penalty, model.repetition_penalty, 1.0F),
-                   .repetition_window = setting(options.repetition_window, {}, 64),
-                   .seed = options.seed != SF_DEFAULT ? static_cast<uint64_t>(options.seed) : std::random_device()()},
+      .sampling =
+          SamplingOptions{
+              .temperature = setting(options.temperature, model.temperature, 0.7F),
+              .top_k = setting(options.top_k, model.top_k, 40),
+              .top_p = setting(options.top_p, model.top_p, 0.95F),
+              .min_p = setting(options.min_p, model.min_p, 0.05F),
+              .repetition_penalty = setting(options.repetition_penalty, model.repetition_penalty, 1.0F),
+              .repetition_window = setting(options.repetition_window, {}, 64),
+              .seed = options.seed != SF_DEFAULT ? static_cast<uint64_t>(options.seed) : std::random_device()()},
       .ignore_stop_tokens = options.ignore_stop_tokens != 0,
       .control = control_of(options)};
   if (options.max_tokens != SF_DEFAULT) result.max_tokens = options.max_tokens;

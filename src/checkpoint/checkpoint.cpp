@@ -33,10 +33,8 @@ void add_tensor(Checkpoint& checkpoint, const std::string& name, const StoredTen
 
 Checkpoint open_gguf(const Location& location) {
   const GgufParts parts = open_gguf_parts(location.file);
-  Checkpoint checkpoint{.name = read_gguf_name(parts.first),
-                        .family = "llama",
-                        .config = read_gguf_config(parts),
-                        .sampling = read_gguf_sampling(parts.first)};
+  Checkpoint checkpoint{.name = read_gguf_name(parts.first), .family = "llama", .config = read_gguf_config(parts)};
+  checkpoint.sampling = read_gguf_sampling(parts.first);
   for (const StoredFile& file : parts.files.list()) {
     for (const StoredTensor& tensor : file.tensors) add_tensor(checkpoint, tensor.name, tensor, file);
   }
@@ -56,10 +54,9 @@ void settle_tied_output(Checkpoint& checkpoint) {
 }
 
 Checkpoint open_hugging_face(const Location& location) {
-  Checkpoint checkpoint{.name = read_hf_name(location.folder()),
-                        .family = "llama",
-                        .config = read_hf_config(location.folder()),
-                        .sampling = read_hf_sampling(location.folder())};
+  Checkpoint checkpoint{
+      .name = read_hf_name(location.folder()), .family = "llama", .config = read_hf_config(location.folder())};
+  checkpoint.sampling = read_hf_sampling(location.folder());
   const StoredFiles files = open_safetensors(location.file);
   for (const StoredFile& file : files.list()) {
     for (const StoredTensor& tensor : file.tensors) {

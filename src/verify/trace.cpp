@@ -84,8 +84,8 @@ json stored_form(const Record& record) {
 }
 
 Record record_from(const json& entry) {
-  Record record{.label = {entry.at("name"), entry.at("step"), entry.at("scope"), entry.at("op"), entry.at("type"),
-                          entry.at("weights")},
+  Record record{.label = Label{entry.at("name"), entry.at("step"), entry.at("scope"), entry.at("op"), entry.at("type"),
+                               entry.at("weights")},
                 .kernels = entry.at("kernels")};
   if (entry.contains("layer")) record.label.layer = entry.at("layer").get<uint32_t>();
   if (entry.contains("unsupported")) record.absence = Absence{true, entry.at("unsupported")};

@@ -197,7 +197,10 @@ Job Trials::writing(sfp_id write, Matrix keys, Matrix values) const {
   const sfp_op& op = model_.op({write});
   Subgraph part(model_);
   const ValueId key_input = part.input_like({op.inputs[0]});
-  part.copy({write}, key_input, part.input_like({op.inputs[1]}));
+  const ValueId value_input = part.input_like({op.inputs[1]});
+  part.copy({write}, key_input, value_input);
+  // Or a later result could take their place in memory, and hold the values though nothing wrote it.
+  part.graph().keep(value_input);
   return {.graph = std::move(part.graph()), .inputs = {std::move(keys), std::move(values)}};
 }
 
@@ -210,7 +213,8 @@ Probe Trials::probe(sfp_id write, Matrix queries, float scale, uint32_t window, 
   job.graph.keep(job.result);
   job.inputs.push_back(queries);
   job.batches = steps_.batches(first_page);
-  return {{.job = std::move(job)}, Estimate::exact(std::move(queries)), Estimate::exact(keys), Estimate::exact(values)};
+  return {Trial{.label = Label(), .job = std::move(job)}, Estimate::exact(std::move(queries)), Estimate::exact(keys),
+          Estimate::exact(values)};
 }
 
 }  // namespace surefoot::verification

@@ -182,7 +182,9 @@ class Verifier {
   [[nodiscard]] Record counterpart_of(const Record& record) const {
     const Matrix& baseline = record.baseline;
     if (parties_.trace != nullptr) return parties_.trace->read(record.label, baseline.rows(), baseline.columns);
-    return {.values = baseline,
+    return {.label = record.label,
+            .baseline = Matrix(),
+            .values = baseline,
             .tolerances = other_rounds_ ? record.tolerances : Matrix::zeros(baseline.rows(), baseline.columns)};
   }
 

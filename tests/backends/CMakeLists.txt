@@ -5,8 +5,11 @@ add_dependencies(surefoot_test_rig surefoot_modules)
 surefoot_test(conformance SOURCES conformance_test.cpp joined_ops_test.cpp tensor_ops_test.cpp tolerances.cpp USES surefoot_test_rig
               ARGUMENTS --gtest_filter=-*vulkan* LABELS threaded)
 if(TARGET surefoot-vulkan)
-  add_test(NAME conformance_vulkan COMMAND test_conformance --gtest_filter=*vulkan*)
-  surefoot_on_lavapipe(conformance_vulkan)
+  # Compiling shaders takes a minute for each variant, so tests/oracles has the others.
+  foreach(variant base integer_dot_subgroups)
+    add_test(NAME conformance_vulkan_${variant} COMMAND test_conformance --gtest_filter=*/vulkan_${variant})
+    surefoot_on_lavapipe(conformance_vulkan_${variant})
+  endforeach()
 endif()
 
 # A tier that this machine lacks is built a second time, over portable twins of its instructions.

@@ -1,13 +1,15 @@
-// Prints each specialisation of a base shader that the engine asks for, over models of every format and several shapes:
-// the shader's name and then its constants.
+// Prints each specialisation of a base shader that the engine asks for, over models of every format and several shapes,
+// and over ops by themselves: the shader's name and then its constants.
 
 #include <iostream>
 
 #include "gpu/paper_driver.h"
 #include "gpu/paper_model.h"
 
-int main() {
-  using namespace surefoot;
+namespace surefoot {
+namespace {
+
+void compile_models() {
   std::vector<test::PaperShape> shapes = {
       {.width = 2048, .heads = 16, .kv_heads = 16, .format = Format::kQ4_0},
       {.width = 512, .heads = 2, .kv_heads = 1, .values_format = Format::kQ6_K},
@@ -17,6 +19,63 @@ int main() {
     shape.layers = 1;
     test::PaperModel model(shape);
     model.step(0, 9);
+  }
+}
+
+void run_once(const Graph& graph) {
+  const auto device = backend::open_device(0, {});
+  std::vector<sfp_id> weights;
+  for (const sfp_weight& weight : graph.weights()) weights.push_back(device->load_weight(weight));
+  std::vector<sfp_id> tensors;
+  for (const sfp_op& op : graph.ops())
+    tensors.push_back(op.rows == SFP_ROWS_FIXED ? device->create_tensor(4 << 20) : SFP_NONE);
+  const sfp_id program = device->compile(graph.view(), {weights.data(), SFP_NONE, 1, 1, tensors.data()});
+  const int32_t token = 0;
+  const sfp_span span{.rows = 1};
+  device->run(program, {.tokens = &token, .spans = &span, .row_count = 1, .span_count = 1});
+  while (!device->wait(std::chrono::seconds(1))) {
+  }
+}
+
+// In a model, other ops take these in.
+void compile_lone_ops() {
+  const test::ScratchFolder folder;
+  Graph graph;
+  const ValueId x = graph.input("x", 64);
+  graph.keep(graph.gate("gate", x, x));
+  const Tensor gains{.format = Format::kF32, .shape = {64}, .file = folder.write("zeros", std::string(256, 0))};
+  graph.keep(graph.rms_norm("norm", x, graph.add_weight(gains, gains.format), 1e-5F));
+  graph.keep(graph.rope("rope", x, graph.add_rotation(64, std::vector<float>(32), false)));
+  run_once(graph);
+}
+
+void compile_tensor_ops(Format first, Format second) {
+  Graph graph;
+  for (const uint32_t columns : {16, 200, 601, 1024}) {
+    for (const uint32_t rows : {2, 100}) {
+      const Shape shape = Shape().with_matrix(rows, columns);
+      const ValueId x = graph.tensor("x", shape, first);
+      const ValueId y = graph.tensor("y", shape, second);
+      graph.binary("sum", SFP_BINARY_ADD, x, y);
+      graph.matmul("product", x, y, 2);
+      for (const ValueId normalized : {graph.softmax("softmax", x), graph.layer_norm("layer norm", x, 1e-5F),
+                                       graph.rms_norm("rms norm", x, {}, 1e-5F)}) {
+        graph.store_as(normalized, second);
+      }
+    }
+  }
+  run_once(graph);
+}
+
+}  // namespace
+}  // namespace surefoot
+
+int main() {
+  using namespace surefoot;
+  compile_models();
+  compile_lone_ops();
+  for (const Format first : {Format::kF32, Format::kF16}) {
+    for (const Format second : {Format::kF32, Format::kF16}) compile_tensor_ops(first, second);
   }
   for (const gpu::Kernel& kernel : test::paper_gpu().kernels) {
     std::cout << kernel.name;

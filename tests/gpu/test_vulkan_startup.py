@@ -16,7 +16,7 @@ GREEDY = ("--raw", "-p", "Hello", "--temperature", 0, "--ignore-stop-tokens", "-
         ("driver", "driver"),
         ("device", "GPU"),
         ("bindings", "storage buffers"),
-        ("advertised memory", "memory"),
+        ("advertised memory", "not one layer fits"),
         ("real memory", "memory"),
     ],
 )

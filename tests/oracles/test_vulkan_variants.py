@@ -1,6 +1,6 @@
-"""The conformance suite for every kernel variant, on conda-forge's lavapipe, at each size of subgroup.
+"""The conformance suite for every kernel variant: on Debian's lavapipe, and on conda-forge's at each size of subgroup.
 
-`./dev test --all` installs that driver, and builds the module a second time with a compiler that knows every variant.
+`./dev test --all` installs the latter, and builds the module a second time with a compiler that knows every variant.
 """
 
 import os
@@ -10,6 +10,13 @@ from pathlib import Path
 import pytest
 from program import Program
 from vulkan_rig import Lavapipe
+
+
+def test_every_variant_that_it_has_conforms_on_debians_lavapipe(build_dir, tmp_path, vulkan):
+    suite = Program(build_dir / "bin/test_conformance", tmp_path)
+    output = suite("--gtest_filter=*vulkan*:-*cooperative*", env=vulkan, timeout=3600).stdout
+    assert len(re.findall(r"^\[ TIER +\] vulkan\w+ ran on", output, re.MULTILINE)) == 6
+    assert "[  SKIPPED ]" not in output
 
 
 @pytest.mark.parametrize("lanes", [4, 8, 16, 32])

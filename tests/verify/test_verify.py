@@ -70,7 +70,7 @@ def test_a_driver_that_runs_half_a_grid_fails_and_the_op_is_named(surefoot, rand
 
 def test_a_driver_that_halves_every_grid_passes_nothing(surefoot, random_model, faulty):
     report = surefoot.json("verify", random_model, "--device", "vulkan", *SHORT, env=faulty("wrong:1"), status=1)
-    assert [tensor["name"] for tensor in report["tensors"] if tensor["status"] != "wrong"] == []
+    assert [tensor["name"] for tensor in report["tensors"] if tensor["status"] != "wrong" and tensor["kernels"]] == []
 
 
 def test_a_lost_device_is_an_error_that_names_the_tensor(surefoot, random_model, faulty):

@@ -32,7 +32,7 @@ uint32_t splits_for(uint32_t groups, uint32_t pages, uint64_t split_bytes, const
 
 void lower_rope(Lowering& lowering, sfp_id id) {
   const sfp_op& op = lowering.op(id);
-  lowering.add({.kernel = {"rope"},
+  lowering.add({.kernel = Kernel{"rope"},
                 .reads = {lowering.tables, lowering.input(id, 0)},
                 .result = lowering.place(id),
                 .parameters = after_rotation(lowering, id, {op.columns, op.head_size}),
@@ -46,7 +46,7 @@ void lower_kv_write(Lowering& lowering, sfp_id id) {
   const uint32_t size = layer.shape.head_size;
   for (const Cache::Shard& shard : layer.shards) {
     lowering.add(
-        {.kernel = {"kv_write"},
+        {.kernel = Kernel{"kv_write"},
          .reads = {lowering.tables, lowering.input(id, 0), lowering.input(id, 1)},
          .result = {shard.memory.whole()},
          .parameters = after_rotation(
@@ -82,9 +82,9 @@ void lower_attention(Lowering& lowering, sfp_id id) {
   const sfp_id rope = lowering.folded_into(id, 0);
   for (const Cache::Shard& shard : layer.shards) {
     const uint64_t multiplies = uint64_t{2} * tiles * queries * shard.heads * size * pages * SFP_PAGE_TOKENS;
-    lowering.add({.kernel = {"attention",
-                             lowering.context.features(SFP_FEATURE_SUBGROUPS),
-                             {octets, queries, query_lanes, lanes / query_lanes}},
+    lowering.add({.kernel = Kernel{"attention",
+                                   lowering.context.features(SFP_FEATURE_SUBGROUPS),
+                                   {octets, queries, query_lanes, lanes / query_lanes}},
                   .reads = {lowering.tables, lowering.input(id, 0), {shard.memory.whole()}},
                   .result = shares,
                   .parameters = after_rotation(lowering, rope,
@@ -95,7 +95,7 @@ void lower_attention(Lowering& lowering, sfp_id id) {
                   .multiplies = bucket.rows > kFewRows ? multiplies : 0});
   }
   if (splits == 1) return;
-  lowering.add({.kernel = {"merge"},
+  lowering.add({.kernel = Kernel{"merge"},
                 .reads = {shares},
                 .result = result,
                 .parameters = {heads, size, splits},

@@ -132,9 +132,9 @@ Operand prepared_rows(Lowering& lowering, const Product& product, const Tiling& 
   prepared = lowering.plan.add_value((uint64_t{tiling.row_scales} + tiling.rows) * kQuadBytes);
   const Norm norm = norm_before(lowering, product.op);
   const uint32_t columns = product.matrix->layout.columns;
-  lowering.add({.kernel = {"prepare",
-                           tiling.arithmetic | lowering.context.features(SFP_FEATURE_SUBGROUPS),
-                           {tiling.tile_rows, columns % 4 == 0 ? 1U : 0U}},
+  lowering.add({.kernel = Kernel{"prepare",
+                                 tiling.arithmetic | lowering.context.features(SFP_FEATURE_SUBGROUPS),
+                                 {tiling.tile_rows, columns % 4 == 0 ? 1U : 0U}},
                 .reads = {lowering.input(product.op, 0), {lowering.program.vectors.whole()}},
                 .result = prepared,
                 .parameters = {lowering.rows_code(product.op), columns, tiling.slices, norm.gains,

@@ -10,7 +10,7 @@ void lower_embed(Lowering& lowering, sfp_id id) {
   const MatrixLayout& layout = table.layout;
   const Operand result = lowering.place(id);
   for (const Weight::Piece& piece : table.pieces) {
-    lowering.add({.kernel = {"embed", 0, {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling)}},
+    lowering.add({.kernel = Kernel{"embed", 0, {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling)}},
                   .reads = {lowering.tables, {piece.memory.whole()}},
                   .result = result,
                   .parameters = {op.columns, layout.tile_quads, piece.first_row, piece.rows},
@@ -21,7 +21,7 @@ void lower_embed(Lowering& lowering, sfp_id id) {
 
 void lower_rms_norm(Lowering& lowering, sfp_id id) {
   const sfp_op& op = lowering.op(id);
-  lowering.add({.kernel = {"rms_norm", lowering.context.features(SFP_FEATURE_SUBGROUPS)},
+  lowering.add({.kernel = Kernel{"rms_norm", lowering.context.features(SFP_FEATURE_SUBGROUPS)},
                 .reads = {lowering.input(id, 0), {lowering.program.vectors.whole()}},
                 .result = lowering.place(id),
                 .parameters = {lowering.rows_code(id), op.columns, lowering.program.vector_at.at(op.weights[0]),
@@ -32,7 +32,7 @@ void lower_rms_norm(Lowering& lowering, sfp_id id) {
 
 void lower_gate(Lowering& lowering, sfp_id id) {
   const uint32_t columns = lowering.op(id).columns;
-  lowering.add({.kernel = {"gate"},
+  lowering.add({.kernel = Kernel{"gate"},
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = lowering.place(id),
                 .parameters = {lowering.rows_code(id), columns},
@@ -46,7 +46,7 @@ void lower_select(Lowering& lowering, sfp_id id) {
     return;
   }
   const uint32_t columns = lowering.op(id).columns;
-  lowering.add({.kernel = {"select"},
+  lowering.add({.kernel = Kernel{"select"},
                 .reads = {lowering.tables, lowering.input(id, 0)},
                 .result = lowering.place(id),
                 .parameters = {columns, lowering.layout.outputs},

@@ -93,7 +93,7 @@ TensorParameters::Terms binary_terms(const Lowering& lowering, sfp_id id, sfp_id
 void add_binary_dispatch(Lowering& lowering, sfp_id id, std::vector<Operand> reads, uint32_t halves,
                          const TensorParameters& parameters) {
   const uint64_t elements = uint64_t{lowering.rows(id)} * parameters.columns;
-  lowering.add({.kernel = {"binary", 0, {halves}},
+  lowering.add({.kernel = Kernel{"binary", 0, {halves}},
                 .reads = std::move(reads),
                 .result = lowering.place(id),
                 .parameters = parameters.words(),
@@ -108,7 +108,7 @@ backend::MatmulOperand product_side(std::span<const sfp_op> ops, const sfp_op& o
 void add_product_dots(Lowering& lowering, sfp_id id, uint64_t elements, TensorParameters parameters) {
   const uint32_t lanes = parameters.depth <= 32 ? 1 : parameters.depth <= 512 ? 16 : 64;
   parameters.terms[0].extra = static_cast<uint32_t>(elements);
-  lowering.add({.kernel = {"product_dots", 0, {half_inputs(lowering, id), lanes}},
+  lowering.add({.kernel = Kernel{"product_dots", 0, {half_inputs(lowering, id), lanes}},
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = lowering.place(id),
                 .parameters = parameters.words(),
@@ -125,7 +125,7 @@ void add_product_tiles(Lowering& lowering, sfp_id id, uint64_t elements, TensorP
   const bool converts = parameters.half_result != 0 && parameters.columns % 2 != 0;
   if (converts) parameters.half_result = 0;
   const Operand result = converts ? lowering.plan.add_value(elements * sizeof(float)) : lowering.place(id);
-  lowering.add({.kernel = {"product_tiles", 0, {half_inputs(lowering, id)}},
+  lowering.add({.kernel = Kernel{"product_tiles", 0, {half_inputs(lowering, id)}},
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = result,
                 .parameters = parameters.words(),
@@ -168,7 +168,7 @@ void lower_normalize(Lowering& lowering, sfp_id id) {
   if (lanes == kTensorGroupThreads && is_in_halves(op) != 0 && op.columns % 2 != 0) lanes /= 2;
   const uint32_t features = lanes == kTensorGroupThreads ? lowering.context.features(SFP_FEATURE_SUBGROUPS) : 0;
   const uint32_t kind = op.kind == SFP_OP_SOFTMAX ? 0 : op.kind == SFP_OP_LAYER_NORM ? 1 : 2;
-  lowering.add({.kernel = {"normalize", features, {half_inputs(lowering, id), lanes, kind}},
+  lowering.add({.kernel = Kernel{"normalize", features, {half_inputs(lowering, id), lanes, kind}},
                 .reads = {lowering.input(id, 0), {}},
                 .result = lowering.place(id),
                 .parameters = parameters_for(lowering, id).words(),
