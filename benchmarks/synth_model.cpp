@@ -84,8 +84,8 @@ const Entry& named(const std::array<Entry, kCount>& entries, std::string_view na
 uint32_t layer_count(std::string_view text) {
   constexpr uint32_t kMost = 256;
   uint32_t count = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMost) {
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
+  if (end != std::to_address(text.end()) || count < 1 || count > kMost) {
     fail(SF_ERROR_ARGUMENT, "LAYERS must be a number from 1 to {}, not {}", kMost, text);
   }
   return count;

@@ -9,7 +9,8 @@ cd "$root"
 
 install_packages clang-format-19 clang-tidy-19 clang-tools-19 git shellcheck
 make_venv build/linters scripts/lint-requirements.txt
-configure release >/dev/null
+configure lint >/dev/null
+cmake --build build/lint --target surefoot_shaders >/dev/null
 
 failed=()
 clang_format --dry-run --Werror || failed+=(clang-format)
@@ -18,5 +19,5 @@ project_files dev .ci/run benchmarks/gpu-check/run '*.sh' | xargs -0 shellcheck 
 build/linters/bin/ruff check || failed+=("ruff check")
 build/linters/bin/ruff format --check || failed+=("ruff format")
 build/linters/bin/mypy || failed+=(mypy)
-"$python" scripts/tidy.py build/release || failed+=(clang-tidy)
+"$python" scripts/tidy.py build/lint || failed+=(clang-tidy)
 ((${#failed[@]} == 0)) || die 1 "failed: ${failed[*]}"

@@ -25,7 +25,7 @@ cmake --build --preset release
 
 status=0
 run_ctest release || status=1
-run_pytest release || status=1
+run_pytest release --numprocesses "$(nproc)" || status=1
 if [[ $* == --all ]]; then
   make_venv build/oracles scripts/oracle-requirements.txt
   find_llama_cpp

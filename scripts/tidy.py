@@ -1,4 +1,4 @@
-"""Runs clang-tidy on the sources that have changed since it last passed them.
+"""Runs clang-tidy, and nested_braces.py, on the sources that have changed since they last passed.
 
 A source counts as changed when its text, any header that it includes, its compiler flags, .clang-tidy or clang-tidy's
 version has. Passes are recorded by a hash of all those, in the user's cache folder, so they hold for any checkout and
@@ -17,12 +17,14 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import nested_braces
+
 ROOT = Path.cwd().resolve()
 RECORDS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "surefoot-tidy"
 # The flags are GCC's, and warnings are GCC's to give.
 TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w"]
 # A change to one of these can alter the findings in any source.
-SETTINGS = (".clang-tidy", "CMakeLists.txt", "CMakePresets.json", "cmake/", "scripts/tidy.py")
+SETTINGS = (".clang-tidy", "CMakeLists.txt", "CMakePresets.json", "cmake/", "scripts/")
 
 
 def output_of(*command: str) -> str:
@@ -36,7 +38,7 @@ def resolved(name: str) -> Path:
 
 @functools.cache
 def digest_of(file: Path) -> bytes:
-    return hashlib.sha256(file.read_bytes()).digest()
+    return hashlib.sha256(file.read_bytes().replace(bytes(ROOT), b"")).digest()
 
 
 def read_inputs(database: Path) -> dict[Path, set[Path]]:
@@ -71,11 +73,13 @@ def changed_since(base: str) -> set[Path] | None:
 
 def check(build: Path, source: Path, record: Path) -> bool:
     result = subprocess.run([*TIDY, f"-p={build}", source], capture_output=True, text=True, errors="replace")
-    if result.returncode == 0:
+    findings = f"{result.stdout}{result.stderr}{source} failed\n" if result.returncode != 0 else ""
+    if "tests" not in source.relative_to(ROOT).parts:
+        findings += nested_braces.findings_in(build, source)
+    print(findings, end="", flush=True)
+    if not findings:
         record.touch()
-    else:
-        print(result.stdout + result.stderr, end="", flush=True)
-    return result.returncode == 0
+    return not findings
 
 
 def main() -> int:
@@ -85,6 +89,7 @@ def main() -> int:
     inputs = read_inputs(build / "compile_commands.json")
     commands = read_commands(build / "compile_commands.json")
     settings = output_of(TIDY[0], "--version").splitlines()[0] + " ".join(TIDY) + (ROOT / ".clang-tidy").read_text()
+    settings += "".join(nested_braces.query())
     base = os.environ.get("SUREFOOT_LINT_BASE")
     changed = changed_since(base) if base else None
 

@@ -13,6 +13,7 @@ if(NOT SUREFOOT_GLSLC OR NOT SUREFOOT_vulkan_INCLUDE_DIR)
 endif()
 
 include(shaders/shaders.cmake)
+add_custom_target(surefoot_shaders DEPENDS ${spirv_sources})
 surefoot_backend(vulkan USES surefoot_gpu_engine SOURCES
   ${spirv_sources}
   drivers/vulkan/adapter.cpp drivers/vulkan/buffer.cpp drivers/vulkan/commands.cpp drivers/vulkan/driver.cpp
@@ -21,4 +22,5 @@ target_include_directories(surefoot-vulkan SYSTEM PRIVATE ${SUREFOOT_vulkan_INCL
 if(has_cooperative_matrix)
   target_compile_definitions(surefoot-vulkan PRIVATE SUREFOOT_COOPERATIVE_MATRIX)
 endif()
+add_dependencies(surefoot-vulkan surefoot_shaders)
 add_dependencies(surefoot_modules surefoot-vulkan)

@@ -67,7 +67,7 @@ class Trials {
 
  private:
   [[nodiscard]] Job job_for(const std::vector<sfp_id>& ops, uint32_t first_page) const;
-  [[nodiscard]] Label label_for(sfp_id op, const char* suffix = "") const;
+  [[nodiscard]] Label label_for(sfp_id id, const char* suffix = "") const;
   [[nodiscard]] const Matrix& input_of(sfp_id op, size_t index) const;
   [[nodiscard]] Job writing(sfp_id write, Matrix keys, Matrix values) const;
   [[nodiscard]] Probe probe(sfp_id write, Matrix queries, float scale, uint32_t window, uint32_t first_page) const;

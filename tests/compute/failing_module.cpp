@@ -7,7 +7,10 @@ namespace {
 surefoot::test::Fault fault;
 sfp_backend table;
 
-bool fails_now() { return fault.calls_left >= 0 && fault.calls_left-- == 0; }
+bool fails_now() {
+  if (fault.calls_left < 0) return false;
+  return fault.calls_left-- == 0;
+}
 
 sf_status failure(sfp_reason* reason, sf_status status = fault.status) {
   std::snprintf(reason->text, sizeof reason->text, "the mock says no");

@@ -130,9 +130,9 @@ TEST_F(Planning, AGatedLinearRunsInPartsOnlyIfTheGpuHasThemAll) {
 TEST_F(Planning, TheProfileKeepsEveryTotalButOnlySoMuchOfTheTrace) {
   Profile profile;
   const Batch batch{.tokens = {1}, .spans = {{0, 1, 0, 0}}};
-  std::vector<sfp_timing> timings;
-  for (size_t i = 0; i < Profile::kMaxSlices + 5; ++i) {
-    timings.push_back({"norm", {decoder.layer_starts[i % 4].index, SFP_NONE, SFP_NONE, SFP_NONE}, i, 3});
+  std::vector<sfp_timing> timings(Profile::kMaxSlices + 5);
+  for (size_t i = 0; i < timings.size(); ++i) {
+    timings[i] = {"norm", {decoder.layer_starts[i % 4].index, SFP_NONE, SFP_NONE, SFP_NONE}, i, 3};
   }
   profile.add_kernels(batch, "gpu", decoder.graph, timings, Profile::Clock::now());
   ASSERT_EQ(profile.totals().size(), 1);

@@ -25,11 +25,11 @@ struct Lowering {
   const Context& context;
   Operand tables;
   TableLayout layout{program, bucket};
-  Plan plan;
   std::vector<Operand> operands = std::vector<Operand>(program.ops.size());  // Empty until an op is lowered.
   std::vector<bool> folded = std::vector<bool>(program.ops.size());
   // Rows as the tiled multiply takes them, by their op, the kernel's features and its tile's rows.
   std::map<std::tuple<sfp_id, uint32_t, uint32_t>, Operand> prepared;
+  Plan plan;
 
   [[nodiscard]] const sfp_op& op(sfp_id id) const { return program.ops[id]; }
   [[nodiscard]] uint32_t rows(sfp_id id) const { return static_cast<uint32_t>(bucket.rows_of(op(id))); }
