@@ -1,7 +1,8 @@
 // How much work goes in one submission.
 //
-// Windows resets a GPU that spends 2 s on one, and a desktop stutters long before that. GPUs differ a thousandfold in
-// speed, so the size starts from a guess for the slowest of the device's kind, and then follows what is measured.
+// Windows resets a GPU that spends 2 s on one, as some Linux drivers do, and a desktop stutters long before that. GPUs
+// differ a thousandfold in speed, so the size starts from a guess for the slowest of the device's kind, and then
+// follows what is measured.
 #pragma once
 
 #include <algorithm>
@@ -13,24 +14,45 @@
 
 namespace surefoot::gpu {
 
+// Each kernel counts what bounds its speed.
+struct Work {
+  uint64_t multiplies = 0;  // By a tiled kernel. A slower one counts each several times.
+  uint64_t bytes = 0;       // Read by a kernel of few rows.
+
+  bool operator==(const Work&) const = default;
+};
+
 class Pace {
  public:
-  static constexpr std::chrono::duration<double> kTarget{0.1};
+  using Seconds = std::chrono::duration<double>;
 
-  explicit Pace(sfp_device_kind kind) : multiplies_(uint64_t{1} << (kind == SFP_DEVICE_SOFTWARE ? 27 : 32)) {}
+  explicit Pace(sfp_device_kind kind)
+      : most_{.multiplies = uint64_t{1} << (kind == SFP_DEVICE_SOFTWARE ? 27 : 32),
+              .bytes = uint64_t{kind == SFP_DEVICE_INTEGRATED ? 4U : 16U} << 30},
+        has_watchdog_(kind != SFP_DEVICE_SOFTWARE) {}
 
-  // A power of two that changes seldom, since each change means recording again.
-  [[nodiscard]] uint64_t multiplies() const { return multiplies_; }
+  // Powers of two that change seldom, since each change means recording again.
+  [[nodiscard]] Work most() const { return most_; }
 
-  void observe(uint64_t multiplies, std::chrono::duration<double> time) {
-    if (multiplies < multiplies_ / 4) return;  // Its time says little about multiplying.
-    const double fitting = std::clamp(static_cast<double>(multiplies) * (kTarget / time), 0x1p24, 0x1p44);
-    const auto current = static_cast<double>(multiplies_);
-    if (fitting < current / 3 || fitting > current * 4) multiplies_ = std::bit_floor(static_cast<uint64_t>(fitting));
+  void observe(Work done, Seconds time) {
+    if (done.multiplies > 0) {
+      follow(most_.multiplies, done.multiplies, Seconds(0.1) / time, 0x1p24);
+    } else if (has_watchdog_) {
+      follow(most_.bytes, done.bytes, Seconds(0.25) / time, 0x1p29);  // A token stays whole for as long as is safe.
+    }
   }
 
  private:
-  uint64_t multiplies_;
+  // `spare` is the time that a submission should take, over the time that this one took.
+  static void follow(uint64_t& most, uint64_t done, double spare, double least) {
+    const bool was_slow = spare < 1.0 / 3;
+    if (done < most / (was_slow ? 64 : 4)) return;  // Its time says little about this kind of work.
+    const double fitting = std::clamp(static_cast<double>(done) * spare, least, 0x1p44);
+    if (was_slow || fitting > static_cast<double>(most) * 4) most = std::bit_floor(static_cast<uint64_t>(fitting));
+  }
+
+  Work most_;
+  bool has_watchdog_;
 };
 
 }  // namespace surefoot::gpu

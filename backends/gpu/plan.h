@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gpu/driver.h"
+#include "gpu/pace.h"
 
 namespace surefoot::gpu {
 
@@ -26,8 +27,7 @@ struct Dispatch {
   Grid grid = {1, 1, 1};
   std::vector<sfp_id> ops;  // What it computes, the main one first.
 
-  // What it costs. Kernels that memory bounds need not count their multiplies.
-  uint64_t multiplies = 0;
+  Work work;
   uint64_t weight_bytes = 0;
 };
 

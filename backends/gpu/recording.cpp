@@ -8,9 +8,6 @@
 namespace surefoot::gpu {
 namespace {
 
-// Under a second's worth, on the slowest memory that a GPU with room for so much has.
-constexpr uint64_t kMostWeightBytes = uint64_t{16} << 30;
-
 // Some of a dispatch's groups along x.
 struct Cut {
   const Dispatch* dispatch;
@@ -20,25 +17,27 @@ struct Cut {
   [[nodiscard]] uint64_t share_of(uint64_t whole) const {
     return groups == dispatch->grid[0] ? whole : whole / dispatch->grid[0] * groups;
   }
+
+  [[nodiscard]] Work added_to(Work work) const {
+    return {work.multiplies + share_of(dispatch->work.multiplies), work.bytes + share_of(dispatch->work.bytes)};
+  }
 };
 
-std::vector<std::vector<Cut>> cut_into_submissions(const Plan& plan, uint64_t most_multiplies, uint32_t most_groups) {
+std::vector<std::vector<Cut>> cut_into_submissions(const Plan& plan, Work most, uint32_t most_groups) {
   std::vector<std::vector<Cut>> submissions(1);
-  uint64_t multiplies = 0;
-  uint64_t weight_bytes = 0;
+  Work work;
   for (const Dispatch& dispatch : plan.dispatches) {
     const uint32_t groups = dispatch.grid[0];
     const uint64_t parts =
-        std::max({divided_up(dispatch.multiplies, most_multiplies), divided_up(groups, most_groups), uint64_t{1}});
+        std::max({divided_up(dispatch.work.multiplies, most.multiplies), divided_up(dispatch.work.bytes, most.bytes),
+                  divided_up(groups, most_groups), uint64_t{1}});
     const auto each = static_cast<uint32_t>(divided_up(groups, parts));
     for (uint32_t first = 0; first < groups; first += each) {
       const Cut cut{&dispatch, first, std::min(each, groups - first)};
-      multiplies += cut.share_of(dispatch.multiplies);
-      weight_bytes += cut.share_of(dispatch.weight_bytes);
-      if ((multiplies > most_multiplies || weight_bytes > kMostWeightBytes) && !submissions.back().empty()) {
+      work = cut.added_to(work);
+      if ((work.multiplies > most.multiplies || work.bytes > most.bytes) && !submissions.back().empty()) {
         submissions.emplace_back();
-        multiplies = cut.share_of(dispatch.multiplies);
-        weight_bytes = cut.share_of(dispatch.weight_bytes);
+        work = cut.added_to({});
       }
       submissions.back().push_back(cut);
     }
@@ -131,7 +130,7 @@ struct Recorder {
                       {cut.groups, whole.grid[1], whole.grid[2]});
 
     ++submission.dispatches;
-    submission.multiplies += cut.share_of(whole.multiplies);
+    submission.work = cut.added_to(submission.work);
     submission.weight_bytes += cut.share_of(whole.weight_bytes);
     if (!options.timed) return;
     commands.timestamp();
@@ -147,7 +146,7 @@ struct Recorder {
 }  // namespace
 
 Recording::Recording(const Plan& plan, const Workspace& workspace, Context& context, const Options& options) {
-  const auto all_cuts = cut_into_submissions(plan, options.multiplies, context.limits().groups_along_x);
+  const auto all_cuts = cut_into_submissions(plan, options.most, context.limits().groups_along_x);
   for (const std::vector<Cut>& cuts : all_cuts) {
     Submission submission{context.driver().create_commands(options.timed ? cuts.size() + 1 : 0)};
     Recorder recorder{plan, workspace, context, options, submission};

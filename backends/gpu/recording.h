@@ -23,13 +23,13 @@ class Recording {
     std::unique_ptr<Commands> commands;
     std::vector<sfp_timing> kernels;  // If timed. Timestamps i and i + 1 lie around kernel i.
     uint64_t dispatches = 0;
-    uint64_t multiplies = 0;
+    Work work;
     uint64_t weight_bytes = 0;
   };
 
   struct Options {
     uint64_t table_bytes;
-    uint64_t multiplies;  // The most in one submission. A dispatch with more is cut.
+    Work most;  // In one submission. A dispatch with more is cut.
     bool timed;
   };
 

@@ -40,8 +40,11 @@ void Runner::forget(const Program& program) {
 }
 
 const Runner::Entry& Runner::entry_for(const Key& key) {
+  const auto pace_for = [most = pace_.most()](Work work) {
+    return Work{work.multiplies > 0 ? most.multiplies : 0, work.bytes > 0 ? most.bytes : 0};
+  };
   if (const auto found = entries_.find(key); found != entries_.end() && layout_ == context_.layout()) {
-    if (found->second.multiplies == 0 || found->second.multiplies == pace_.multiplies()) return found->second;
+    if (found->second.most == pace_for(found->second.most)) return found->second;
     entries_.erase(found);
   }
   const Plan plan = plan_with_memory(*key.program, key.bucket);
@@ -49,9 +52,11 @@ const Runner::Entry& Runner::entry_for(const Key& key) {
     entries_.clear();
 
   const TableLayout layout(*key.program, key.bucket);
-  const bool is_paced = std::ranges::any_of(plan.dispatches, [](const Dispatch& each) { return each.multiplies > 0; });
-  Recording recording(plan, workspace_, context_, {layout.bytes(), pace_.multiplies(), key.timed});
-  return entries_.emplace(key, Entry{layout, std::move(recording), is_paced ? pace_.multiplies() : 0}).first->second;
+  Work total;
+  for (const Dispatch& each : plan.dispatches)
+    total = {total.multiplies + each.work.multiplies, total.bytes + each.work.bytes};
+  Recording recording(plan, workspace_, context_, {layout.bytes(), pace_.most(), key.timed});
+  return entries_.emplace(key, Entry{layout, std::move(recording), pace_for(total)}).first->second;
 }
 
 void Runner::start(const Program& program, const sfp_step& step) {
@@ -79,7 +84,7 @@ bool Runner::wait(std::chrono::milliseconds limit) {
   while (!waiting_.empty()) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     if (!context_.driver().wait(std::max(left, std::chrono::milliseconds(0)))) return false;
-    pace_.observe(waiting_.front().multiplies, Clock::now() - submitted_);
+    pace_.observe(waiting_.front().work, Clock::now() - submitted_);
     waiting_ = waiting_.subspan(1);
     if (!waiting_.empty()) submit_next();
   }

@@ -38,7 +38,7 @@ class Runner {
   struct Entry {
     TableLayout layout;
     Recording recording;
-    uint64_t multiplies;  // The pace that it was cut for, or 0 if no pace would cut it.
+    Work most;  // The pace that it was cut for, with 0 for a kind of work that it has none of.
   };
 
   Plan plan_with_memory(const Program& program, const Bucket& bucket);

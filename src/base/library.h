@@ -26,6 +26,9 @@ class Library {
 // the working directory, even where that has changed since the library was loaded.
 std::filesystem::path own_folder();
 
+// Keeps the library that this code is linked into loaded for the rest of the process.
+void pin_own_library();
+
 // The platform's file name for a module: "surefoot-NAME.so" or "surefoot-NAME.dll".
 std::filesystem::path module_file_name(std::string_view name);
 

@@ -102,10 +102,13 @@ DeviceRequest without_gpus(DeviceRequest request) {
 
 std::unique_ptr<Device> start_device(const Verdict& verdict, const DeviceRequest& request) {
   const std::string folder = cache_folder();
-  const sfp_device_options options{.threads = static_cast<uint32_t>(threads_for(request).threads),
-                                   .features_off = verdict.is_gpu() ? disabled_features() : 0,
-                                   .memory_limit = request.gpu_memory,
-                                   .cache_folder = folder.c_str()};
+  // Most drivers grant more than a card has, and then page it over the bus, which is slower than the CPU.
+  const bool holds_back = verdict.info.kind == SFP_DEVICE_DISCRETE && request.gpu_memory == 0 && !request.may_overfill;
+  const sfp_device_options options{
+      .threads = static_cast<uint32_t>(threads_for(request).threads),
+      .features_off = verdict.is_gpu() ? disabled_features() : 0,
+      .memory_limit = holds_back ? std::max<uint64_t>(verdict.info.free_bytes, 1) : request.gpu_memory,
+      .cache_folder = folder.c_str()};
   return std::make_unique<Device>(verdict.backend, verdict.index, options);
 }
 

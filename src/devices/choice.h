@@ -18,7 +18,8 @@ struct DeviceRequest {
   bool strict = false;
   int threads = 0;  // 0 takes the machine's budget.
   std::filesystem::path module_folder = own_folder();
-  uint64_t gpu_memory = 0;  // The most bytes to take on a GPU. 0 is no limit.
+  uint64_t gpu_memory = 0;    // The most bytes to take on a GPU. 0 is what it has free,
+  bool may_overfill = false;  // or with this, whatever its driver grants.
 };
 
 // Fails with SF_ERROR_ARGUMENT if the order, the thread count or SUREFOOT_GPU_DISABLE makes no sense.

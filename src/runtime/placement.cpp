@@ -57,6 +57,7 @@ class Placer {
 
   Pipeline place() {
     const bool wants_gpu = request_.gpu_layers != 0U;
+    request_.device.may_overfill = request_.gpu_layers.has_value();
     if (wants_gpu && (request_.gpu_layers || request_.device.gpu_memory > 0) && !names_gpu(request_.device)) {
       events_.emit({EventKind::kNote, "gpu_options_unused",
                     "the GPU options have no effect, since the device order names no GPU; name one, such as vulkan"});
@@ -160,7 +161,8 @@ class Placer {
     const bool shares_memory = gpu.info.kind != SFP_DEVICE_DISCRETE;
     const uint64_t needed =
         (plan.uses(Side::kCpu) ? bytes_to_start(plan.cpu) : 0) + (shares_memory ? plan.gpu.bytes(1) : 0);
-    const uint64_t available = std::max(available_memory(), shares_memory ? gpu.info.free_bytes : 0);
+    const uint64_t available =
+        std::max(available_memory(), shares_memory ? std::max(gpu.info.free_bytes, request_.device.gpu_memory) : 0);
     if (needed <= available) return std::nullopt;
     return Refusal{"out_of_memory",
                    formatted("with {} layers on it, the model needs {} of the host's memory, but only {} is available",
@@ -235,7 +237,7 @@ class Placer {
   }
 
   const Decoder& decoder_;
-  const PlacementRequest& request_;
+  PlacementRequest request_;
   const Events& events_;
   const Control* control_;
   uint32_t layers_;

@@ -146,15 +146,26 @@ TEST_F(Engine, ALongPrefillIsCutAndCanBeAbandonedBetweenSubmissions) {
 TEST(Pace, FollowsTheDeviceButNotItsJitter) {
   gpu::Pace pace(SFP_DEVICE_DISCRETE);
   const auto run_at = [&](double multiplies_a_second) {
-    const auto seconds = [&] { return static_cast<double>(pace.multiplies()) / multiplies_a_second; };
-    pace.observe(pace.multiplies(), std::chrono::duration<double>(seconds()));
+    const auto seconds = [&] { return static_cast<double>(pace.most().multiplies) / multiplies_a_second; };
+    pace.observe({.multiplies = pace.most().multiplies}, std::chrono::duration<double>(seconds()));
     return seconds();
   };
   for (const double speed : {5e9, 2e13, 4e10}) EXPECT_NEAR(run_at(speed), 0.075, 0.025) << speed;
-  const uint64_t settled = pace.multiplies();
+  const gpu::Work settled = pace.most();
   for (const double speed : {3e10, 6e10, 2e10}) run_at(speed);
-  pace.observe(1000, 1s);
-  EXPECT_EQ(pace.multiplies(), settled);
+  pace.observe({.multiplies = 1000}, 1s);
+  EXPECT_EQ(pace.most(), settled);
+  pace.observe({.multiplies = settled.multiplies / 8}, 1s);
+  EXPECT_LT(pace.most().multiplies, settled.multiplies / 8) << "a small submission that was slow counts too";
+}
+
+TEST(Pace, ATokenIsCutOnlyWhereItWouldComeNearTheWatchdog) {
+  gpu::Pace pace(SFP_DEVICE_INTEGRATED);
+  const gpu::Work token{.bytes = 3'800'000'000};
+  pace.observe(token, 500ms);
+  EXPECT_GT(pace.most().bytes, token.bytes);
+  pace.observe(token, 1500ms);
+  EXPECT_LT(pace.most().bytes, token.bytes / 4);
 }
 
 TEST_F(Engine, TheCacheGrowsWithoutASecondCopyAndGivesItsMemoryBack) {

@@ -81,7 +81,9 @@ void lower_attention(Lowering& lowering, sfp_id id) {
 
   const sfp_id rope = lowering.folded_into(id, 0);
   for (const Cache::Shard& shard : layer.shards) {
-    const uint64_t multiplies = uint64_t{2} * tiles * queries * shard.heads * size * pages * SFP_PAGE_TOKENS;
+    const uint64_t elements = uint64_t{2} * tiles * shard.heads * size * pages * SFP_PAGE_TOKENS;
+    const Work work =
+        bucket.rows > kFewRows ? Work{.multiplies = kFloatSlowness * queries * elements} : Work{.bytes = 2 * elements};
     lowering.add({.kernel = Kernel{"attention",
                                    lowering.context.features(SFP_FEATURE_SUBGROUPS),
                                    {octets, queries, query_lanes, lanes / query_lanes}},
@@ -92,7 +94,7 @@ void lower_attention(Lowering& lowering, sfp_id id) {
                                                 lowering.layout.pages, op.window, bits_of(op.scale), splits}),
                   .grid = {tiles, shard.heads, splits},
                   .ops = {id, rope},
-                  .multiplies = bucket.rows > kFewRows ? multiplies : 0});
+                  .work = work});
   }
   if (splits == 1) return;
   lowering.add({.kernel = Kernel{"merge"},

@@ -78,17 +78,18 @@ void add_matvec(Lowering& lowering, std::span<const Product> products, size_t in
       .reads = {lowering.input(first.op, 0), first.y, {lowering.program.vectors.whole()}},
       .result = results,
       .parameters = {layout.columns, layout.runs, layout.tile_quads, norm.gains, bits_of(norm.epsilon),
-                     static_cast<uint32_t>(first.combine), 0},
-      .grid = {0, rows, 1}};
+                     static_cast<uint32_t>(first.combine), rows},
+      .grid = {0, 1, 1}};
   for (const Product& product : products) {
     const Weight::Piece& piece = product.matrix->pieces[index];
     const auto start = static_cast<uint32_t>((product.result.range.offset - results.range.offset) / sizeof(float));
     add_target(dispatch, lowering, product, piece, start);
     dispatch.weight_bytes += rows * piece.memory.bytes;
     if (gated && &product != &first) continue;
-    dispatch.grid[0] += groups_for(piece.rows, kTileRows);
+    dispatch.grid[0] += rows * groups_for(piece.rows, kTileRows);
     dispatch.ops.push_back(product.op);
   }
+  dispatch.work.bytes = dispatch.weight_bytes;
   dispatch.reads.resize(6);
   dispatch.ops.push_back(norm.op);
   lowering.add(std::move(dispatch));
@@ -149,6 +150,7 @@ void add_matmul(Lowering& lowering, const Product& product, const Weight::Piece&
   const Tiling tiling(lowering, product);
   const auto [m, n, k] = lowering.context.limits().cooperative_shape;
   const uint32_t threads = 4 * lowering.context.driver().info().subgroup_size;
+  const uint64_t slowness = tiling.features == 0 ? kFloatSlowness : 1;
   Dispatch dispatch{.kernel = tiling.features == SFP_FEATURE_COOPERATIVE_MATRIX
                                   ? kernel_for("matmul", tiling.features, layout, {tiling.tile_rows, m, n, k, threads})
                                   : kernel_for("matmul", tiling.features, layout, {tiling.tile_rows}),
@@ -158,7 +160,7 @@ void add_matmul(Lowering& lowering, const Product& product, const Weight::Piece&
                                    static_cast<uint32_t>(product.combine), tiling.tiles, 0},
                     .grid = {tiling.tiles * groups_for(piece.rows, 64), 1, 1},
                     .ops = {product.op},
-                    .multiplies = uint64_t{tiling.tiles} * tiling.tile_rows * piece.rows * layout.columns,
+                    .work = {.multiplies = slowness * tiling.tiles * tiling.tile_rows * piece.rows * layout.columns},
                     .weight_bytes = tiling.tiles * piece.memory.bytes};
   add_target(dispatch, lowering, product, piece);
   lowering.add(std::move(dispatch));

@@ -19,6 +19,9 @@ void require_kernel(const sfp_graph& graph, const sfp_op& op, const Limits& limi
 // `tables` is where the step's tables will lie.
 Plan lower(const Program& program, const Bucket& bucket, const Context& context, Range tables);
 
+// How many times a multiply in plain F32 counts, beside one in bytes, in halves or on the matrix units.
+inline constexpr uint64_t kFloatSlowness = 8;
+
 struct Lowering {
   const Program& program;
   const Bucket& bucket;

@@ -115,7 +115,7 @@ void add_product_dots(Lowering& lowering, sfp_id id, uint64_t elements, TensorPa
                 .grid = {groups_for(elements, kTensorGroupThreads / lanes), 1, 1},
                 .ops = {id},
                 // Each needs two loads, and so takes as long as several of a tile's.
-                .multiplies = 8 * elements * rounded_up(parameters.depth, 4 * lanes)});
+                .work = {.multiplies = 8 * kFloatSlowness * elements * rounded_up(parameters.depth, 4 * lanes)}});
 }
 
 void add_product_tiles(Lowering& lowering, sfp_id id, uint64_t elements, TensorParameters parameters) {
@@ -131,7 +131,8 @@ void add_product_tiles(Lowering& lowering, sfp_id id, uint64_t elements, TensorP
                 .parameters = parameters.words(),
                 .grid = {tiles, 1, 1},
                 .ops = {id},
-                .multiplies = uint64_t{tiles} * kProductTile * kProductTile * rounded_up(parameters.depth, 16)});
+                .work = {.multiplies =
+                             kFloatSlowness * tiles * kProductTile * kProductTile * rounded_up(parameters.depth, 16)}});
   if (!converts) return;
   add_binary_dispatch(lowering, id, {result, {}}, 0,
                       {.rows = lowering.rows(id), .columns = parameters.columns, .kind = kNoJoin, .half_result = 1});

@@ -40,7 +40,7 @@ layout(binding = 4) restrict writeonly buffer Result { float result[]; };
 
 const uint OWN = QUERIES / QUERY_LANES;
 const uint STRIDE = PAGE_TOKENS + 1u;
-const float LOWEST = -3e38;
+const float LOWEST = -1e30;  // It stays finite when `exp` multiplies it by log2(e).
 
 shared vec4 features[POSITION_LANES * QUERIES * OCTETS * 2u];  // The queries, and at the end the sums.
 shared float weights[QUERIES * STRIDE];

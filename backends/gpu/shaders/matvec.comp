@@ -22,7 +22,7 @@ layout(push_constant) uniform Parameters {
   uint gains;
   float epsilon;
   uint combine;
-  uint unused;
+  uint rows;
   uvec4 target0;
   uvec4 target1;
   uvec4 target2;
@@ -123,11 +123,13 @@ shared vec2 shares[THREADS];
 void main() {
   // Decided here, or Direct3D's compiler merges it with the same test in a loop that threads leave at different times.
   bool has_norm = p.gains != NONE;
-  uint row = gl_WorkGroupID.y;
+  // Rows run fastest along the grid, so that the groups which share a tile find it in the cache.
+  uint row = GROUP_X % p.rows;
+  uint tile = GROUP_X / p.rows;
   uint tiles0 = (p.target0.x + TILE_ROWS - 1u) / TILE_ROWS;
   uint tiles1 = (p.target1.x + TILE_ROWS - 1u) / TILE_ROWS;
-  uint matrix = MATRICES < 2u || GROUP_X < tiles0 ? 0u : MATRICES < 3u || GROUP_X < tiles0 + tiles1 ? 1u : 2u;
-  uint tile = GROUP_X - (matrix == 0u ? 0u : matrix == 1u ? tiles0 : tiles0 + tiles1);
+  uint matrix = MATRICES < 2u || tile < tiles0 ? 0u : MATRICES < 3u || tile < tiles0 + tiles1 ? 1u : 2u;
+  tile -= matrix == 0u ? 0u : matrix == 1u ? tiles0 : tiles0 + tiles1;
 
   float squares = 0.0;
   vec2 sums = vec2(0.0);

@@ -2,6 +2,7 @@
 
 // Good to two roundings up to e^88, where `exp` may be off by 3 + 2|x|. It keeps a NaN.
 float exact_exp(float x) {
+  if ((floatBitsToUint(x) & 0x7FFFFFFFu) > 0x7F800000u) return x;  // A compiler may take comparisons to meet no NaN.
   float bounded = x < -87.0 ? -87.0 : x > 88.0 ? 88.0 : x;
   float twos = floor(bounded * 1.44269504 + 0.5);
   // ln 2 in two parts, of which the first is short enough for its product to be exact.

@@ -47,6 +47,8 @@ void* Library::symbol(const char* name) const {
 
 std::filesystem::path own_folder() { return std::filesystem::weakly_canonical(own_file()).parent_path(); }
 
+void pin_own_library() { dlopen(own_file().c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE); }
+
 std::filesystem::path module_file_name(std::string_view name) { return to_path(formatted("surefoot-{}.so", name)); }
 
 }  // namespace surefoot

@@ -38,6 +38,12 @@ std::filesystem::path own_folder() {
   return std::filesystem::path(name).parent_path();
 }
 
+void pin_own_library() {
+  static const wchar_t anchor = 0;
+  HMODULE module = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN, &anchor, &module);
+}
+
 std::filesystem::path module_file_name(std::string_view name) { return to_path(formatted("surefoot-{}.dll", name)); }
 
 }  // namespace surefoot

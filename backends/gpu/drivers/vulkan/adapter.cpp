@@ -90,11 +90,15 @@ struct Survey {
       return is_card && (each.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) == 0 ? 0 : each.size;
     });
     const auto index = adapter.main_heap = static_cast<uint32_t>(heap - heaps.begin());
-    info.total_bytes = heap->size;
-    // With no word of what others hold, an eighth is left for the desktop.
-    info.free_bytes = has_budget
-                          ? budget.heapBudget[index] - std::min(budget.heapBudget[index], budget.heapUsage[index])
-                          : heap->size - (heap->size / 8);
+    for (uint32_t each = 0; each < heaps.size(); ++each) {
+      if (is_card && each != index) continue;
+      const uint64_t size = heaps[each].size;
+      info.total_bytes += size;
+      // With no word of what others hold, an eighth is left for the desktop.
+      info.free_bytes += has_budget
+                             ? budget.heapBudget[each] - std::min(budget.heapBudget[each], budget.heapUsage[each])
+                             : size - (size / 8);
+    }
     if (is_card) return;
     info.free_bytes = std::min(info.free_bytes, available_memory());
     const std::span types(adapter.memory.memoryTypes, adapter.memory.memoryTypeCount);
@@ -175,6 +179,11 @@ struct Survey {
         .buffer_bytes = largest.maxMemoryAllocationSize,
         .groups_along_x = stated.maxComputeWorkGroupCount[0],
         .group_threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0])};
+    if (has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
+      const auto buffers =
+          query<VkPhysicalDeviceMaintenance4Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+      adapter.limits.buffer_bytes = std::min(adapter.limits.buffer_bytes, buffers.maxBufferSize);
+    }
     find_subgroups();
     if (has_fast_integer_dot()) adapter.info.features |= SFP_FEATURE_INTEGER_DOT;
     if (meets(SFP_FEATURE_FP16)) adapter.info.features |= SFP_FEATURE_FP16;
@@ -245,7 +254,7 @@ Requirements::Requirements(uint32_t features) {
 }  // namespace surefoot::gpu::vulkan
 
 std::vector<sfp_device_info> surefoot::backend::list_devices() {
-  const gpu::vulkan::Instance instance;
+  const gpu::vulkan::Instance& instance = gpu::vulkan::Instance::shared();
   std::vector<sfp_device_info> devices;
   for (VkPhysicalDevice device : instance.physical_devices())
     devices.push_back(gpu::vulkan::Adapter(instance, device).info);

@@ -81,6 +81,7 @@ class VulkanDriver final : public Driver {
     const VkResult result =
         device_.vkWaitForFences(device_.handle(), 1, &fence, VK_TRUE, std::chrono::nanoseconds(limit).count());
     if (result == VK_TIMEOUT) return false;
+    if (result != VK_SUCCESS) drain();  // After a lack of memory the work may still be under way.
     check(result, "finish its work");
     return true;
   }

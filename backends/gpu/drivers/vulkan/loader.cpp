@@ -1,5 +1,7 @@
 #include "gpu/drivers/vulkan/loader.h"
 
+#include <mutex>
+
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/path.h"
@@ -49,6 +51,19 @@ void check(VkResult result, std::string_view action) {
       fail(SF_ERROR_DEVICE, "Vulkan could not {}: VkResult {}; try updating the driver", action,
            static_cast<int>(result));
   }
+}
+
+const Instance& Instance::shared() {
+  static std::mutex mutex;
+  static const Instance* instance = nullptr;
+  static uint64_t owner = 0;
+  const std::scoped_lock lock(mutex);
+  if (owner != process_id()) {
+    instance = new Instance();
+    owner = process_id();
+    pin_own_library();
+  }
+  return *instance;
 }
 
 Instance::Instance()

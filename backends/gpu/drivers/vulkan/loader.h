@@ -64,8 +64,9 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(
 
 class Instance {
  public:
-  // Fails with SF_ERROR_DEVICE, and advice, where there is no loader or no driver.
-  Instance();
+  // The process has one, which is never destroyed: drivers are known to break when they are unloaded, or after a few
+  // instances have come and gone. Fails with SF_ERROR_DEVICE, and advice, where there is no loader or no driver.
+  static const Instance& shared();
 
   [[nodiscard]] std::vector<VkPhysicalDevice> physical_devices() const;
   // Null if there is none.
@@ -74,6 +75,8 @@ class Instance {
   SUREFOOT_INSTANCE_FUNCTIONS(SUREFOOT_DECLARE_FUNCTION)
 
  private:
+  Instance();
+
   std::unique_ptr<Library> library_;
   PFN_vkGetInstanceProcAddr find_;
   Owned<VkInstance> handle_;

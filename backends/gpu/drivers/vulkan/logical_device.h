@@ -32,7 +32,7 @@ class LogicalDevice {
   SUREFOOT_DEVICE_FUNCTIONS(SUREFOOT_DECLARE_FUNCTION)
 
  private:
-  Instance instance_;
+  const Instance& instance_ = Instance::shared();
   Adapter adapter_;
   Owned<VkDevice> handle_;
 };
