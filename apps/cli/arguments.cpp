@@ -96,8 +96,8 @@ void add_running_options(CLI::App& command, Arguments& arguments,
   add_number(command, "-t,--threads", arguments.threads, 0, 1024, "CPU threads [0: one for each physical core]")
       ->group(group);
   add_number(command, "-c,--context", arguments.context, size_t{1}, kMaxCount, context_help)->group(group);
-  add_number(command, "--gpu-layers", arguments.gpu_layers, 0, int32_t{kMaxCount},
-             "Layers to run on the GPU, with the rest on the CPU [as many as fit]")
+  add_number(command, "--gpu-layers", arguments.gpu_layers, -1, int32_t{kMaxCount},
+             "Layers to run on the GPU, with the rest on the CPU [-1: as many as fit]")
       ->group(group);
   const auto set_memory = [&](const std::string& text) { arguments.gpu_memory = parse_size("--gpu-memory", text); };
   command
@@ -108,8 +108,8 @@ void add_running_options(CLI::App& command, Arguments& arguments,
   if (command.get_name() != "devices" && command.get_name() != "verify") {
     // The name comes only after "=", so that MODEL is never taken for it and overwritten.
     command
-        .add_flag("--profile{surefoot-trace.json}", arguments.profile,
-                  "Print the time of each op, and write a Chrome trace [surefoot-trace.json]")
+        .add_flag("--profile{surefoot-profile.json}", arguments.profile,
+                  "Print the time of each op, and write a Chrome trace [surefoot-profile.json]")
         ->group(group);
   }
   add_text(command, "--quantize", arguments.quantize, "Convert float weights as they load: q8_0 or q4_0")

@@ -68,7 +68,7 @@ void report_profile(const Arguments& arguments, const Model& model) {
   if (arguments.profile.empty()) return;
   const json report = json::parse(model.profile());
   for (const char* phase : {"prefill", "decode"}) tell_phase(phase, report.at(phase));
-  write_trace_file(arguments.profile, model.trace() + '\n', std::ios::trunc);
+  write_trace_file(arguments.profile, model.timeline() + '\n', std::ios::trunc);
   const uint64_t untraced = report.at("untraced");
   tell(fmt::format("\nthe trace is in {}{}", arguments.profile,
                    untraced > 0 ? fmt::format(", without its last {}", count_text(untraced, "event")) : ""));

@@ -13,7 +13,9 @@ namespace {
 
 using nlohmann::json;
 
-std::string field(const json& object, const char* key) { return object.at(key).get<std::string>(); }
+std::string field(const json& object, const char* key) {
+  return object.at(key).is_null() ? "" : object.at(key).get<std::string>();
+}
 
 // JSON has null for what is not finite.
 std::string value_text(const json& value) {
@@ -61,6 +63,8 @@ void describe_divergence(const json& entry, VerifyRows& rows) {
   rows.summary.emplace_back("worst", fmt::format("row {}, column {} is {}, not {} within {}", worst.at("row").dump(),
                                                  worst.at("column").dump(), value_text(worst.at("actual")),
                                                  value_text(worst.at("expected")), error_text(worst.at("tolerance"))));
+  if (worst.at("expected").is_null())
+    rows.summary.emplace_back("", "so the fault is on the side that it is compared with");
 }
 
 void describe_first(const json& tensors, const std::string& status, VerifyRows& rows) {
@@ -80,6 +84,7 @@ VerifyRows rows_of_report(const std::string& report_json) {
                                "tolerance", "ratio", "status"}};
   for (const json& entry : report.at("tensors")) rows.tensors.push_back(tensor_from(entry));
 
+  const std::string trace = field(report, "against_trace");
   std::string counts;
   for (const char* status : {"passed", "wrong", "unsupported", "skipped"}) {
     const auto count = report.at("counts").at(status).get<size_t>();
@@ -87,7 +92,7 @@ VerifyRows rows_of_report(const std::string& report_json) {
   }
   rows.summary = {{"model", field(report, "model")},
                   {"device", fmt::format("{} ({})", field(report, "device"), field(report, "device_name"))},
-                  {"against", field(report, "against")},
+                  {"against", field(report, "against") + (trace.empty() ? "" : " in " + trace)},
                   {"steps", fmt::format("a prefill of {}, and a decode of one",
                                         count_text(report.at("tokens").size() - 1, "token"))},
                   {"tensors", counts}};

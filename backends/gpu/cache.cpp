@@ -19,9 +19,16 @@ Cache::Cache(std::span<const sfp_cache_layer> layers, Context& context, Transfer
 
 void Cache::add_page(uint32_t page) {
   constexpr uint32_t kLeastGrowth = 4;
-  if (page >= capacity_) {
+  if (page >= capacity_ && !layers_.empty()) {
+    uint64_t page_bytes = 0;
+    for (const Layer& layer : layers_) page_bytes += layer.shape.heads * layer.page_bytes();
+    // Pages that may never be used must not take the room that a layer needs to be copied.
+    const uint64_t spare = context_.spare_bytes() / 2;
+    const uint64_t for_copy = page_bytes / layers_.size() * capacity_;
+    const uint64_t affordable = (spare - std::min(spare, for_copy)) / page_bytes;
+    const auto growth = static_cast<uint32_t>(std::min<uint64_t>(affordable, std::max(kLeastGrowth, capacity_ / 4)));
     try {
-      resize(std::max(page + 1, capacity_ + std::max(kLeastGrowth, capacity_ / 4)));
+      resize(std::max(page + 1, capacity_ + growth));
     } catch (const Error& error) {
       if (error.status() != SF_ERROR_OUT_OF_MEMORY) throw;
       resize(page + 1);

@@ -34,6 +34,9 @@ class Context {
   // Makes `allocation` at least so large, without keeping its content.
   void reserve(Allocation& allocation, uint64_t bytes, Memory memory);
 
+  // How much more the limit on memory allows.
+  [[nodiscard]] uint64_t spare_bytes() const { return memory_limit_ == 0 ? UINT64_MAX : memory_limit_ - memory_used_; }
+
   // It changes when a buffer that recordings may refer to is replaced.
   [[nodiscard]] uint64_t layout() const { return layout_; }
   void change_layout() { ++layout_; }

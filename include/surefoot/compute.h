@@ -6,7 +6,8 @@
  * Results.  `out` has the result's shape, leading dimensions of 1 aside. It may be any of the inputs, or share memory
  *           with them. A call returns once its result is complete.
  * Failure.  A call that fails has changed none of its inputs, `out` included if it is one, so it is safe to repeat.
- *           Any other `out` may hold anything.
+ *           Any other `out` may hold anything. The exception is a GPU that is lost: the values that it alone held go
+ *           with it, and calls that need them fail until they are written again.
  * Threads.  A context and its tensors may be used from several threads at once, and the calls take turns. The event
  *           callback must not use them.
  */
@@ -40,7 +41,7 @@ typedef struct sf_compute_options {
 
 typedef struct sf_compute_info {
   size_t size;
-  const char* device; /* The one that was chosen, such as "vulkan:0". */
+  const char* device; /* The one that was chosen, such as "vulkan:0". Events tell of calls that ran elsewhere. */
 } sf_compute_info;
 
 SF_API sf_status sf_compute_create(const sf_compute_options* options, sf_compute** compute);
@@ -66,6 +67,9 @@ SF_API sf_status sf_tensor_create(sf_compute* compute, sf_type type, const size_
  * writes it only if it is `out`. Between calls it is yours. */
 SF_API sf_status sf_tensor_wrap(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, void* data,
                                 sf_tensor** tensor);
+/* The same for memory that is only to be read. It cannot be `out`, or be written to. */
+SF_API sf_status sf_tensor_wrap_const(sf_compute* compute, sf_type type, const size_t* shape, size_t rank,
+                                      const void* data, sf_tensor** tensor);
 /* These copy all the values, in the tensor's own type. `bytes` must be the tensor's size. */
 SF_API sf_status sf_tensor_write(sf_tensor* tensor, const void* from, size_t bytes);
 SF_API sf_status sf_tensor_read(const sf_tensor* tensor, void* into, size_t bytes);
@@ -75,13 +79,13 @@ SF_API void sf_tensor_free(sf_tensor* tensor);
 
 typedef int32_t sf_post_op_kind;
 enum {
-  SF_POST_RELU = 0,
-  SF_POST_GELU = 1, /* The exact one, with erf. */
-  SF_POST_SILU = 2,
-  SF_POST_SIGMOID = 3,
-  SF_POST_TANH = 4,
-  SF_POST_AFFINE = 5, /* a x + b. */
-  SF_POST_CLAMP = 6   /* To [a, b]. */
+  SF_POST_RELU = 1,
+  SF_POST_GELU = 2, /* The exact one, with erf. */
+  SF_POST_SILU = 3,
+  SF_POST_SIGMOID = 4,
+  SF_POST_TANH = 5,
+  SF_POST_AFFINE = 6, /* a x + b. */
+  SF_POST_CLAMP = 7   /* To [a, b]. */
 };
 
 /* Applied to each element of a result before it is stored. A call takes up to four, and applies them in order. */
@@ -113,7 +117,7 @@ enum { SF_MATMUL_TRANSPOSE_A = 1, SF_MATMUL_TRANSPOSE_B = 2 };
 SF_API sf_status sf_matmul(const sf_tensor* a, const sf_tensor* b, uint32_t flags, const sf_post_op* post_ops,
                            size_t post_op_count, sf_tensor* out);
 
-/* Along the last dimension. An element of minus infinity gets exactly 0. */
+/* Along the last dimension. An element of minus infinity gets exactly 0, but a row of nothing else is NaN. */
 SF_API sf_status sf_softmax(const sf_tensor* x, sf_tensor* out);
 
 /* (x - mean(x)) / sqrt(variance(x) + epsilon) * gains + bias, along the last dimension. `gains` and `bias` may each be

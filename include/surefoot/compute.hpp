@@ -12,6 +12,7 @@
 #include <ranges>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -123,7 +124,8 @@ class Compute {
   detail::Owned<sf_compute, sf_compute_free> handle_;
 };
 
-// The ranges that it takes hold its values in its own type, such as floats for F32 and uint16_t for F16.
+// The ranges that it takes hold its values in its own type: floats for F32, two-byte values for F16, or bytes for
+// either.
 class Tensor {
  public:
   // Zeros, on the device.
@@ -133,30 +135,34 @@ class Tensor {
     });
   }
 
-  // Wraps `memory`, which must outlive the calls that use the tensor.
+  // Wraps `memory`, which must outlive the calls that use the tensor. If it is const, so are the values.
   template <std::ranges::contiguous_range Memory>
   Tensor(const Compute& compute, Type type, std::vector<size_t> shape, Memory&& memory)
     requires std::ranges::borrowed_range<Memory>
       : type_(type), shape_(std::move(shape)) {
-    const std::span<std::byte> given = std::as_writable_bytes(std::span(memory));
+    const auto given = checked(std::span(memory));
     open(compute, [&](sf_tensor** tensor) {
-      return sf_tensor_wrap(compute.get(), static_cast<sf_type>(type_), shape_.data(), shape_.size(), given.data(),
-                            tensor);
+      const auto raw = static_cast<sf_type>(type_);
+      if constexpr (std::is_const_v<typename decltype(given)::element_type>) {
+        return sf_tensor_wrap_const(compute.get(), raw, shape_.data(), shape_.size(), given.data(), tensor);
+      } else {
+        return sf_tensor_wrap(compute.get(), raw, shape_.data(), shape_.size(), given.data(), tensor);
+      }
     });
-    if (given.size() != bytes()) {
+    if (given.size_bytes() != bytes()) {
       throw Error(SF_ERROR_ARGUMENT,
-                  "the tensor takes " + std::to_string(bytes()) + " bytes, not " + std::to_string(given.size()));
+                  "the tensor takes " + std::to_string(bytes()) + " bytes, not " + std::to_string(given.size_bytes()));
     }
   }
 
   template <std::ranges::contiguous_range Values>
   void write(const Values& from) {
-    call([&] { return sf_tensor_write(get(), std::ranges::data(from), std::span(from).size_bytes()); });
+    call([&] { return sf_tensor_write(get(), std::ranges::data(from), checked(std::span(from)).size_bytes()); });
   }
 
   template <std::ranges::contiguous_range Values>
   void read(Values&& into) const {
-    call([&] { return sf_tensor_read(get(), std::ranges::data(into), std::span(into).size_bytes()); });
+    call([&] { return sf_tensor_read(get(), std::ranges::data(into), checked(std::span(into)).size_bytes()); });
   }
 
   [[nodiscard]] Type type() const noexcept { return type_; }
@@ -175,6 +181,13 @@ class Tensor {
   friend void softmax(const Tensor& x, Tensor& out);
   friend void layer_norm(const Tensor& x, Tensor& out, const NormOptions& options);
   friend void rms_norm(const Tensor& x, Tensor& out, const NormOptions& options);
+
+  template <class Value, size_t kExtent>
+  [[nodiscard]] std::span<Value> checked(std::span<Value, kExtent> values) const {
+    const bool fits = type_ == Type::kF16 ? sizeof(Value) == 2 : std::is_same_v<std::remove_const_t<Value>, float>;
+    if (!fits && sizeof(Value) != 1) throw Error(SF_ERROR_ARGUMENT, "the values are not of the tensor's type");
+    return values;
+  }
 
   template <class Call>
   void call(const Call& function) const {

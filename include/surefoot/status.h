@@ -18,7 +18,7 @@ enum {
   SF_ERROR_TEMPLATE = 8,       /* The chat template is malformed, or refused the conversation. */
   SF_ERROR_CONTEXT_FULL = 9,   /* The prompt is longer than the context. */
   SF_ERROR_OUT_OF_MEMORY = 10, /* The model or its context does not fit. */
-  SF_ERROR_DEVICE = 11,        /* No allowed device can run the model. */
+  SF_ERROR_DEVICE = 11,        /* No allowed device can do the work, or the one in use failed. */
   SF_ERROR_NUMERIC = 12,       /* The model computed NaN or infinity. */
   SF_ERROR_INTERNAL = 13       /* A bug in Surefoot. */
 };

@@ -90,13 +90,15 @@ typedef struct sf_model_options {
   sf_progress_callback on_progress;
   sf_event_callback on_event;
   void* user_data; /* The callbacks are called only until the call that takes these options returns. */
-  /* How many layers run on a GPU, if `device` leads to one. The rest run on the CPU. SF_DEFAULT: as many as fit. */
+  /* How many layers run on a GPU, if `device` leads to one. The rest run on the CPU. SF_DEFAULT: as many as fit.
+   * 0 means none, and starts no driver. */
   int32_t gpu_layers;
-  /* Non-zero: time every op for sf_model_get_profile and sf_model_get_trace, at some cost in speed. */
+  /* Non-zero: time every op for sf_model_get_profile and sf_model_get_timeline, at some cost in speed. */
   int32_t profile;
   /* The most bytes to take on a GPU. 0 is what it has free. */
   uint64_t gpu_memory;
-  /* The tokens of KV cache, over all sessions, to leave room for on a GPU. 0 is the model's own length, up to 4096. */
+  /* The context length of sessions that set none, which a GPU leaves room for. 0 is the model's own length, and room
+   * for up to 4096 tokens of it. */
   size_t context_length;
 } sf_model_options;
 
@@ -122,7 +124,7 @@ SF_API sf_status sf_model_get_info(const sf_model* model, const sf_model_info** 
  * docs/api.md. Free it with sf_free. */
 SF_API sf_status sf_model_get_profile(const sf_model* model, char** json);
 /* The kernels that were timed, as JSON in Chrome's Trace Event Format. Free it with sf_free. */
-SF_API sf_status sf_model_get_trace(const sf_model* model, char** json);
+SF_API sf_status sf_model_get_timeline(const sf_model* model, char** json);
 SF_API void sf_model_free(sf_model* model);
 
 /* Describes a model's files without loading weights, as the JSON object of docs/api.md. Free it with sf_free. */
@@ -164,7 +166,7 @@ typedef struct sf_session_options {
   const char* system_prompt;
   /* In place of the model's own: Jinja source, or one of the names in docs/chat-templates.md, such as "chatml". */
   const char* chat_template;
-  /* The most tokens to hold. 0 is the model's own length. Memory is taken as the conversation grows. */
+  /* The most tokens to hold. 0 leaves it to the model's options. Memory is taken as the conversation grows. */
   size_t context_length;
   sf_event_callback on_event;
   void* user_data; /* Must stay valid for the life of the session. */

@@ -241,10 +241,10 @@ class Model {
     return detail::Owned<char>(json).get();
   }
 
-  // The JSON of sf_model_get_trace.
-  [[nodiscard]] std::string trace() const {
+  // The JSON of sf_model_get_timeline.
+  [[nodiscard]] std::string timeline() const {
     char* json = nullptr;
-    detail::check(sf_model_get_trace(get(), &json));
+    detail::check(sf_model_get_timeline(get(), &json));
     return detail::Owned<char>(json).get();
   }
 

@@ -19,7 +19,7 @@ typedef struct sf_verify_options {
 
 #define SF_VERIFY_OPTIONS_INIT {sizeof(sf_verify_options), NULL, NULL, NULL, NULL}
 
-/* Runs each op of the model at `path` on the device that `model_options` choose, and compares the results. It never
+/* Runs each op of the model at `path` on the first device of `model_options`, and compares the results. It never
  * falls back to another device, whatever `strict` says. Progress counts bytes of weights.
  *
  * SF_OK means that the checks ran: `*passed` is then non-zero if no tensor is wrong and the device lacks no op, and

@@ -14,6 +14,7 @@ struct sf_compute {
 
 struct sf_tensor {
   surefoot::compute::Array array;
+  bool is_const = false;
 };
 
 namespace surefoot::api {
@@ -23,10 +24,10 @@ namespace {
 static_assert(int{SF_BINARY_ADD} == SFP_BINARY_ADD && int{SF_BINARY_SUBTRACT} == SFP_BINARY_SUBTRACT &&
               int{SF_BINARY_MULTIPLY} == SFP_BINARY_MULTIPLY && int{SF_BINARY_DIVIDE} == SFP_BINARY_DIVIDE &&
               int{SF_BINARY_MINIMUM} == SFP_BINARY_MINIMUM && int{SF_BINARY_MAXIMUM} == SFP_BINARY_MAXIMUM);
-static_assert(int{SF_POST_RELU} == SFP_POST_RELU && int{SF_POST_GELU} == SFP_POST_GELU &&
-              int{SF_POST_SILU} == SFP_POST_SILU && int{SF_POST_SIGMOID} == SFP_POST_SIGMOID &&
-              int{SF_POST_TANH} == SFP_POST_TANH && int{SF_POST_AFFINE} == SFP_POST_AFFINE &&
-              int{SF_POST_CLAMP} == SFP_POST_CLAMP);
+static_assert(SF_POST_RELU == SFP_POST_RELU + 1 && SF_POST_GELU == SFP_POST_GELU + 1 &&
+              SF_POST_SILU == SFP_POST_SILU + 1 && SF_POST_SIGMOID == SFP_POST_SIGMOID + 1 &&
+              SF_POST_TANH == SFP_POST_TANH + 1 && SF_POST_AFFINE == SFP_POST_AFFINE + 1 &&
+              SF_POST_CLAMP == SFP_POST_CLAMP + 1);
 
 Format format_of_type(sf_type type) {
   if (type != SF_TYPE_F32 && type != SF_TYPE_F16) fail(SF_ERROR_ARGUMENT, "{} is not one of the SF_TYPE_ values", type);
@@ -47,7 +48,7 @@ std::vector<sfp_post_op> checked_post_ops(const sf_post_op* first, size_t count)
     }
     const bool has_numbers = given.kind == SF_POST_AFFINE || given.kind == SF_POST_CLAMP;
     post_ops.push_back(
-        {static_cast<sfp_post_op_kind>(given.kind), has_numbers ? given.a : 0, has_numbers ? given.b : 0});
+        {static_cast<sfp_post_op_kind>(given.kind - 1), has_numbers ? given.a : 0, has_numbers ? given.b : 0});
   }
   return post_ops;
 }
@@ -60,11 +61,16 @@ std::span<Byte> all_values(const compute::Array& array, Byte* first, size_t byte
   return required_array(first, bytes, name);
 }
 
+compute::Array& writable(sf_tensor* tensor, const char* name) {
+  if (required(tensor, name)->is_const) fail(SF_ERROR_ARGUMENT, "`{}` wraps memory that is only to be read", name);
+  return tensor->array;
+}
+
 sf_status normalize_tensor(sfp_op_kind kind, const sf_tensor* x, const sf_tensor* gains, const sf_tensor* bias,
                            float epsilon, sf_tensor* out) {
   return attempt([&] {
     compute::norm(kind, required(x, "x")->array, gains != nullptr ? &gains->array : nullptr,
-                  bias != nullptr ? &bias->array : nullptr, epsilon, required(out, "out")->array);
+                  bias != nullptr ? &bias->array : nullptr, epsilon, writable(out, "out"));
   });
 }
 
@@ -112,9 +118,16 @@ sf_status sf_tensor_wrap(sf_compute* compute, sf_type type, const size_t* shape,
   });
 }
 
+sf_status sf_tensor_wrap_const(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, const void* data,
+                               sf_tensor** tensor) {
+  const sf_status status = sf_tensor_wrap(compute, type, shape, rank, const_cast<void*>(data), tensor);
+  if (status == SF_OK) (*tensor)->is_const = true;
+  return status;
+}
+
 sf_status sf_tensor_write(sf_tensor* tensor, const void* from, size_t bytes) {
   return attempt([&] {
-    compute::Array& array = required(tensor, "tensor")->array;
+    compute::Array& array = writable(tensor, "tensor");
     array.context()->write(array, all_values(array, static_cast<const std::byte*>(from), bytes, "from"));
   });
 }
@@ -134,7 +147,7 @@ sf_status sf_binary(sf_binary_op op, const sf_tensor* a, const sf_tensor* b, con
     if (op < SF_BINARY_ADD || op > SF_BINARY_MAXIMUM)
       fail(SF_ERROR_ARGUMENT, "{} is not one of the SF_BINARY_ values", op);
     compute::binary(static_cast<sfp_binary>(op), required(a, "a")->array, required(b, "b")->array,
-                    checked_post_ops(post_ops, post_op_count), required(out, "out")->array);
+                    checked_post_ops(post_ops, post_op_count), writable(out, "out"));
   });
 }
 
@@ -145,12 +158,12 @@ sf_status sf_matmul(const sf_tensor* a, const sf_tensor* b, uint32_t flags, cons
       fail(SF_ERROR_ARGUMENT, "the flags {:#x} are not all SF_MATMUL_ values", flags);
     }
     compute::matmul(required(a, "a")->array, required(b, "b")->array, flags, checked_post_ops(post_ops, post_op_count),
-                    required(out, "out")->array);
+                    writable(out, "out"));
   });
 }
 
 sf_status sf_softmax(const sf_tensor* x, sf_tensor* out) {
-  return attempt([&] { compute::softmax(required(x, "x")->array, required(out, "out")->array); });
+  return attempt([&] { compute::softmax(required(x, "x")->array, writable(out, "out")); });
 }
 
 sf_status sf_layer_norm(const sf_tensor* x, const sf_tensor* gains, const sf_tensor* bias, float epsilon,

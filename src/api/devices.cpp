@@ -53,7 +53,7 @@ std::vector<Verdict> all_verdicts(const DeviceRequest& request, const Verdict& c
           ? probe_gpus("vulkan", request.module_folder)
           : std::vector<Verdict>{{.id = "vulkan",
                                   .code = "not_asked",
-                                  .reason = "no GPU driver was loaded, as the device order names none"}};
+                                  .reason = "no GPU driver was loaded, as the options ask for no GPU"}};
   for (const KnownDevice& known : known_devices()) verdicts.push_back(probe(known, request.module_folder));
   for (Verdict& verdict : verdicts) {
     if (verdict.id == chosen.id) verdict = chosen;
@@ -63,7 +63,7 @@ std::vector<Verdict> all_verdicts(const DeviceRequest& request, const Verdict& c
       verdict.backend = nullptr;
     }
     if (!verdict.reason.empty()) continue;
-    if (verdict.is_gpu()) {
+    if (verdict.is_gpu() && !names_gpu(request)) {
       verdict.reason = formatted("to use it, name it: --device {0}, or SUREFOOT_DEVICE={0}", verdict.id);
     } else if (verdict.id == "reference" || chosen.id.empty()) {
       verdict.reason = "it was not asked for";
@@ -89,7 +89,8 @@ Json plan_for(const Decoder& decoder, const Pipeline& pipeline, uint64_t gpu_mem
     fits = fits && needed <= available;
     if (fits && footprint.cache_bytes_per_token > 0) {
       context_that_fits =
-          std::min(context_that_fits, SFP_PAGE_TOKENS + ((available - needed) / footprint.cache_bytes_per_token));
+          std::min(context_that_fits, SFP_PAGE_TOKENS + ((available - needed) / (footprint.cache_bytes_per_token +
+                                                                                 footprint.copied_bytes_per_token)));
     }
     shares.push_back({{"device", device.id},
                       {"holds", share_text(plan, side, layers)},
@@ -138,7 +139,8 @@ Json report_on_devices(const char* path, const ModelOptions& options) {
   }
   report["reason"] = chosen.reason;
 
-  for (const Verdict& verdict : all_verdicts(options.device, chosen, listener.rejections))
+  for (const Verdict& verdict : all_verdicts(options.gpu_layers == 0U ? without_gpus(options.device) : options.device,
+                                             chosen, listener.rejections))
     report["devices"].push_back(entry_for(verdict));
   return report;
 }

@@ -100,7 +100,7 @@ sf_status sf_model_get_profile(const sf_model* model, char** json) {
   });
 }
 
-sf_status sf_model_get_trace(const sf_model* model, char** json) {
+sf_status sf_model_get_timeline(const sf_model* model, char** json) {
   return attempt([&] {
     char*& result = output(json, "json");
     result = hand_over(trace_of(required(model, "model")->model->executor->profile()));

@@ -84,6 +84,8 @@ ThreadBudget threads_for(const DeviceRequest& request) {
   return request.threads > 0 ? ThreadBudget{request.threads, "as asked"} : thread_budget();
 }
 
+std::string first_name_in(const DeviceRequest& request) { return names_in(request).front(); }
+
 bool names_gpu(const DeviceRequest& request) { return std::ranges::any_of(names_in(request), is_gpu_name); }
 
 bool admits_gpus(const DeviceRequest& request) {

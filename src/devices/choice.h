@@ -27,6 +27,8 @@ void validate(const DeviceRequest& request);
 
 ThreadBudget threads_for(const DeviceRequest& request);
 
+std::string first_name_in(const DeviceRequest& request);
+
 // Whether the order names a GPU.
 bool names_gpu(const DeviceRequest& request);
 

@@ -11,8 +11,8 @@ namespace {
 
 bool is_logged(EventKind kind) {
   const std::string level = environment_variable("SUREFOOT_LOG");
-  if (level.empty() || level == "off" || level == "0") return false;
-  return level != "warning" || kind == EventKind::kFallback || kind == EventKind::kNote;
+  if (level == "info" || level == "debug" || level == "1") return true;
+  return level.starts_with("warn") && (kind == EventKind::kFallback || kind == EventKind::kNote);
 }
 
 }  // namespace

@@ -12,6 +12,19 @@ bool all_finite(std::span<const float> values) {
   return carries >> 31 == 0;
 }
 
+template <typename Action>
+void naming_the_gpu(const Pipeline& pipeline, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (!pipeline.plan().uses(Side::kGpu) || error.status() == SF_CANCELLED) throw;
+    fail(error.status(), "{}: {}; {}", pipeline.device_id(), error.what(),
+         error.status() == SF_ERROR_OUT_OF_MEMORY
+             ? "clear the conversation, or load the model with its context length set"
+             : "load the model again, or on the CPU");
+  }
+}
+
 }  // namespace
 
 // The sole use of the devices, first come first served.
@@ -63,7 +76,7 @@ std::optional<sfp_counters> Executor::gpu_counters() {
 void Executor::step(const Batch& batch, std::span<float> logits, const Control& control) {
   {
     const Turn turn(*this, control);
-    pipeline_.run(batch, logits, control, profile_);
+    naming_the_gpu(pipeline_, [&] { pipeline_.run(batch, logits, control, profile_); });
   }
   if (!all_finite(logits)) {
     fail(SF_ERROR_NUMERIC, "the model gave NaN or infinite logits on {}; its weights are probably damaged",
@@ -87,7 +100,7 @@ uint32_t Executor::take_page_in_turn() {
     if (has_memory) break;
   }
   if (page == references_.size()) references_.push_back(0);
-  pipeline_.add_page(page);
+  naming_the_gpu(pipeline_, [&] { pipeline_.add_page(page); });
   references_[page] = 1;
   return page;
 }

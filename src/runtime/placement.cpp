@@ -41,7 +41,7 @@ std::string detour_text(const Detour& detour) {
 std::string footprint_text(const Footprint& footprint, uint64_t context) {
   return formatted("{} of weights, {} of KV cache at {} tokens and {} to work in",
                    formatted_bytes(footprint.weight_bytes), formatted_bytes(footprint.cache_bytes(context)), context,
-                   formatted_bytes(footprint.working_bytes));
+                   formatted_bytes(footprint.working_bytes + (context * footprint.copied_bytes_per_token)));
 }
 
 class Placer {
@@ -61,6 +61,9 @@ class Placer {
     if (wants_gpu && (request_.gpu_layers || request_.device.gpu_memory > 0) && !names_gpu(request_.device)) {
       events_.emit({EventKind::kNote, "gpu_options_unused",
                     "the GPU options have no effect, since the device order names no GPU; name one, such as vulkan"});
+    }
+    if (!wants_gpu && names_gpu(request_.device)) {
+      events_.emit({EventKind::kNote, "no_gpu_layers", "no GPU is used, since the number of GPU layers is set to 0"});
     }
     DeviceSearch search(wants_gpu ? request_.device : without_gpus(request_.device), events_);
     for (;;) {

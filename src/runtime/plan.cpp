@@ -47,6 +47,9 @@ Footprint footprint_of(const std::vector<Segment>& segments, Side side) {
     }
     footprint.cache_bytes_per_token += segment.graph.cache_bytes_per_token();
     footprint.working_bytes += working_bytes_of(segment.graph);
+    if (const uint32_t layers = segment.graph.view().cache_layer_count; side == Side::kGpu && layers > 0) {
+      footprint.copied_bytes_per_token = segment.graph.cache_bytes_per_token() / layers;
+    }
   }
   footprint.working_bytes += 2 * std::min(largest_weight, kMostStaged);  // Weights arrive through two buffers.
   return footprint;
@@ -173,6 +176,10 @@ class Ladder {
 
 uint64_t Footprint::cache_bytes(uint64_t tokens) const {
   return (tokens + SFP_PAGE_TOKENS - 1) / SFP_PAGE_TOKENS * SFP_PAGE_TOKENS * cache_bytes_per_token;
+}
+
+uint64_t Footprint::bytes(uint64_t tokens) const {
+  return weight_bytes + working_bytes + cache_bytes(tokens) + (tokens * copied_bytes_per_token);
 }
 
 bool Plan::uses(Side side) const { return std::ranges::count(segments, side, &Segment::side) > 0; }

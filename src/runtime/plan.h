@@ -19,10 +19,11 @@ namespace surefoot {
 struct Footprint {
   uint64_t weight_bytes = 0;
   uint64_t cache_bytes_per_token = 0;
-  uint64_t working_bytes = 0;  // An estimate, on the high side.
+  uint64_t working_bytes = 0;           // An estimate, on the high side.
+  uint64_t copied_bytes_per_token = 0;  // A GPU holds one layer of the cache twice while it grows.
 
   [[nodiscard]] uint64_t cache_bytes(uint64_t tokens) const;
-  [[nodiscard]] uint64_t bytes(uint64_t tokens) const { return weight_bytes + working_bytes + cache_bytes(tokens); }
+  [[nodiscard]] uint64_t bytes(uint64_t tokens) const;
 };
 
 // An op that the GPU lacks, with its like in other layers.

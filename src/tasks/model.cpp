@@ -40,7 +40,8 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
   Model model{.name = checkpoint.name,
               .config = checkpoint.config,
               .sampling = checkpoint.sampling,
-              .weight_bytes = decoder.graph.weight_bytes()};
+              .weight_bytes = decoder.graph.weight_bytes(),
+              .context = options.context > 0 ? options.context : checkpoint.config.context};
   model.tokenizer = std::make_shared<const Tokenizer>(std::move(checkpoint.vocabulary));
   require_embeddings(*model.tokenizer, model.config.vocabulary);
   model.executor =

@@ -31,6 +31,7 @@ struct Model {
   DecoderConfig config;
   SamplingDefaults sampling;
   uint64_t weight_bytes = 0;
+  uint64_t context = 0;  // For a session that sets none.
   std::shared_ptr<const Tokenizer> tokenizer;
   std::shared_ptr<Executor> executor;
 };

@@ -9,7 +9,7 @@ namespace surefoot {
 namespace {
 
 SessionOptions resolved(SessionOptions options, const Model& model) {
-  if (options.context_length == 0) options.context_length = model.config.context;
+  if (options.context_length == 0) options.context_length = model.context;
   if (options.context_length > model.config.context) {
     options.events.emit({EventKind::kNote, "context_beyond_training",
                          formatted("the model was trained for {} tokens of context, and may write nonsense past that",

@@ -103,7 +103,7 @@ Estimate estimate_product(const Estimate& x, const sfp_weight& matrix, Arithmeti
   std::vector<Matrix> inputs = x.variances;
   std::vector<SumNoise> sums;
   for (size_t row = 0; row < rows; ++row) {
-    const bool halves = arithmetic.halves && row + 1 < rows;
+    const bool halves = arithmetic.halves && Format{matrix.format} != Format::kF32 && row + 1 < rows;
     for (Matrix& track : inputs) add_activation_noise(x.values.row(row), {bytes, halves}, track.row(row));
     sums.emplace_back(x.values.row(row), halves);
   }

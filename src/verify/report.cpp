@@ -12,6 +12,8 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::array kStatusNames = {"passed", "wrong", "unsupported", "skipped"};
 
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json json_of(const Finding& finding) {
   const Label& label = finding.label;
   Json entry = {{"name", label.name},
@@ -21,10 +23,10 @@ Json json_of(const Finding& finding) {
                 {"layer", label.layer ? Json(*label.layer) : Json()},
                 {"shape", {finding.rows, finding.columns}},
                 {"type", label.type},
-                {"weights", label.weights},
+                {"weights", or_null(label.weights)},
                 {"kernels", finding.kernels},
                 {"status", kStatusNames.at(static_cast<size_t>(finding.status))},
-                {"reason", finding.reason}};
+                {"reason", or_null(finding.reason)}};
   const Comparison found = finding.comparison.value_or(Comparison{});
   const Json figures = {{"max_error", found.max_error},
                         {"rms_error", found.rms_error},
@@ -84,10 +86,15 @@ const Finding* Report::first_divergence() const {
 
 std::string Report::json() const {
   const Finding* first = first_divergence();
-  Json report = {{"passed", passed()},       {"model", subject.model},
-                 {"device", subject.device}, {"device_name", subject.device_name},
-                 {"against", against},       {"tokens", subject.tokens},
-                 {"counts", Json::object()}, {"first_divergence", first != nullptr ? json_of(*first) : Json()},
+  Json report = {{"passed", passed()},
+                 {"model", subject.model},
+                 {"device", subject.device},
+                 {"device_name", subject.device_name},
+                 {"against", against},
+                 {"against_trace", or_null(against_trace)},
+                 {"tokens", subject.tokens},
+                 {"counts", Json::object()},
+                 {"first_divergence", first != nullptr ? json_of(*first) : Json()},
                  {"tensors", Json::array()}};
   for (size_t status = 0; status < kStatusNames.size(); ++status) {
     report["counts"][kStatusNames[status]] =

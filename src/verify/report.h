@@ -27,7 +27,8 @@ Finding judge(const Record& record, const Record& against);
 
 struct Report {
   Subject subject;
-  std::string against;
+  std::string against;            // A device,
+  std::string against_trace;      // and the file that holds its results, if one does.
   std::vector<Finding> findings;  // In the order of the model's ops.
 
   // Nothing is wrong, and the device lacks no op.

@@ -111,7 +111,6 @@ Trial Trials::of_op(sfp_id op) const {
 Trial Trials::of_block(Block block) const {
   Trial trial{.label = label_for(block.last, ".fused"), .job = job_for(ops_of(block), kBlockPages)};
   trial.label.scope = "block";
-  trial.label.op = formatted("{} to {}", model_.op({block.first}).name, model_.op({block.last}).name);
   trial.label.weights.clear();
   return trial;
 }

@@ -25,6 +25,7 @@ std::pair<size_t, size_t> rows_of_step(size_t step, size_t rows) {
 // With no graph, since a device that lacks an op is to be reported on and not passed over.
 Choice start_strictly(DeviceRequest request, const Events& events) {
   request.strict = true;
+  request.order = first_name_in(request);
   return choose_device(request, Graph{}, events);
 }
 
@@ -207,6 +208,9 @@ void validate_options(const Options& options) {
   if (options.against) validate({.order = *options.against});
   if (!options.against_trace) return;
   if (options.against) fail(SF_ERROR_ARGUMENT, "compare with a device or with a trace, not with both");
+  if (std::error_code absent; options.save && equivalent(*options.save, *options.against_trace, absent)) {
+    fail(SF_ERROR_ARGUMENT, "the new trace would replace the one to compare with; save it under another name");
+  }
   if (options.prompt) fail(SF_ERROR_ARGUMENT, "a trace brings its own tokens, so no prompt can be given with one");
 }
 
@@ -217,10 +221,6 @@ Steps steps_in(const Trace& trace, uint32_t embeddings) {
     refuse(SF_ERROR_CORRUPT, trace.path(), "the trace's tokens are not a prompt for this model");
   }
   return {tokens};
-}
-
-std::string trace_text(const Trace& trace) {
-  return formatted("{} in {}", trace.subject().device, to_utf8(trace.path()));
 }
 
 }  // namespace
@@ -256,8 +256,8 @@ Report verify_model(const std::filesystem::path& path, const Options& options) {
 
   const Verifier::Parties parties{device, other ? &*other : nullptr, trace ? &*trace : nullptr,
                                   writer ? &*writer : nullptr};
-  Report report{subject, trace ? trace_text(*trace) : subject.baseline, Verifier(graph, steps, parties, control).run()};
-  trace.reset();  // The new one may replace it.
+  Report report{subject, trace ? trace->subject().device : subject.baseline, trace ? to_utf8(trace->path()) : "",
+                Verifier(graph, steps, parties, control).run()};
   if (writer) writer->finish(subject);
   return report;
 }
@@ -272,7 +272,7 @@ Report compare_traces(const std::filesystem::path& path, const std::filesystem::
   };
   if (ours.subject().tokens != theirs.subject().tokens) refuse_pair("they are of different prompts");
 
-  Report report{ours.subject(), trace_text(theirs)};
+  Report report{ours.subject(), theirs.subject().device, to_utf8(against)};
   for (const Label& label : theirs.labels()) {
     const Record other = theirs.read(label);
     const Record record = ours.read(label, other.baseline.rows(), other.baseline.columns);

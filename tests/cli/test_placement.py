@@ -30,7 +30,21 @@ def test_a_size_that_is_not_clear_is_wrong_usage(surefoot, size):
 
 def test_gpu_options_without_a_gpu_say_that_they_do_nothing(surefoot, random_model):
     assert codes(surefoot.json("generate", random_model, *STORY, "--gpu-layers", 1)) == ["gpu_options_unused"]
-    assert "--gpu-layers takes" in surefoot.fails("devices", "--gpu-layers", -1, status=2)
+    assert "--gpu-layers takes" in surefoot.fails("devices", "--gpu-layers", -2, status=2)
+
+
+def test_the_planned_context_fits_in_the_least_memory_that_is_said_to_hold_it(surefoot, synthesise, faulty):
+    model, card = synthesise("tiny", "Q4_0"), faulty(profile="discrete")
+    options = ("--device", "vulkan", "--strict", "-c", 2048, "--gpu-memory")
+    too_little, enough = 1024, 65536
+    while enough - too_little > 16:
+        middle = (too_little + enough) // 2
+        if surefoot.json("devices", model, *options, f"{middle}K", env=card)["chosen"]:
+            enough = middle
+        else:
+            too_little = middle
+    report = surefoot.json("bench", model, "-d", 2032, "-p", 9, "-n", 7, "-r", 1, *options, f"{enough}K", env=card)
+    assert report["device"] == "vulkan:0"
 
 
 def test_devices_describes_a_gpu_and_says_how_to_use_it(surefoot, vulkan):
@@ -116,14 +130,14 @@ def test_a_profile_has_each_op_by_phase_and_a_trace_with_a_track_for_each_device
 def test_each_command_that_runs_a_model_can_profile_it(surefoot, random_model, command):
     result = surefoot(command[0], "--profile", random_model, *command[1:], stdin="hello there\n")
     assert re.search(r"^prefill: .*\n +op +kernel", result.stderr, re.MULTILINE)
-    assert len(json.loads((surefoot.home / "surefoot-trace.json").read_text())["traceEvents"]) > 20
+    assert len(json.loads((surefoot.home / "surefoot-profile.json").read_text())["traceEvents"]) > 20
 
 
 def test_a_trace_file_that_would_fail_or_harm_is_refused_before_the_run(surefoot, random_model):
     assert "cannot write the trace" in surefoot.fails("generate", random_model, *STORY, "--profile=absent/trace.json")
     assert "over" in surefoot.fails("generate", random_model, *STORY, f"--profile={random_model}", status=2)
     surefoot.fails("generate", "absent.gguf", *STORY, "--profile")
-    assert not (surefoot.home / "surefoot-trace.json").exists()
+    assert not (surefoot.home / "surefoot-profile.json").exists()
 
 
 def test_bench_counts_nothing_without_a_gpu(surefoot, random_model):

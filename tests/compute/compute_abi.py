@@ -45,7 +45,7 @@ def array_of(kind, items):
 
 
 def post_op_array(post_ops):
-    return array_of(PostOp, [PostOp(POST_OPS.index(name), a, b) for name, a, b in post_ops])
+    return array_of(PostOp, [PostOp(1 + POST_OPS.index(name), a, b) for name, a, b in post_ops])
 
 
 class Compute:

@@ -121,6 +121,13 @@ TEST_F(ComputeApi, BadArgumentsAreRefused) {
       {"the argument `out` is NULL", [&] { detail::check(sf_softmax(x.get(), nullptr)); }},
       {"the argument `post_ops` is NULL",
        [&] { detail::check(sf_binary(SF_BINARY_ADD, x.get(), x.get(), nullptr, 1, x.get())); }},
+      {"the values are not of the tensor's type", [&] { x.write(std::vector<int>(2)); }},
+      {"the values are not of the tensor's type", [&] { const Tensor wrapped(compute_, Type::kF16, {6}, three); }},
+      {"`out` wraps memory that is only to be read",
+       [&] {
+         Tensor constant(compute_, Type::kF32, {3}, std::span<const float>(three));
+         softmax(constant, constant);
+       }},
       {"the argument `data` is NULL", [&] { const Tensor wrapped(compute_, Type::kF32, {2}, std::span<float>()); }},
       {"the thread count must be from 0 to 1024, not -1", [] { const Compute compute({.threads = -1}); }},
   };

@@ -112,7 +112,7 @@ TEST_F(Placement, EverySplitGivesTheSameLogitsAndNamesTheDevicesThatWorked) {
       request.gpu_layers = layers;
       gpu->ops_run = 0;
       const std::shared_ptr<Executor> executor = load();
-      EXPECT_EQ(events, Lines{});
+      EXPECT_EQ(events, layers == 0 ? Lines{"note no_gpu_layers"} : Lines{});
       EXPECT_EQ(run(executor), expected) << layers;
       EXPECT_EQ(executor->device_id(), layers == 0 ? "reference" : layers < 4 ? "vulkan:0+reference" : "vulkan:0");
       EXPECT_EQ(executor->gpu_layers(), std::min(layers, 4U));

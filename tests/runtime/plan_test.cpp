@@ -95,7 +95,7 @@ TEST_F(Planning, ALargeEmbeddingIsTheFirstToGo) {
 
 TEST_F(Planning, ALongerContextLeavesRoomForFewerLayers) {
   offer.bytes = plan_for_gpu(decoder, offer).gpu.bytes(4096);
-  offer.context = 4 * 4096;
+  offer.context = 2 * 4096;
   EXPECT_EQ(plan_for_gpu(decoder, offer).gpu_layers, 1);
 }
 

@@ -55,7 +55,7 @@ def test_a_trace_is_a_safetensors_file_with_the_models_true_logits(trace):
 
 def test_a_device_and_a_second_trace_can_be_held_against_it(surefoot, random_model, trace):
     live = surefoot.json("verify", random_model, "--against", trace, "--save", "fed.trace")
-    assert live["passed"] and live["against"] == f"cpu:baseline in {trace}"
+    assert live["passed"] and (live["against"], live["against_trace"]) == ("cpu:baseline", str(trace))
     assert live["tokens"] == [tiny_models.BOS, *tiny_models.ids_of(PROMPT)]
     surefoot("verify", random_model, "-p", PROMPT, "--save", "apart.trace")
     for other in ("fed.trace", "apart.trace"):
@@ -140,5 +140,6 @@ def test_saving_replaces_only_a_trace_and_only_with_a_whole_one(surefoot, write_
     surefoot.fails("verify", model, "-p", PROMPT, "--save", trace)
     assert (model.read_bytes(), trace.read_bytes()) == before and not list(trace.parent.glob("*.partial"))
 
-    surefoot("verify", random_model, "--device", "reference", "--against", trace, "--save", trace)
+    assert "another name" in surefoot.fails("verify", random_model, "--against", trace, "--save", trace, status=2)
+    surefoot("verify", random_model, "--device", "reference", "-p", PROMPT, "--save", trace)
     assert opened(trace.read_bytes())[0]["__metadata__"]["device"] == "reference"

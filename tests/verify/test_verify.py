@@ -95,6 +95,7 @@ def test_a_model_of_mostly_zeros_passes(surefoot, greeter):
 def test_it_never_falls_back(surefoot, random_model):
     assert "vulkan" in surefoot.fails("verify", random_model, "--device", "vulkan")
     assert "vulkan" in surefoot.fails("verify", random_model, "--against", "vulkan")
+    assert "vulkan" in surefoot.fails("verify", random_model, "--device", "vulkan,cpu")
 
 
 def test_damaged_weights_are_not_blamed_on_the_device(surefoot, write_model):

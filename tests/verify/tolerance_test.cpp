@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -46,7 +47,11 @@ TEST(Tolerance, HoldsForTruncatedHalvesWithOutliersAndStillTellsZeros) {
   std::mt19937 random(1);
   std::normal_distribution<float> normal;
   Matrix weights = Matrix::zeros(kOutputs, kColumns);
-  for (float& weight : weights.values) weight = 0.02F * normal(random);
+  std::vector<uint16_t> stored;
+  for (float& weight : weights.values) {
+    stored.push_back(std::bit_cast<uint32_t>(0.02F * normal(random)) >> 16);
+    weight = std::bit_cast<float>(uint32_t{stored.back()} << 16);
+  }
   Matrix x = Matrix::zeros(kRows, kColumns);
   for (float& value : x.values) value = normal(random);
   x.row(0)[7] = 3000;
@@ -54,10 +59,10 @@ TEST(Tolerance, HoldsForTruncatedHalvesWithOutliersAndStillTellsZeros) {
   std::ranges::copy(weights.row(5), x.row(2).begin());  // All the terms of one sum have the same sign.
 
   const ScratchFolder folder;
-  const std::string_view bytes(reinterpret_cast<const char*>(weights.values.data()), weights.values.size() * 4);
+  const std::string_view bytes(reinterpret_cast<const char*>(stored.data()), stored.size() * 2);
   Graph graph;
-  const WeightId matrix =
-      graph.add_weight({.shape = {kOutputs, kColumns}, .file = folder.write("w", bytes)}, Format::kF32);
+  const WeightId matrix = graph.add_weight(
+      {.format = Format::kBF16, .shape = {kOutputs, kColumns}, .file = folder.write("w", bytes)}, Format::kBF16);
   const ValueId linear = graph.linear("linear", graph.input("x", kColumns), matrix);
 
   Matrix exact = Matrix::zeros(kRows, kOutputs);
