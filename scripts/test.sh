@@ -30,6 +30,6 @@ if [[ $* == --all ]]; then
   make_venv build/oracles scripts/oracle-requirements.txt
   find_llama_cpp
   build_every_variant
-  python=build/oracles/bin/python run_pytest release tests/oracles --numprocesses "$(nproc)" --maxschedchunk 1 || status=1
+  python=build/oracles/bin/python run_pytest release tests/oracles --numprocesses "$(nproc)" --dist loadgroup || status=1
 fi
 exit "$status"

@@ -18,6 +18,9 @@ import transformers
 from c_abi import CPU_TIERS
 from gguf_export import export_gguf
 
+# The tests share files and measurements, so one process runs them all.
+pytestmark = pytest.mark.xdist_group("perplexity")
+
 CHUNK = 512
 CHUNKS = 4
 TOLERANCE = 0.005

@@ -98,7 +98,7 @@ def test_tidy_checks_again_exactly_what_a_change_can_affect(tmp_path):
     assert [tidy(), tidy()] == [(2, 0), (0, 0)]
     write(tmp_path, {"shared.h": "inline int* pointer = 0;\n"})
     assert [tidy(), tidy(), tidy("empty", base="HEAD")] == [(1, 1)] * 3
-    types = "struct Owner { ~Owner(); }; struct Inner { int n; Owner o; }; struct Outer { Inner i; int n; }; int f();\n"
+    types = "struct O { O(); ~O(); }; struct Inner { int n; O o; }; struct Outer { Inner i; int n; }; int f();\n"
     for inner, status in ("{1}", 1), ("Inner{1}", 0):
         write(tmp_path, {"shared.h": f"{types}inline const Outer outer{{{inner}, f()}};\n"})
         assert tidy() == (1, status)
