@@ -55,8 +55,8 @@ def run_llama_cpp(name, *arguments):
     return run(program, *arguments)
 
 
-def llama_cpp_perplexity(model, text):
-    options = ["-c", CHUNK, "-b", CHUNK, "--chunks", CHUNKS, "--no-escape", "--device", "none"]
+def llama_cpp_perplexity(model, text, chunks):
+    options = ["-c", CHUNK, "-b", CHUNK, "--chunks", chunks, "--no-escape", "--device", "none"]
     # llama.cpp logs from a thread that it does not wait for at exit, so a quick run can lose its last lines.
     for _ in range(10):
         result = run_llama_cpp("llama-perplexity", "-m", model, "-f", text, *options)
@@ -89,7 +89,9 @@ def model_file(build_dir, data_dir, smollm2):
             return kept(path, export_smollm2)
         model, label = name.split("-")
         source = "smollm2-F16" if model == "smollm2" else "stories260K-F32"
-        return kept(path, lambda target: run_llama_cpp("llama-quantize", find(source), target, label))
+        # The story model's rows of 172 fit no block, and not every llama-quantize falls back by itself.
+        options = ["--tensor-type", "ffn_down=f16"] if model == "stories260K" else []
+        return kept(path, lambda target: run_llama_cpp("llama-quantize", *options, find(source), target, label))
 
     return find
 
@@ -100,20 +102,20 @@ def perplexity(build_dir, data_dir, library, model_file):
     text = data_dir / "text/wikitext-2-test-head.txt"
 
     @functools.cache
-    def measure(name, device):
+    def measure(name, device, chunks=CHUNKS):
         if device == "llama.cpp":
-            return llama_cpp_perplexity(model_file(name), text)
+            return llama_cpp_perplexity(model_file(name), text, chunks)
         library.require(device)
-        options = ["-c", CHUNK, "--tokens", CHUNK * CHUNKS, "--device", device, "--strict", "--json"]
+        options = ["-c", CHUNK, "--tokens", CHUNK * chunks, "--device", device, "--strict", "--json"]
         report = json.loads(run(build_dir / "bin/surefoot", "perplexity", model_file(name), text, *options).stdout)
-        assert (report["device"], report["chunks"]) == (device, CHUNKS)
+        assert (report["device"], report["chunks"]) == (device, chunks)
         return report["perplexity"]
 
     return measure
 
 
-def check_agreement(perplexity, name, device, oracle):
-    ours, theirs = perplexity(name, device), perplexity(name, oracle)
+def check_agreement(perplexity, name, device, oracle, *chunks):
+    ours, theirs = perplexity(name, device, *chunks), perplexity(name, oracle, *chunks)
     print(f"{name}: {device} {ours:.4f}, {oracle} {theirs:.4f}, {ours / theirs - 1:+.3%}")
     assert ours == pytest.approx(theirs, rel=TOLERANCE)
 
@@ -134,6 +136,9 @@ def test_each_tier_agrees_with_llama_cpp(perplexity, name, device):
         if exact != pytest.approx(theirs, rel=TOLERANCE):
             check_agreement(perplexity, name, device, "reference")
             pytest.xfail(f"llama.cpp is itself {theirs / exact - 1:+.2%} from the reference")
+        # Four chunks leave the effect of rounding uncertain by a few tenths of a percent, so more of them decide.
+        check_agreement(perplexity, name, device, "llama.cpp", 4 * CHUNKS)
+        return
     check_agreement(perplexity, name, device, "llama.cpp")
 
 

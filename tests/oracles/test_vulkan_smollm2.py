@@ -21,9 +21,10 @@ def test_every_tensor_agrees_with_the_reference(surefoot, smollm2, vulkan):
     assert len(report["tensors"]) > 30 * 8
 
 
-@pytest.mark.parametrize("weights", [(), ("--quantize", "q4_0")], ids=["BF16", "Q4_0"])
-def test_perplexity_is_within_half_a_percent_of_the_cpus(surefoot, smollm2, data_dir, vulkan, weights):
-    command = ("perplexity", smollm2, data_dir / "text/wikitext-2-test-head.txt", *weights, "--tokens", 512)
+# On one chunk, rounding activations to bytes moves the figure by more than that, on the CPU's own tiers too.
+@pytest.mark.parametrize(("weights", "tokens"), [((), 512), (("--quantize", "q4_0"), 2048)], ids=["BF16", "Q4_0"])
+def test_perplexity_is_within_half_a_percent_of_the_cpus(surefoot, smollm2, data_dir, vulkan, weights, tokens):
+    command = ("perplexity", smollm2, data_dir / "text/wikitext-2-test-head.txt", *weights, "--tokens", tokens)
     ours = surefoot.json(*command, *STRICT, env=vulkan, timeout=MINUTES)
     theirs = surefoot.json(*command, "--device", "cpu")
     print(f"{ours['device']} {ours['perplexity']:.4f}, {theirs['device']} {theirs['perplexity']:.4f}")

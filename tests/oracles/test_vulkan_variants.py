@@ -30,8 +30,10 @@ def test_every_variant_conforms_with_subgroups_of(build_dir, tmp_path, validatio
     assert Program(build_dir / "bin/careless", tmp_path)("lanes", env=variables).stdout == f"{min(lanes, 16)}\n"
 
     suite = Program(build_dir / "bin/test_conformance", tmp_path)
-    output = suite("--gtest_filter=*vulkan*", env=variables, timeout=3600).stdout
-    tiers = re.findall(r"^\[ TIER +\] (.*)", output, re.MULTILINE)
+    # Its cooperative matrices work only with 8 lanes.
+    wanted = "*vulkan*" if lanes == 8 else "*vulkan*:-*cooperative*"
+    output = suite(f"--gtest_filter={wanted}", env=variables, timeout=3600).stdout
+    tiers = re.findall(r"^\[ TIER +\] (vulkan.*)", output, re.MULTILINE)
     assert [tier for tier in tiers if not tier.endswith(f"with subgroups of {lanes}")] == []
-    assert any(tier.startswith("vulkan_cooperative_matrix ran") for tier in tiers)
+    assert len(tiers) == (7 if lanes == 8 else 6)
     assert "[  SKIPPED ]" not in output

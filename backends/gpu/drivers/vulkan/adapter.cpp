@@ -131,6 +131,8 @@ struct Survey {
 #ifdef SUREFOOT_COOPERATIVE_MATRIX
   // The kernel has four whole subgroups of a known size, and up to 19 KiB of shared memory.
   void find_cooperative_shape() const {
+    // lavapipe offers them at any width, but its compiler crashes on them with other than 8 lanes.
+    if (adapter.info.kind == SFP_DEVICE_SOFTWARE && adapter.info.subgroup_size != 8) return;
     if (!meets(SFP_FEATURE_COOPERATIVE_MATRIX) || adapter.limits.group_threads < 4 * adapter.info.subgroup_size ||
         adapter.properties.limits.maxComputeSharedMemorySize < 19 * 1024) {
       return;
