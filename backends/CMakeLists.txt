@@ -16,6 +16,6 @@ function(surefoot_backend name)
 endfunction()
 
 surefoot_backend(reference SOURCES reference/device.cpp reference/ops.cpp reference/tensor_ops.cpp)
-add_dependencies(surefoot_modules surefoot-reference)
+add_dependencies(surefoot_modules surefoot-reference surefoot-worker)
 add_subdirectory(cpu)
 add_subdirectory(gpu)

@@ -47,7 +47,7 @@ rm -rf "$folder"
 mkdir -p "$folder"/{bin,lib,licences,spare}
 cp benchmarks/gpu-check/* "$folder"
 cp build/release/bin/{surefoot,synth_model,test_conformance} "$folder/bin"
-cp --dereference build/release/lib/{libsurefoot.so.0,surefoot-reference.so} "$modules/surefoot-vulkan.so" "$folder/lib"
+cp --dereference build/release/lib/{libsurefoot.so.0,surefoot-reference.so,surefoot-worker} "$modules/surefoot-vulkan.so" "$folder/lib"
 find build/release/lib -name 'surefoot-cpu-*.so' ! -name '*-twin.so' -exec cp --target-directory "$folder/lib" {} +
 strip "$folder"/{bin,lib}/*
 

@@ -47,7 +47,7 @@ build_dependencies() (
 
 check_imports() {
   local binary imports foreign
-  for binary in build/mingw/bin/*.dll; do
+  for binary in build/mingw/bin/*.{dll,exe}; do
     imports=$(x86_64-w64-mingw32-objdump --private-headers "$binary" | awk '/DLL Name:/ { print tolower($3) }')
     echo "$binary imports ${imports//$'\n'/ }"
     if foreign=$(grep -Ev '^(advapi32|kernel32|msvcrt|ntdll|psapi|api-ms-win-core-.*)\.dll$' <<<"$imports"); then

@@ -76,11 +76,16 @@ uint64_t parse_size(const std::string& name, const std::string& text) {
   return static_cast<uint64_t>(bytes);
 }
 
+CLI::Option* add_size(CLI::App& app, const std::string& name, uint64_t& target, const std::string& help) {
+  const auto convert = [&target, name](const std::string& text) { target = parse_size(name, text); };
+  return app.add_option_function<std::string>(name, convert, help)->type_name("SIZE");
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& name, int (*run)(const Arguments&),
                       const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.callback([&arguments, run] { arguments.command = run; });
-  command.add_option("MODEL", arguments.model, kModelHelp)->required(run != run_devices);
+  command.add_option("MODEL", arguments.model, kModelHelp)->required(run != run_devices && run != run_doctor);
   if (run != run_chat) command.add_flag("--json", arguments.json, "Print one JSON object");
   command.add_flag("-v,--verbose", arguments.verbose, "Explain decisions and timings on standard error");
   return command;
@@ -99,13 +104,17 @@ void add_running_options(CLI::App& command, Arguments& arguments,
   add_number(command, "--gpu-layers", arguments.gpu_layers, -1, int32_t{kMaxCount},
              "Layers to run on the GPU, with the rest on the CPU [-1: as many as fit]")
       ->group(group);
-  const auto set_memory = [&](const std::string& text) { arguments.gpu_memory = parse_size("--gpu-memory", text); };
-  command
-      .add_option_function<std::string>("--gpu-memory", set_memory,
-                                        "The most GPU memory to take, such as 6G or 512MiB [what is free]")
-      ->type_name("SIZE")
+  add_size(command, "--gpu-memory", arguments.gpu_memory,
+           "The most GPU memory to take, such as 6G or 512MiB [what is free]")
       ->group(group);
-  if (command.get_name() != "devices" && command.get_name() != "verify") {
+  add_size(command, "--memory", arguments.memory, "The most of the host's memory to take [what is available]")
+      ->group(group);
+  add_text(command, "--numa", arguments.numa, "system, interleave or node:N [system]")
+      ->type_name("POLICY")
+      ->group(group);
+  command.add_flag("--in-process", arguments.in_process, "Run GPU drivers in this process, not in a worker")
+      ->group(group);
+  if (command.get_name() != "devices" && command.get_name() != "doctor" && command.get_name() != "verify") {
     // The name comes only after "=", so that MODEL is never taken for it and overwritten.
     command
         .add_flag("--profile{surefoot-profile.json}", arguments.profile,
@@ -201,7 +210,7 @@ void add_verify_command(CLI::App& app, Arguments& arguments) {
   verify.get_option("--device")->description("The device to check [the one that would be chosen]");
   verify.get_option("--strict")->description("Always on: verify never falls back to another device");
   // Each block is on the device by itself, with a cache of its own.
-  for (const char* unused : {"--context", "--gpu-layers", "--profile"})
+  for (const char* unused : {"--context", "--gpu-layers", "--memory"})
     verify.remove_option(verify.get_option_no_throw(unused));
 
   CLI::Option* trace =
@@ -216,9 +225,13 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_verify_command(app, arguments);
   add_command(app, arguments, "inspect", run_inspect, "Describe a model's files")
       .add_flag("--tensors", arguments.list_tensors, "List every tensor");
-  add_running_options(
-      add_command(app, arguments, "devices", run_devices, "List the devices, and which would be chosen and why"),
-      arguments, "Plan for a KV cache of this many tokens");
+  CLI::App& devices =
+      add_command(app, arguments, "devices", run_devices, "List the devices, and which would be chosen and why");
+  devices.add_flag("--reset", arguments.reset, "First forget what was learnt about them");
+  devices.add_flag("--quick", arguments.quick, "Check and time nothing, and go by what is known");
+  CLI::App& doctor = add_command(app, arguments, "doctor", run_doctor, "Report on this machine, for a bug ticket");
+  for (CLI::App* command : {&devices, &doctor})
+    add_running_options(*command, arguments, "Plan for a KV cache of this many tokens");
   add_command(app, arguments, "pull", run_pull, "Download or update a model from Hugging Face")
       .get_option("MODEL")
       ->description("OWNER/REPO, or OWNER/REPO:Q4_K_M for a GGUF repository");

@@ -15,7 +15,7 @@ struct UsageError : std::runtime_error {
 
 struct Arguments {
   int (*command)(const Arguments&) = nullptr;
-  std::string model;  // Empty only for `devices` and `verify --trace`.
+  std::string model;  // Empty only for `devices`, `doctor` and `verify --trace`.
   bool json = false;
   bool verbose = false;
 
@@ -27,6 +27,9 @@ struct Arguments {
   std::optional<size_t> context;
   std::optional<int32_t> gpu_layers;
   uint64_t gpu_memory = 0;
+  uint64_t memory = 0;
+  std::optional<std::string> numa;
+  bool in_process = false;
   std::string profile;  // The file for the trace. Empty is no profile.
 
   // Text.
@@ -41,6 +44,8 @@ struct Arguments {
   std::optional<size_t> token_limit;
 
   bool list_tensors = false;
+  bool reset = false;
+  bool quick = false;
 
   struct Bench {
     std::optional<size_t> prefill;

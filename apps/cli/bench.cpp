@@ -147,7 +147,7 @@ int run_bench(const Arguments& arguments) {
                 {"prefill_tokens", uint64_t{prefill}},
                 {"decode_tokens", uint64_t{decode}},
                 {"depth", uint64_t{sizes.depth}},
-                {"device", info.device},
+                {"device", loaded.model.info().device},
                 {"threads", uint64_t{info.threads}},
                 {"load_seconds", loaded.load_seconds},
                 {"weight_bytes", info.weight_bytes},
@@ -158,7 +158,7 @@ int run_bench(const Arguments& arguments) {
   } else {
     print_row("model",
               fmt::format("{}, {}, loaded in {:.2f} s", info.name, size_text(info.weight_bytes), loaded.load_seconds));
-    print_row("device", fmt::format("{}, {}", info.device, count_text(info.threads, "thread")));
+    print_row("device", fmt::format("{}, {}", loaded.model.info().device, count_text(info.threads, "thread")));
     print_speed("prefill", prefill, sizes.depth, prefill_samples);
     print_speed("decode", decode, sizes.depth, decode_samples);
     if (work) {

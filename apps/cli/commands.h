@@ -8,6 +8,7 @@ namespace surefoot::cli {
 int run_bench(const Arguments& arguments);
 int run_chat(const Arguments& arguments);
 int run_devices(const Arguments& arguments);
+int run_doctor(const Arguments& arguments);
 int run_generate(const Arguments& arguments);
 int run_inspect(const Arguments& arguments);
 int run_perplexity(const Arguments& arguments);

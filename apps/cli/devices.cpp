@@ -1,5 +1,7 @@
 // `surefoot devices`: every device with its verdict and, given a model, the plan for it.
 
+#include "cli/devices.h"
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -22,12 +24,18 @@ void print_device(const json& device, bool chosen) {
   const std::string reason = text(device.at("reason"));
   print_row(text(device.at("id")), fmt::format("{:<10}{}", verdict, name.empty() ? reason : name));
   if (device.contains("driver")) {
-    print_detail(fmt::format("{}, {} free of {}, driver {}", text(device.at("kind")),
+    print_detail(fmt::format("{}, {}, {} free of {}, driver {}", text(device.at("vendor")), text(device.at("kind")),
                              size_text(device.at("free_bytes")), size_text(device.at("total_bytes")),
                              text(device.at("driver"))));
     std::string features;
     for (const json& feature : device.at("features")) features += ' ' + text(feature);
     print_detail("features:" + (features.empty() ? " none" : features));
+    if (device.at("same_card_as").is_string()) print_detail("the same card as " + text(device.at("same_card_as")));
+  }
+  if (device.contains("decode_tps")) {
+    const json& prefill = device.at("prefill_tps");
+    print_detail(fmt::format("measured: {:.1f} tokens/s in decode{}", device.at("decode_tps").get<double>(),
+                             prefill.is_null() ? "" : fmt::format(" and {:.1f} in prefill", prefill.get<double>())));
   }
   if (!name.empty()) print_detail(reason);
 }
@@ -59,23 +67,28 @@ void print_plan(const json& plan, std::optional<size_t> context) {
 
 }  // namespace
 
-int run_devices(const Arguments& arguments) {
-  const std::optional<std::string> path =
-      arguments.model.empty() ? std::nullopt : std::optional(locate_model(arguments, Purpose::kRun));
-  EventLog log(arguments.verbose);
-  ModelOptions options = model_options(arguments);
-  options.on_event = log.callback();
-  const std::string answer = devices(path, options);
-  if (arguments.json) {
-    print(answer + '\n');
-    return 0;
-  }
-  const json report = json::parse(answer);
+void print_devices(const std::string& report_json, std::optional<size_t> context) {
+  const json report = json::parse(report_json);
   for (const json& device : report.at("devices")) print_device(device, device.at("id") == report.at("chosen"));
   print("\n");
   if (report.at("chosen").is_null()) print_row("chosen", text(report.at("reason")));
   print_row("threads", fmt::format("{}: {}", report.at("threads").get<int>(), text(report.at("threads_reason"))));
-  if (const json plan = report.value("plan", json()); plan.is_object()) print_plan(plan, arguments.context);
+  if (const json plan = report.value("plan", json()); plan.is_object()) print_plan(plan, context);
+}
+
+int run_devices(const Arguments& arguments) {
+  const std::optional<std::string> path =
+      arguments.model.empty() ? std::nullopt : std::optional(locate_model(arguments, Purpose::kRun));
+  if (arguments.reset) forget_devices();
+  EventLog log(arguments.verbose);
+  ModelOptions options = model_options(arguments);
+  options.on_event = log.callback();
+  const std::string answer = arguments.quick ? plan(path, options) : devices(path, options);
+  if (arguments.json) {
+    print(answer + '\n');
+  } else {
+    print_devices(answer, arguments.context);
+  }
   return 0;
 }
 

@@ -23,7 +23,7 @@ bool looks_like_file(const hub::Name& name) {
 // Fails if the settings that have arrived are those of a model that cannot run, which spares its weights.
 void refuse_if_unsupported(const std::filesystem::path& weights) {
   try {
-    static_cast<void>(devices(weights.string(), {.device = "cpu"}));
+    static_cast<void>(plan(weights.string(), {.device = "cpu"}));
   } catch (const Error& error) {
     if (error.status() == SF_ERROR_UNSUPPORTED) throw;
   }
@@ -74,7 +74,10 @@ ModelOptions model_options(const Arguments& arguments) {
           .gpu_layers = arguments.gpu_layers,
           .gpu_memory = arguments.gpu_memory,
           .context_length = arguments.context.value_or(0),
-          .profile = !arguments.profile.empty()};
+          .profile = !arguments.profile.empty(),
+          .memory = arguments.memory,
+          .numa = arguments.numa,
+          .in_process = arguments.in_process};
 }
 
 LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expected_context) {

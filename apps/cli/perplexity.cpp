@@ -107,12 +107,12 @@ int run_perplexity(const Arguments& arguments) {
                 {"chunks", uint64_t{chunks}},
                 {"chunk_tokens", uint64_t{length}},
                 {"scored_tokens", losses.count},
-                {"device", info.device},
+                {"device", model.info().device},
                 {"events", log.events()}});
   } else {
     print(fmt::format("perplexity {:.4f} +/- {:.4f} ({} scored in {} of {}, on {})\n", losses.perplexity(),
                       losses.standard_error(), count_text(losses.count, "token"), count_text(chunks, "chunk"), length,
-                      info.device));
+                      model.info().device));
   }
   return 0;
 }

@@ -1,8 +1,5 @@
 #include "gpu/kernel_store.h"
 
-#include <fstream>
-#include <random>
-
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -41,15 +38,7 @@ std::string KernelStore::load() {
 void KernelStore::save(std::string_view data) {
   if (path_.empty() || seal_for(data) == seal_) return;
   seal_ = seal_for(data);
-  std::filesystem::path draft = path_;
-  draft += formatted(".{:x}", std::random_device()());
-  std::error_code failure;
-  std::filesystem::create_directories(path_.parent_path(), failure);
-  std::ofstream file(draft, std::ios::binary);
-  file << seal_ << data;
-  file.close();
-  if (file) std::filesystem::rename(draft, path_, failure);
-  std::filesystem::remove(draft, failure);
+  replace_file(path_, seal_ + std::string(data));
 }
 
 }  // namespace surefoot::gpu

@@ -27,17 +27,19 @@ typedef struct sf_compute sf_compute;
 
 typedef struct sf_compute_options {
   size_t size;
-  /* "auto", or an order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto". */
+  /* An order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto", which here is the
+   * CPU: whether a GPU pays depends on the calls. */
   const char* device;
   /* CPU threads. 0 is one for each physical core that the process may use. */
   int32_t threads;
   /* Non-zero: an error where the CPU would otherwise stand in for the device, as a whole or for one call. */
   int32_t strict;
   sf_event_callback on_event;
-  void* user_data; /* Must stay valid until the context and its tensors are freed. */
+  void* user_data;    /* Must stay valid until the context and its tensors are freed. */
+  int32_t in_process; /* As in sf_model_options. */
 } sf_compute_options;
 
-#define SF_COMPUTE_OPTIONS_INIT {sizeof(sf_compute_options), NULL, 0, 0, NULL, NULL}
+#define SF_COMPUTE_OPTIONS_INIT {sizeof(sf_compute_options), NULL, 0, 0, NULL, NULL, 0}
 
 typedef struct sf_compute_info {
   size_t size;

@@ -51,6 +51,7 @@ struct ComputeOptions {
   int32_t threads = 0;
   bool strict = false;
   EventCallback on_event{};
+  bool in_process = false;
 };
 
 struct MatmulOptions {
@@ -98,6 +99,7 @@ class Compute {
     raw.device = detail::c_string(options.device);
     raw.threads = options.threads;
     raw.strict = options.strict ? 1 : 0;
+    raw.in_process = options.in_process ? 1 : 0;
     raw.on_event = detail::Callbacks::event;
     raw.user_data = &calls_->callbacks;
     calls_->make([&] {

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-enum { SFP_VERSION = 2, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
+enum { SFP_VERSION = 3, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
 
 /* An index into an array of the graph, or a device's name for a weight, a cache, a tensor or a program. */
 typedef uint32_t sfp_id;
@@ -204,6 +204,10 @@ typedef struct sfp_device_info {
   uint32_t subgroup_size;
   uint64_t free_bytes;
   uint64_t total_bytes;
+  uint32_t vendor; /* Its PCI id, or Khronos' for a vendor that has none. */
+  /* The same for one card under every API and driver: "pci:" and its address, or else "luid:" or "uuid:" and that
+   * in hexadecimal. Empty if the driver does not say. */
+  char card[64];
 } sfp_device_info;
 
 typedef struct sfp_device_options {

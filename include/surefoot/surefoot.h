@@ -9,6 +9,7 @@
  * Threads.  Models, tokenizers and cancel flags may be used from several threads at once. A session belongs to one
  *           thread at a time. Callbacks run on the thread of the call that causes them, and must not use its session.
  *           The library's own threads take no signals. A model cannot run in a forked child: load it again there.
+ * Workers.  Each GPU in use has a child process, surefoot-worker. The library waits for no other child.
  * Handles.  Free them in any order: each keeps alive what it needs. Freeing NULL does nothing.
  */
 #ifndef SUREFOOT_SUREFOOT_H
@@ -50,7 +51,7 @@ typedef void (*sf_progress_callback)(void* user_data, uint64_t done, uint64_t to
 /* A decision that the library took for you. docs/api.md lists the kinds and codes, and later releases add more. */
 typedef struct sf_event {
   size_t size;
-  const char* kind;   /* "chosen", "placed", "rejected", "fallback" or "note". */
+  const char* kind;   /* "chosen", "placed", "rejected", "fallback", "failover" or "note". */
   const char* code;   /* The cause, as a stable word such as "missing_instructions". */
   const char* device; /* Such as "cpu:avx512". Empty if the event is about no device. */
   const char* reason; /* The cause, for a person. */
@@ -75,6 +76,7 @@ typedef struct sf_model sf_model;
 /* Leaves an option to the library. */
 #define SF_DEFAULT (-1)
 
+/* Where an option is left at its default, the environment may set it: see docs/devices.md. */
 typedef struct sf_model_options {
   size_t size;
   /* "auto", or an order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto". */
@@ -100,14 +102,21 @@ typedef struct sf_model_options {
   /* The context length of sessions that set none, which a GPU leaves room for. 0 is the model's own length, and room
    * for up to 4096 tokens of it. */
   size_t context_length;
+  /* The most bytes of the host's memory for weights and KV cache. 0 is what it has available. */
+  uint64_t memory;
+  /* Where the CPU's threads and memory go: "system", "interleave" or "node:N". NULL is "system". */
+  const char* numa;
+  /* Non-zero: GPU drivers run in this process, where one that crashes or hangs takes the app with it, once. */
+  int32_t in_process;
 } sf_model_options;
 
-#define SF_MODEL_OPTIONS_INIT {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, SF_DEFAULT, 0, 0, 0}
+#define SF_MODEL_OPTIONS_INIT \
+  {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, SF_DEFAULT, 0, 0, 0, 0, NULL, 0}
 
 typedef struct sf_model_info {
   size_t size;
   const char* name;
-  const char* device;      /* Where it was loaded, such as "cpu:avx2", or for a split "vulkan:0+cpu:avx2". */
+  const char* device;      /* Where it is, such as "cpu:avx2", or for a split "vulkan:0+cpu:avx2". */
   uint64_t weight_bytes;   /* After any conversion. */
   uint32_t context_length; /* The length that it was trained for. */
   uint32_t logit_count;    /* The length of a row of logits. */
@@ -116,9 +125,10 @@ typedef struct sf_model_info {
   uint32_t gpu_layers; /* How many of them run on a GPU. */
 } sf_model_info;
 
-/* Loads a GGUF file (any part of a split one) or a Hugging Face folder. The files are not needed afterwards. */
+/* Loads a GGUF file (any part of a split one) or a Hugging Face folder. The files are read again only if a GPU fails.
+ */
 SF_API sf_status sf_model_load(const char* path, const sf_model_options* options, sf_model** model);
-/* The result lives as long as the handle. */
+/* The result lives as long as the handle, and does not change: after a failover, ask again. */
 SF_API sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info);
 /* What its GPU has been asked to do so far and, with the option `profile`, the time of each op, as the JSON object of
  * docs/api.md. Free it with sf_free. */
@@ -131,8 +141,15 @@ SF_API void sf_model_free(sf_model* model);
 SF_API sf_status sf_inspect(const char* path, char** json);
 
 /* Lists every device, whether it is usable and why, and the one that would be chosen under `options`, as the JSON
- * object of docs/api.md. With a `path`, which may be NULL, it adds that model's plan. Free it with sf_free. */
+ * object of docs/api.md. With a `path`, which may be NULL, it adds that model's plan, for which it checks and times
+ * the devices as a first load would. Free it with sf_free. */
 SF_API sf_status sf_devices(const char* path, const sf_model_options* options, char** json);
+/* The same, quickly: it reads no weight, and takes a GPU that it knows nothing against to be right and fast. */
+SF_API sf_status sf_plan(const char* path, const sf_model_options* options, char** json);
+/* Whether `options` lead to a GPU that is not known to be unusable. A software device counts only if they name it. */
+SF_API sf_status sf_has_gpu(const sf_model_options* options, int32_t* has_gpu);
+/* Forgets all that has been learnt about this machine's devices, so that each gets a new chance. */
+SF_API sf_status sf_forget_devices(void);
 
 /* ---- Tokenizers ---- */
 

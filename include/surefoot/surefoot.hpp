@@ -184,6 +184,9 @@ struct ModelOptions {
   uint64_t gpu_memory = 0;
   size_t context_length = 0;
   bool profile = false;
+  uint64_t memory = 0;
+  std::optional<std::string> numa{};
+  bool in_process = false;
 };
 
 namespace detail {
@@ -205,6 +208,9 @@ void with_options(const ModelOptions& options, const Call& call) {
   raw.profile = options.profile ? 1 : 0;
   raw.gpu_memory = options.gpu_memory;
   raw.context_length = options.context_length;
+  raw.memory = options.memory;
+  raw.numa = c_string(options.numa);
+  raw.in_process = options.in_process ? 1 : 0;
   callbacks.finish(call(&raw));
 }
 
@@ -261,18 +267,40 @@ class Model {
   return detail::Owned<char>(json).get();
 }
 
-// The JSON of sf_devices.
-[[nodiscard]] inline std::string devices(const std::optional<std::string>& path = {},
-                                         const ModelOptions& options = {}) {
-  detail::Owned<char> owned;
-  detail::with_options(options, [&](const sf_model_options* raw) {
+namespace detail {
+
+inline std::string report_of(decltype(sf_devices)& call, const std::optional<std::string>& path,
+                             const ModelOptions& options) {
+  Owned<char> owned;
+  with_options(options, [&](const sf_model_options* raw) {
     char* json = nullptr;
-    const sf_status status = sf_devices(detail::c_string(path), raw, &json);
+    const sf_status status = call(c_string(path), raw, &json);
     owned.reset(json);
     return status;
   });
   return owned.get();
 }
+
+}  // namespace detail
+
+// The JSON of sf_devices.
+[[nodiscard]] inline std::string devices(const std::optional<std::string>& path = {},
+                                         const ModelOptions& options = {}) {
+  return detail::report_of(sf_devices, path, options);
+}
+
+// The JSON of sf_plan.
+[[nodiscard]] inline std::string plan(const std::optional<std::string>& path, const ModelOptions& options = {}) {
+  return detail::report_of(sf_plan, path, options);
+}
+
+[[nodiscard]] inline bool has_gpu(const ModelOptions& options = {}) {
+  int32_t answer = 0;
+  detail::with_options(options, [&](const sf_model_options* raw) { return sf_has_gpu(raw, &answer); });
+  return answer != 0;
+}
+
+inline void forget_devices() { detail::check(sf_forget_devices()); }
 
 // ---- Sessions ----
 

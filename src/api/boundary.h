@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstring>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string_view>
 
@@ -17,7 +19,9 @@ struct sf_cancel {
 
 struct sf_model {
   std::shared_ptr<const surefoot::Model> model;
-  sf_model_info info;
+  // One for each placement that the app has asked about, since each lives as long as the handle.
+  mutable std::mutex mutex;
+  mutable std::list<std::pair<std::string, sf_model_info>> infos;
 };
 
 namespace surefoot::api {
@@ -66,7 +70,10 @@ Control control_of(const Options& options) {
   return {options.cancel != nullptr ? options.cancel->raised : nullptr, options.on_progress, options.user_data};
 }
 
+// Checked, and with what the environment sets.
 ModelOptions model_options(const sf_model_options* given);
+
+std::shared_ptr<const Decoder> decoder_at(const char* path, const ModelOptions& options);
 
 // A copy for the caller to pass to sf_free, followed by a NUL.
 void* hand_over(const void* data, size_t bytes);

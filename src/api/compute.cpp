@@ -84,8 +84,11 @@ sf_status sf_compute_create(const sf_compute_options* options, sf_compute** comp
   return attempt([&] {
     sf_compute*& result = output(compute, "compute");
     const sf_compute_options given = read_options(options, sf_compute_options SF_COMPUTE_OPTIONS_INIT);
-    const DeviceRequest request{
-        .order = given.device != nullptr ? given.device : "", .strict = given.strict != 0, .threads = given.threads};
+    const DeviceRequest request = with_environment({.order = given.device != nullptr ? given.device : "",
+                                                    .strict = given.strict != 0,
+                                                    .threads = given.threads,
+                                                    .numa = numa_policy_named(""),
+                                                    .in_process = given.in_process != 0});
     const auto context = std::make_shared<compute::Context>(request, Events{given.on_event, given.user_data});
     result = new sf_compute{context, {sizeof(sf_compute_info), context->device_id().c_str()}};
   });

@@ -29,16 +29,23 @@ ModelOptions model_options(const sf_model_options* given) {
     fail(SF_ERROR_ARGUMENT, "context_length must be at most {}, not {}", std::numeric_limits<int32_t>::max(),
          options.context_length);
   }
-  return {.device = DeviceRequest{.order = options.device != nullptr ? options.device : "",
-                                  .strict = options.strict != 0,
-                                  .threads = options.threads,
-                                  .gpu_memory = options.gpu_memory},
-          .quantize = conversion_named(options.quantize),
-          .control = control_of(options),
-          .events = {options.on_event, options.user_data},
-          .gpu_layers = options.gpu_layers >= 0 ? std::optional<uint32_t>(options.gpu_layers) : std::nullopt,
-          .context = options.context_length,
-          .profile = options.profile != 0};
+  ModelOptions own;
+  own.control = control_of(options);
+  own.control.events = {options.on_event, options.user_data};
+  own.device = with_environment({.order = options.device != nullptr ? options.device : "",
+                                 .strict = options.strict != 0,
+                                 .threads = options.threads,
+                                 .gpu_memory = options.gpu_memory,
+                                 .memory = options.memory,
+                                 .numa = numa_policy_named(options.numa != nullptr ? options.numa : ""),
+                                 .in_process = options.in_process != 0,
+                                 .cancel = own.control.cancel});
+  validate(own.device);
+  own.quantize = conversion_named(options.quantize);
+  own.gpu_layers = options.gpu_layers >= 0 ? options.gpu_layers : count_setting("SUREFOOT_GPU_LAYERS");
+  own.context = options.context_length;
+  own.profile = options.profile != 0;
+  return own;
 }
 
 }  // namespace surefoot::api
@@ -49,24 +56,31 @@ using namespace surefoot::api;
 sf_status sf_model_load(const char* path, const sf_model_options* options, sf_model** model) {
   return attempt([&] {
     sf_model*& result = output(model, "model");
-    auto loaded = std::make_shared<const Model>(load_model(to_path(required(path, "path")), model_options(options)));
-    const sf_model_info info{.size = sizeof info,
-                             .name = loaded->name.c_str(),
-                             .device = loaded->executor->device_id().c_str(),
-                             .weight_bytes = loaded->weight_bytes,
-                             .context_length = loaded->config.context,
-                             .logit_count = loaded->config.vocabulary,
-                             .threads = static_cast<uint32_t>(loaded->executor->threads()),
-                             .layers = loaded->config.layers,
-                             .gpu_layers = loaded->executor->gpu_layers()};
-    result = new sf_model{std::move(loaded), info};
+    result = new sf_model{
+        std::make_shared<const Model>(load_model(to_path(required(path, "path")), model_options(options)))};
   });
 }
 
 sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info) {
   return attempt([&] {
     const sf_model_info*& result = output(info, "info");
-    result = &required(model, "model")->info;
+    const Model& loaded = *required(model, "model")->model;
+    const Executor::Whereabouts where = loaded.executor->whereabouts();
+    const std::scoped_lock lock(model->mutex);
+    auto& infos = model->infos;
+    if (infos.empty() || infos.back().first != where.device_id || infos.back().second.gpu_layers != where.gpu_layers) {
+      auto& [device, added] = infos.emplace_back(where.device_id, sf_model_info{});
+      added = {.size = sizeof added,
+               .name = loaded.name.c_str(),
+               .device = device.c_str(),
+               .weight_bytes = loaded.weight_bytes,
+               .context_length = loaded.config.context,
+               .logit_count = loaded.config.vocabulary,
+               .threads = static_cast<uint32_t>(where.threads),
+               .layers = loaded.config.layers,
+               .gpu_layers = where.gpu_layers};
+    }
+    result = &infos.back().second;
   });
 }
 

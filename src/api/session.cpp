@@ -120,7 +120,7 @@ sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
                       .text = latest.text.c_str(),
                       .length = latest.text.size(),
                       .finish_reason = name_of(latest.finish),
-                      .device = session->session.model().executor->device_id().c_str(),
+                      .device = latest.device.c_str(),
                       .prompt_tokens = latest.prompt.data(),
                       .prompt_token_count = latest.prompt.size(),
                       .reused_token_count = latest.reused_tokens,

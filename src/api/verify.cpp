@@ -30,7 +30,15 @@ sf_status sf_verify(const char* path, const sf_model_options* model_options, con
                     int32_t* passed, char** json) {
   return hand_over_report(passed, json, [&] {
     const sf_verify_options given = read_options(options, sf_verify_options SF_VERIFY_OPTIONS_INIT);
-    verification::Options own{.model = api::model_options(model_options)};
+    const ModelOptions model = api::model_options(model_options);
+    verification::Options own{model.device, model.quantize, model.control};
+    if (names_in(own.device).front() == "auto") {
+      std::vector<Contestant> ranking;
+      const auto discovery = std::make_shared<Discovery>(own.device, Discovery::Listing::kRemembered);
+      const Pipeline chosen = preview_placement(decoder_at(required(path, "path"), model), model.placement(), discovery,
+                                                {own.control.cancel}, ranking);
+      own.device.order = chosen.leader().verdict.id;
+    }
     if (given.against != nullptr) own.against = given.against;
     if (given.against_trace != nullptr) own.against_trace = to_path(given.against_trace);
     if (given.prompt != nullptr) own.prompt = given.prompt;

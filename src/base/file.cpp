@@ -1,5 +1,8 @@
 #include "base/file.h"
 
+#include <fstream>
+#include <random>
+
 #include "base/error.h"
 #include "base/path.h"
 
@@ -24,6 +27,20 @@ std::string read_file(const std::filesystem::path& path, uint64_t limit) {
   std::string contents(file.size(), '\0');
   file.read(0, std::as_writable_bytes(std::span(contents)));
   return contents;
+}
+
+bool replace_file(const std::filesystem::path& path, std::string_view contents) {
+  std::filesystem::path draft = path;
+  draft += formatted(".{:x}", std::random_device()());
+  std::error_code failure;
+  create_directories(path.parent_path(), failure);
+  std::ofstream file(draft, std::ios::binary);
+  file << contents;
+  file.close();
+  if (file) rename(draft, path, failure);
+  if (file && !failure) return true;
+  remove(draft, failure);
+  return false;
 }
 
 }  // namespace surefoot

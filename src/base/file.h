@@ -1,4 +1,4 @@
-// Read-only files. Failures are Errors that name the file: SF_ERROR_NOT_FOUND, SF_ERROR_IO or, where a mapping does
+// Files. Failures are Errors that name the file: SF_ERROR_NOT_FOUND, SF_ERROR_IO or, where a mapping does
 // not fit the address space, SF_ERROR_OUT_OF_MEMORY.
 #pragma once
 
@@ -51,5 +51,8 @@ class MappedFile {
 
 // The whole file. One of more than `limit` bytes is refused unread, with SF_ERROR_LIMIT.
 std::string read_file(const std::filesystem::path& path, uint64_t limit);
+
+// Makes the folder if need be. A reader finds the old contents or the new, whole. False if it cannot be written.
+bool replace_file(const std::filesystem::path& path, std::string_view contents);
 
 }  // namespace surefoot

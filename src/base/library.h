@@ -31,5 +31,7 @@ void pin_own_library();
 
 // The platform's file name for a module: "surefoot-NAME.so" or "surefoot-NAME.dll".
 std::filesystem::path module_file_name(std::string_view name);
+// And for a program: "surefoot-NAME" or "surefoot-NAME.exe".
+std::filesystem::path program_file_name(std::string_view name);
 
 }  // namespace surefoot

@@ -84,7 +84,7 @@ void Context::on_device(size_t place, const Action& action) {
 void Context::open_stand_in() {
   if (workspaces_[kStandIn]) return;
   DeviceRequest request = without_gpus(request_);
-  if (first_name_in(request) == device_id()) request.order = "cpu";
+  if (names_in(request).front() == device_id()) request.order = "cpu";
   Choice choice = choose_device(request, Graph(), Events());
   workspaces_[kStandIn].emplace(choice.verdict.id, std::move(choice.device));
 }

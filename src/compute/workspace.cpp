@@ -59,7 +59,7 @@ sfp_id Workspace::program_for(const Graph& graph, std::span<const sfp_id> buffer
   forget_programs([&](const Program& program) {
     return ++kept > kKeptPrograms || (program.has_own_memory && ++kept_with_memory > kKeptProgramsWithMemory);
   });
-  added.front().id = device_->compile(graph, {.cache = SFP_NONE, .tensors = buffers.data()});
+  added.front().id = device_->compile(graph.view(), {.cache = SFP_NONE, .tensors = buffers.data()});
   programs_.splice(programs_.begin(), added);
   return programs_.front().id;
 }

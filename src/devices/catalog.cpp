@@ -1,8 +1,10 @@
 #include "devices/catalog.h"
 
 #include "base/error.h"
+#include "base/library.h"
 #include "base/processor.h"
-#include "devices/gpu_settings.h"
+#include "devices/module.h"
+#include "devices/verdicts.h"
 
 namespace surefoot {
 
@@ -32,45 +34,19 @@ Verdict probe(const KnownDevice& device, const std::filesystem::path& folder) {
   }
 
   try {
-    auto backend = std::make_shared<const Backend>(folder / module_file_name(device.module));
-    const sfp_device_info info = backend->devices().at(0);
-    return {verdict.id, info.name, "usable", "", info, 0, std::move(backend)};
+    const std::filesystem::path file = folder / module_file_name(device.module);
+    const std::shared_ptr<Backend> backend = load_module(file);
+    verdict.info = backend->devices().at(0);
+    verdict.name = verdict.info.name;
+    verdict.code = "usable";
+    verdict.connect = [backend](const CancelFlag&) { return std::shared_ptr(backend); };
+    verdict.identity = formatted("{} {} {}", verdict.id, verdict.name, stamp_of(file));
+    return verdict;
   } catch (const Error& error) {
     verdict.code = "module_failed";
     verdict.reason = error.what();
     return verdict;
   }
-}
-
-std::vector<Verdict> probe_gpus(std::string_view api, const std::filesystem::path& folder) {
-  const auto none = [&](const char* code, const std::string& reason) {
-    return std::vector<Verdict>{{.id = std::string(api), .code = code, .reason = reason}};
-  };
-  const std::filesystem::path module = folder / module_file_name(api);
-  std::error_code unreadable;
-  if (!exists(module, unreadable) && !unreadable) {
-    return none("no_backend", formatted("this build has no {} back end", api));
-  }
-
-  std::shared_ptr<const Backend> backend;
-  std::vector<sfp_device_info> found;
-  try {
-    backend = std::make_shared<const Backend>(module);
-    found = backend->devices();
-  } catch (const Error& error) {
-    return none(backend ? "no_driver" : "module_failed", error.what());
-  }
-  if (found.empty()) return none("no_device", formatted("no {} driver has found a device", api));
-
-  std::vector<Verdict> verdicts;
-  for (sfp_device_info& info : found) {
-    const auto index = static_cast<uint32_t>(verdicts.size());
-    const bool usable = info.objection[0] == '\0';
-    info.features &= ~disabled_features();
-    verdicts.push_back({formatted("{}:{}", api, index), info.name, usable ? "usable" : "unsuitable", info.objection,
-                        info, index, usable ? backend : nullptr});
-  }
-  return verdicts;
 }
 
 }  // namespace surefoot

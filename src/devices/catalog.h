@@ -1,7 +1,9 @@
 // The devices that this build has modules for, and whether each can be used on this machine.
 #pragma once
 
+#include <array>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,6 +13,8 @@
 #include "devices/device.h"
 
 namespace surefoot {
+
+inline constexpr std::array<std::string_view, 3> kGpuApis = {"cuda", "vulkan", "d3d12"};
 
 struct KnownDevice {
   std::string_view id;                       // Such as "cpu:avx2".
@@ -26,18 +30,17 @@ struct Verdict {
   std::string name;
   std::string code;  // "usable", or a stable word for why it is not.
   std::string reason;
-  sfp_device_info info{};                  // Its features are those in use: SUREFOOT_GPU_DISABLE has had its say.
-  uint32_t index = 0;                      // Among its back end's devices.
-  std::shared_ptr<const Backend> backend;  // Null unless usable.
+  sfp_device_info info{};  // Its features are those in use: SUREFOOT_GPU_DISABLE has had its say.
+  uint32_t index = 0;      // Among its back end's devices.
+  // Makes its back end, which `cancel` can stop. Empty unless it is usable. Any thread may call it.
+  std::function<std::shared_ptr<Backend>(const CancelFlag& cancel)> connect;
+  std::string identity;  // It changes with the device, its driver and its module.
 
+  [[nodiscard]] bool is_usable() const { return connect != nullptr; }
   [[nodiscard]] bool is_gpu() const { return info.kind != SFP_DEVICE_CPU; }
 };
 
 // Loads the device's module from `folder`, but only once the processor is known to be able to run it.
 Verdict probe(const KnownDevice& device, const std::filesystem::path& folder);
-
-// Loads the module of a GPU API such as "vulkan", and with it the system's drivers. Gives a verdict on each of its
-// devices, or where it has none, one verdict that has the API's name as its id and says why.
-std::vector<Verdict> probe_gpus(std::string_view api, const std::filesystem::path& folder);
 
 }  // namespace surefoot

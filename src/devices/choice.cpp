@@ -1,51 +1,20 @@
 #include "devices/choice.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
-#include "base/environment.h"
-#include "base/error.h"
-#include "devices/gpu_settings.h"
+#include "base/path.h"
 
 namespace surefoot {
 namespace {
-
-constexpr int kMaxThreads = 1024;
-
-std::string_view family_of(std::string_view name) { return name.substr(0, name.find(':')); }
 
 bool matches(std::string_view name, const KnownDevice& device) {
   return device.id == name || family_of(device.id) == (name == "auto" ? "cpu" : name);
 }
 
-bool is_gpu_name(std::string_view name) {
-  constexpr std::array<std::string_view, 3> kApis = {"cuda", "vulkan", "d3d12"};
-  const std::string_view index = name.substr(family_of(name).size());
-  return std::ranges::find(kApis, family_of(name)) != kApis.end() &&
-         (index.empty() || (index.size() > 1 && index.find_first_not_of("0123456789", 1) == std::string_view::npos));
-}
-
-std::vector<std::string> names_in(const DeviceRequest& request) {
-  std::vector<std::string> names =
-      listed_words(request.order.empty() ? environment_variable("SUREFOOT_DEVICE") : request.order);
-  for (const std::string& name : names) {
-    if (is_gpu_name(name) || std::ranges::any_of(known_devices(), [&](auto& known) { return matches(name, known); })) {
-      continue;
-    }
-    std::string choices = "auto, cuda[:N], vulkan[:N], d3d12[:N], cpu";
-    for (const KnownDevice& known : known_devices()) choices += formatted(", {}", known.id);
-    fail(SF_ERROR_ARGUMENT, "unknown device \"{}\"{}; the names are {}", name,
-         request.order.empty() ? " in SUREFOOT_DEVICE" : "", choices);
-  }
-  if (names.empty()) names.emplace_back("auto");
-  return names;
-}
-
 // What a name such as "vulkan" or "vulkan:1" may mean, best first.
-std::deque<Verdict> gpus_named(const std::string& name, const std::filesystem::path& folder) {
+std::deque<Verdict> gpus_named(const std::string& name, std::vector<Verdict> found) {
   const std::string_view api = family_of(name);
-  std::vector<Verdict> found = probe_gpus(api, folder);
   if (found.front().id == api) {
     found.front().id = name;
   } else if (name == api) {
@@ -73,54 +42,40 @@ std::string traits_of(const Choice& choice) {
 
 }  // namespace
 
-void validate(const DeviceRequest& request) {
-  if (names_gpu(request)) disabled_features();
-  if (request.threads < 0 || request.threads > kMaxThreads) {
-    fail(SF_ERROR_ARGUMENT, "the thread count must be from 0 to {}, not {}", kMaxThreads, request.threads);
+Choice start_device(Verdict verdict, const DeviceRequest& request, uint32_t features_off) {
+  const std::shared_ptr<Backend> backend = verdict.connect(request.cancel);
+  if (verdict.is_gpu()) {
+    const std::vector<sfp_device_info> devices = backend->devices();
+    if (verdict.index >= devices.size() || devices[verdict.index].name != verdict.name) {
+      throw DeviceFailure(SF_ERROR_DEVICE, "no_device", "its driver no longer lists it");
+    }
+    features_off |= disabled_features();
+    verdict.info = devices[verdict.index];
+    verdict.info.features &= ~features_off;
   }
-}
-
-ThreadBudget threads_for(const DeviceRequest& request) {
-  return request.threads > 0 ? ThreadBudget{request.threads, "as asked"} : thread_budget();
-}
-
-std::string first_name_in(const DeviceRequest& request) { return names_in(request).front(); }
-
-bool names_gpu(const DeviceRequest& request) { return std::ranges::any_of(names_in(request), is_gpu_name); }
-
-bool admits_gpus(const DeviceRequest& request) {
-  return std::ranges::any_of(names_in(request),
-                             [](const std::string& name) { return name == "auto" || is_gpu_name(name); });
-}
-
-DeviceRequest without_gpus(DeviceRequest request) {
-  std::string order;
-  for (const std::string& name : names_in(request)) {
-    if (!is_gpu_name(name)) order += name + ',';
-  }
-  request.order = order.empty() ? "cpu" : order;
-  return request;
-}
-
-std::unique_ptr<Device> start_device(const Verdict& verdict, const DeviceRequest& request) {
-  const std::string folder = cache_folder();
+  Choice choice{std::move(verdict), threads_for(request)};
+  const sfp_device_info& info = choice.verdict.info;
+  const std::string folder = to_utf8(request.cache);
   // Most drivers grant more than a card has, and then page it over the bus, which is slower than the CPU.
-  const bool holds_back = verdict.info.kind == SFP_DEVICE_DISCRETE && request.gpu_memory == 0 && !request.may_overfill;
+  const bool holds_back = info.kind == SFP_DEVICE_DISCRETE && request.gpu_memory == 0 && !request.may_overfill;
   const sfp_device_options options{
-      .threads = static_cast<uint32_t>(threads_for(request).threads),
-      .features_off = verdict.is_gpu() ? disabled_features() : 0,
-      .memory_limit = holds_back ? std::max<uint64_t>(verdict.info.free_bytes, 1) : request.gpu_memory,
+      .threads = static_cast<uint32_t>(choice.threads.threads),
+      .features_off = features_off,
+      .memory_limit = holds_back ? std::max<uint64_t>(info.free_bytes, 1) : request.gpu_memory,
       .cache_folder = folder.c_str()};
-  return std::make_unique<Device>(verdict.backend, verdict.index, options);
+  with_numa_policy(choice.verdict.is_gpu() ? NumaPolicy() : request.numa,
+                   [&] { choice.device = backend->open(choice.verdict.index, options); });
+  return choice;
 }
 
-DeviceSearch::DeviceSearch(DeviceRequest request, Events events) : request_(std::move(request)), events_(events) {
+DeviceSearch::DeviceSearch(DeviceRequest request, Discovery& discovery, Events events)
+    : request_(std::move(request)), discovery_(discovery), events_(events) {
   const std::vector<std::string> names = names_in(request_);
   names_.assign(names.begin(), names.end());
   if (!request_.strict) names_.emplace_back("cpu");
 }
 
-Choice DeviceSearch::next() {
+Verdict DeviceSearch::next() {
   for (;;) {
     while (tiers_.empty() && gpus_.empty()) look_up_next_name();
     Verdict verdict;
@@ -133,13 +88,8 @@ Choice DeviceSearch::next() {
     }
     if (!tried_.insert(verdict.id).second) continue;
 
-    if (verdict.backend) {
-      try {
-        return {verdict, threads_for(request_), start_device(verdict, request_)};
-      } catch (const Error& error) {
-        reject(verdict.id, error.status() == SF_ERROR_OUT_OF_MEMORY ? "out_of_memory" : "start_failed", error.what());
-      }
-    } else if (name_ != verdict.id && verdict.code == "missing_instructions") {
+    if (verdict.is_usable()) return verdict;
+    if (name_ != verdict.id && verdict.code == "missing_instructions") {
       // That "cpu" passes over a tier that the processor lacks is the normal course, not a fallback.
       events_.emit({EventKind::kRejected, verdict.code, verdict.reason, verdict.id});
     } else {
@@ -156,16 +106,17 @@ void DeviceSearch::reject(const std::string& id, const std::string& code, const 
   gpus_.clear();
 }
 
-void DeviceSearch::accept(Choice& choice) {
+void DeviceSearch::accept(Choice& choice, const std::string& why) {
   Verdict& verdict = choice.verdict;
   if (!setbacks_.empty()) {
     events_.emit({EventKind::kFallback, "preferred_device_unusable",
                   formatted("using {} instead of {}", verdict.id, setbacks_), verdict.id});
   }
-  verdict.reason = name_ == verdict.id ? "it was asked for by name"
-                   : verdict.is_gpu()  ? formatted("{} was asked for, and has no better device to offer", name_)
-                                       : "it is the fastest tier that this machine can run";
-  events_.emit({EventKind::kChosen, name_ == verdict.id || verdict.is_gpu() ? "requested" : "fastest",
+  verdict.reason = !why.empty()          ? why
+                   : name_ == verdict.id ? "it was asked for by name"
+                   : verdict.is_gpu()    ? formatted("{} was asked for, and has no better device to offer", name_)
+                                         : "it is the fastest tier that this machine can run";
+  events_.emit({EventKind::kChosen, why.empty() && (name_ == verdict.id || verdict.is_gpu()) ? "requested" : "fastest",
                 formatted("{}; {}", verdict.reason, traits_of(choice)), verdict.id});
 }
 
@@ -175,22 +126,27 @@ void DeviceSearch::look_up_next_name() {
   }
   name_ = std::move(names_.front());
   names_.pop_front();
-  if (is_gpu_name(name_)) gpus_ = gpus_named(name_, request_.module_folder);
+  if (is_gpu_name(name_)) gpus_ = gpus_named(name_, discovery_.gpus(family_of(name_), events_));
   for (const KnownDevice& known : known_devices()) {
     if (matches(name_, known)) tiers_.push_back(&known);
   }
 }
 
 Choice choose_device(const DeviceRequest& request, const Graph& graph, const Events& events) {
-  DeviceSearch search(request, events);
+  Discovery discovery(request, Discovery::Listing::kFresh);
+  DeviceSearch search(request, discovery, events);
   for (;;) {
-    Choice choice = search.next();
-    if (const std::optional<std::string> objection = choice.device->objection_to(graph)) {
-      search.reject(choice.verdict.id, "unsupported_op", *objection);
-      continue;
+    const Verdict verdict = search.next();
+    try {
+      Choice choice = start_device(verdict, request);
+      if (const std::optional<std::string> objection = choice.device->objection_to(graph)) {
+        throw DeviceFailure(SF_ERROR_UNSUPPORTED, "unsupported_op", *objection);
+      }
+      search.accept(choice);
+      return choice;
+    } catch (const Error& error) {
+      search.reject(verdict.id, gpu_failure(error, "start_failed").code(), error.what());
     }
-    search.accept(choice);
-    return choice;
   }
 }
 

@@ -1,67 +1,41 @@
-// Picks the device to run on, and says why each one before it was passed over.
+// Goes through the devices that a request names, and says why each one before the chosen was passed over.
 #pragma once
 
 #include <deque>
-#include <filesystem>
 #include <memory>
 #include <set>
 #include <string>
 
-#include "base/processor.h"
-#include "devices/catalog.h"
-#include "devices/events.h"
+#include "devices/discovery.h"
 
 namespace surefoot {
 
-struct DeviceRequest {
-  std::string order;  // "auto", or names with commas between. Empty takes SUREFOOT_DEVICE, or else "auto".
-  bool strict = false;
-  int threads = 0;  // 0 takes the machine's budget.
-  std::filesystem::path module_folder = own_folder();
-  uint64_t gpu_memory = 0;    // The most bytes to take on a GPU. 0 is what it has free,
-  bool may_overfill = false;  // or with this, whatever its driver grants.
-};
-
-// Fails with SF_ERROR_ARGUMENT if the order, the thread count or SUREFOOT_GPU_DISABLE makes no sense.
-void validate(const DeviceRequest& request);
-
-ThreadBudget threads_for(const DeviceRequest& request);
-
-std::string first_name_in(const DeviceRequest& request);
-
-// Whether the order names a GPU.
-bool names_gpu(const DeviceRequest& request);
-
-// Whether the order leaves GPUs in question, by naming one or by "auto". If not, no driver may be loaded.
-bool admits_gpus(const DeviceRequest& request);
-
-// The request with its GPUs struck out, and "cpu" if that leaves nothing.
-DeviceRequest without_gpus(DeviceRequest request);
-
 struct Choice {
-  Verdict verdict;  // Its reason says why this one, and its `info` describes it.
+  Verdict verdict;  // Its reason says why this one, and its `info` describes it as it was started.
   ThreadBudget threads;
   std::unique_ptr<Device> device;
 };
 
-// Starts a usable device. Closing one and starting it again frees all that it held.
-std::unique_ptr<Device> start_device(const Verdict& verdict, const DeviceRequest& request);
+// Starts a usable device, without `features_off`. Closing one and starting it again frees all that it held.
+Choice start_device(Verdict verdict, const DeviceRequest& request, uint32_t features_off = 0);
 
-// Goes through a request's devices in order, with the CPU as the last resort unless the request is strict. The caller
-// rejects each one that it is handed until it accepts one.
+// The CPU is the last resort unless the request is strict, and "auto" means it here: only a model has a speed to
+// choose by. The caller rejects each device that it is handed until it accepts one.
 class DeviceSearch {
  public:
-  DeviceSearch(DeviceRequest request, Events events);
+  DeviceSearch(DeviceRequest request, Discovery& discovery, Events events);
 
-  // The next device that starts. Fails with SF_ERROR_DEVICE and every reason if there is none.
-  Choice next();
+  // The next usable device. Fails with SF_ERROR_DEVICE and every reason if there is none.
+  Verdict next();
   void reject(const std::string& id, const std::string& code, const std::string& reason);
-  void accept(Choice& choice);
+  // `why` stands in for the reason that the order gives.
+  void accept(Choice& choice, const std::string& why = "");
 
  private:
   void look_up_next_name();
 
   DeviceRequest request_;
+  Discovery& discovery_;
   Events events_;
   std::deque<std::string> names_;
   std::string name_;                      // The one in hand,

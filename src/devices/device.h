@@ -1,32 +1,39 @@
-// plugin.h from the core's side, in C++. A call that fails throws the back end's status and reason.
+// plugin.h from the core's side, in C++, wherever the back end runs. A call that fails throws the back end's status
+// and reason.
 #pragma once
 
+#include <atomic>
 #include <chrono>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/library.h"
+#include "base/error.h"
 #include "graph/graph.h"
 #include "surefoot/plugin.h"
 
 namespace surefoot {
 
-// A loaded module.
-class Backend {
- public:
-  explicit Backend(const std::filesystem::path& module);
+using CancelFlag = std::shared_ptr<const std::atomic<bool>>;
 
-  [[nodiscard]] const sfp_backend& table() const { return *table_; }
-  [[nodiscard]] std::vector<sfp_device_info> devices() const;
+// A failure that is a GPU's own, so that another device may do better.
+class DeviceFailure : public Error {
+ public:
+  DeviceFailure(sf_status status, std::string code, const std::string& message)
+      : Error(status, message), code_(std::move(code)) {}
+
+  // As events have it, such as "crashed".
+  [[nodiscard]] const std::string& code() const { return code_; }
 
  private:
-  Library library_;
-  const sfp_backend* table_;
+  std::string code_;
 };
+
+// What a call on a GPU threw, as its failure, with the code `otherwise` if no other fits. One that is no fault of the
+// GPU's, such as a cancellation or a damaged file, is thrown on.
+DeviceFailure gpu_failure(const Error& error, const char* otherwise);
 
 struct Batch {
   std::vector<int32_t> tokens;
@@ -38,41 +45,50 @@ struct Batch {
 
 class Device {
  public:
-  Device(std::shared_ptr<const Backend> backend, uint32_t index, const sfp_device_options& options);
-  ~Device();
+  Device() = default;
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
 
   // The first op that the device cannot run, and why.
-  [[nodiscard]] std::optional<std::string> objection_to(const Graph& graph) const;
-  // Why it cannot run this one.
-  [[nodiscard]] std::optional<std::string> objection_to(const Graph& graph, ValueId op) const;
+  [[nodiscard]] std::optional<std::string> objection_to(const Graph& graph);
 
-  sfp_id load_weight(const sfp_weight& weight);
-  void free_weight(sfp_id weight);
-  sfp_id create_tensor(uint64_t bytes);
-  void write_tensor(sfp_id tensor, std::span<const std::byte> from);
-  void read_tensor(sfp_id tensor, std::span<std::byte> into);
-  void free_tensor(sfp_id tensor);
-  sfp_id create_cache(const Graph& graph);
-  void add_page(sfp_id cache, uint32_t page);
-  void remove_page(sfp_id cache, uint32_t page);
-  void copy_page(sfp_id cache, uint32_t from, uint32_t to);
-  sfp_id compile(const Graph& graph, const sfp_binding& binding);
-  void free_program(sfp_id program);
-  void write(sfp_id program, ValueId input, std::span<const float> from);
-  void run(sfp_id program, const Batch& batch);
-  [[nodiscard]] bool wait(std::chrono::milliseconds limit);
-  void abandon();
-  void read(sfp_id program, ValueId result, std::span<float> into);
-  [[nodiscard]] std::vector<sfp_timing> timings();
-  [[nodiscard]] sfp_counters counters();
+  // For each op, why it cannot run it, or nothing.
+  [[nodiscard]] virtual std::vector<std::string> objections(const sfp_graph& graph) = 0;
+  virtual sfp_id load_weight(const sfp_weight& weight) = 0;
+  virtual void free_weight(sfp_id weight) = 0;
+  virtual sfp_id create_tensor(uint64_t bytes) = 0;
+  virtual void write_tensor(sfp_id tensor, std::span<const std::byte> from) = 0;
+  virtual void read_tensor(sfp_id tensor, std::span<std::byte> into) = 0;
+  virtual void free_tensor(sfp_id tensor) = 0;
+  virtual sfp_id create_cache(const sfp_graph& graph) = 0;
+  virtual void add_page(sfp_id cache, uint32_t page) = 0;
+  virtual void remove_page(sfp_id cache, uint32_t page) = 0;
+  virtual void copy_page(sfp_id cache, uint32_t from, uint32_t to) = 0;
+  virtual sfp_id compile(const sfp_graph& graph, const sfp_binding& binding) = 0;
+  virtual void free_program(sfp_id program) = 0;
+  virtual void write(sfp_id program, ValueId input, std::span<const float> from) = 0;
+  virtual void run(sfp_id program, const Batch& batch) = 0;
+  [[nodiscard]] virtual bool wait(std::chrono::milliseconds limit) = 0;
+  virtual void abandon() = 0;
+  virtual void read(sfp_id program, ValueId result, std::span<float> into) = 0;
+  [[nodiscard]] virtual std::vector<sfp_timing> timings() = 0;
+  [[nodiscard]] virtual sfp_counters counters() = 0;
 
- private:
-  std::shared_ptr<const Backend> backend_;
-  const sfp_backend& table_;
-  sfp_device* handle_ = nullptr;
-  uint64_t owner_;  // The process that has its threads.
+  // From now on the cancel flag that its back end was given no longer ends it.
+  virtual void ignore_cancel() {}
+};
+
+// One API's devices, or one driver's.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::vector<sfp_device_info> devices() = 0;
+  [[nodiscard]] virtual std::unique_ptr<Device> open(uint32_t index, const sfp_device_options& options) = 0;
 };
 
 }  // namespace surefoot

@@ -12,13 +12,18 @@ namespace {
 bool is_logged(EventKind kind) {
   const std::string level = environment_variable("SUREFOOT_LOG");
   if (level == "info" || level == "debug" || level == "1") return true;
-  return level.starts_with("warn") && (kind == EventKind::kFallback || kind == EventKind::kNote);
+  return level.starts_with("warn") &&
+         (kind == EventKind::kFallback || kind == EventKind::kFailover || kind == EventKind::kNote);
 }
 
 }  // namespace
 
 void Events::emit(const Event& event) const {
-  constexpr std::array kKinds = {"chosen", "rejected", "fallback", "note", "placed"};
+  constexpr std::array kKinds = {"chosen", "rejected", "fallback", "note", "placed", "failover"};
+  if (held != nullptr) {
+    held->push_back(event);
+    return;
+  }
   const char* kind = kKinds.at(static_cast<size_t>(event.kind));
   if (is_logged(event.kind)) {
     const char* space = event.device.empty() ? "" : " ";

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "surefoot/surefoot.h"
 
 namespace surefoot {
 
-enum class EventKind { kChosen, kRejected, kFallback, kNote, kPlaced };
+enum class EventKind { kChosen, kRejected, kFallback, kNote, kPlaced, kFailover };
 
 struct Event {
   EventKind kind;
@@ -19,6 +20,10 @@ struct Event {
 struct Events {
   sf_event_callback callback = nullptr;
   void* user_data = nullptr;
+  std::vector<Event>* held = nullptr;
+
+  // They go no further than `list`, until they are emitted from there.
+  static Events into(std::vector<Event>& list) { return {.held = &list}; }
 
   void emit(const Event& event) const;
 };

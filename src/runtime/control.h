@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "base/error.h"
-#include "surefoot/surefoot.h"
+#include "devices/events.h"
 
 namespace surefoot {
 
@@ -18,6 +18,7 @@ struct Control {
   std::shared_ptr<const std::atomic<bool>> cancel;
   sf_progress_callback on_progress = nullptr;
   void* user_data = nullptr;
+  Events events;
 
   [[nodiscard]] bool cancelled() const { return cancel && *cancel; }
 

@@ -1,31 +1,8 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace surefoot {
-namespace {
-
-bool all_finite(std::span<const float> values) {
-  uint32_t carries = 0;  // Only an exponent of all ones carries into the top bit.
-  for (const float value : values) carries |= (std::bit_cast<uint32_t>(value) & 0x7F800000) + 0x00800000;
-  return carries >> 31 == 0;
-}
-
-template <typename Action>
-void naming_the_gpu(const Pipeline& pipeline, const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (!pipeline.plan().uses(Side::kGpu) || error.status() == SF_CANCELLED) throw;
-    fail(error.status(), "{}: {}; {}", pipeline.device_id(), error.what(),
-         error.status() == SF_ERROR_OUT_OF_MEMORY
-             ? "clear the conversation, or load the model with its context length set"
-             : "load the model again, or on the CPU");
-  }
-}
-
-}  // namespace
 
 // The sole use of the devices, first come first served.
 class Executor::Turn {
@@ -56,11 +33,85 @@ class Executor::Turn {
   Executor& executor_;
 };
 
-Executor::Executor(Pipeline loaded, bool profiled)
-    : pipeline_(std::move(loaded)),
-      device_id_(pipeline_.device_id()),
-      logit_count_(pipeline_.plan().segments.back().graph.op(pipeline_.plan().logits).columns),
-      profiled_(profiled) {}
+Executor::Executor(Placed placed, bool profiled)
+    : planner_(std::move(placed.planner)), logit_count_(placed.pipeline.logit_count()), profiled_(profiled) {
+  install(std::move(placed.pipeline));
+}
+
+void Executor::install(Pipeline pipeline) {
+  const std::scoped_lock lock(mutex_);
+  const Plan& plan = pipeline.plan();
+  whereabouts_ = {pipeline.device_id(), pipeline.leader().threads.threads, plan.gpu_layers, plan.max_rows};
+  pipeline_.emplace(std::move(pipeline));
+  speed_ = {};
+  ++era_;
+}
+
+Executor::Whereabouts Executor::whereabouts() const {
+  const std::scoped_lock lock(mutex_);
+  return whereabouts_;
+}
+
+template <typename Action>
+void Executor::on_devices(Era era, size_t rows, const Control& control, const Action& action) {
+  std::vector<Event> events;
+  std::exception_ptr outcome;
+  try {
+    const Turn turn(*this, control);
+    if (pipeline_ && era == era_) {
+      try {
+        return action();
+      } catch (const DeviceFailure& failure) {
+        give_up_pipeline({failure, rows, pages_in_use() * SFP_PAGE_TOKENS});
+      }
+    }
+    if (!pipeline_) place_again(control.cancel, events);
+    throw CacheLost();
+  } catch (...) {
+    outcome = std::current_exception();
+  }
+  // Only now, since a callback may use another of the model's sessions.
+  for (const Event& event : events) control.events.emit(event);
+  std::rethrow_exception(outcome);
+}
+
+void Executor::give_up_pipeline(const Mishap& mishap) {
+  const DeviceFailure& failure = mishap.failure;
+  const std::string gpu = pipeline_->leader().verdict.id;
+  const bool goes_on = planner_->learn(*pipeline_, mishap);
+  // A GPU that only lacks memory is sound, and so is all that its cache holds.
+  if (!goes_on && failure.status() == SF_ERROR_OUT_OF_MEMORY) {
+    fail(failure.status(), "{}: {}; clear the conversation, or load the model with its context length set", gpu,
+         failure.what());
+  }
+  std::optional<Pipeline> doomed;
+  {
+    const std::scoped_lock lock(mutex_);
+    doomed.swap(pipeline_);
+    references_.clear();
+    ++era_;
+  }
+  if (!goes_on) fail(failure.status(), "{}: {}", gpu, failure.what());
+  failover_ = Event{EventKind::kFailover, failure.code(), failure.what(), gpu};
+}
+
+void Executor::place_again(const CancelFlag& cancel, std::vector<Event>& events) {
+  std::vector<Event> decisions;
+  try {
+    install(planner_->place({.cancel = cancel, .events = Events::into(decisions)}));
+  } catch (const Error& error) {
+    if (!failover_ || error.status() == SF_CANCELLED) throw;
+    fail(error.status(), "{}: {}; and then {}", failover_->device, failover_->reason, error.what());
+  }
+  if (failover_) {
+    failover_->reason += formatted("; going on with {}", device_id());
+    events.push_back(*std::exchange(failover_, std::nullopt));
+  }
+  // The rejections and fallbacks were told at loading, or by the failover itself.
+  std::ranges::copy_if(decisions, std::back_inserter(events), [](const Event& event) {
+    return event.kind == EventKind::kChosen || event.kind == EventKind::kPlaced;
+  });
+}
 
 Profile Executor::profile() {
   const Turn turn(*this, {});
@@ -68,25 +119,27 @@ Profile Executor::profile() {
 }
 
 std::optional<sfp_counters> Executor::gpu_counters() {
-  if (!pipeline_.plan().uses(Side::kGpu)) return std::nullopt;
   const Turn turn(*this, {});
-  return pipeline_.choice(Side::kGpu).device->counters();
+  if (!pipeline_ || !pipeline_->plan().uses(Side::kGpu)) return std::nullopt;
+  return pipeline_->choice(Side::kGpu).device->counters();
 }
 
-void Executor::step(const Batch& batch, std::span<float> logits, const Control& control) {
-  {
-    const Turn turn(*this, control);
-    naming_the_gpu(pipeline_, [&] { pipeline_.run(batch, logits, control, profile_); });
-  }
-  if (!all_finite(logits)) {
-    fail(SF_ERROR_NUMERIC, "the model gave NaN or infinite logits on {}; its weights are probably damaged",
-         device_id());
-  }
+void Executor::step(Era era, const Batch& batch, std::span<float> logits, const Control& control) {
+  on_devices(era, batch.tokens.size(), control, [&] {
+    if (speed_.has_collapsed()) {
+      throw DeviceFailure(SF_ERROR_DEVICE, "slowed", "its speed collapsed, as when a driver pages memory out");
+    }
+    const auto start = std::chrono::steady_clock::now();
+    pipeline_->run(batch, logits, control, profile_);
+    if (batch.tokens.size() > 1 || !planner_->may_relieve(*pipeline_)) return;
+    speed_.observe(pipeline_->plan().gpu, batch.spans.front().first_position, std::chrono::steady_clock::now() - start);
+  });
 }
 
-uint32_t Executor::take_page(const Control& control) {
-  const Turn turn(*this, control);
-  return take_page_in_turn();
+uint32_t Executor::take_page(Era era, const Control& control) {
+  uint32_t page = 0;
+  on_devices(era, 0, control, [&] { page = take_page_in_turn(); });
+  return page;
 }
 
 uint32_t Executor::take_page_in_turn() {
@@ -95,40 +148,42 @@ uint32_t Executor::take_page_in_turn() {
   auto page = static_cast<uint32_t>(references_.size());
   for (uint32_t each = 0; each < references_.size(); ++each) {
     if (references_[each] > 0) continue;
-    const bool has_memory = pipeline_.has_page(each);
+    const bool has_memory = pipeline_->has_page(each);
     if (has_memory || each < page) page = each;
     if (has_memory) break;
   }
   if (page == references_.size()) references_.push_back(0);
-  naming_the_gpu(pipeline_, [&] { pipeline_.add_page(page); });
+  pipeline_->add_page(page);
   references_[page] = 1;
   return page;
 }
 
-void Executor::share_page(uint32_t page) {
+void Executor::share_page(Era era, uint32_t page) {
   const std::scoped_lock lock(mutex_);
-  ++references_[page];
+  if (era == era_) ++references_[page];
 }
 
-void Executor::release_page(uint32_t page) noexcept {
+void Executor::release_page(Era era, uint32_t page) noexcept {
   const std::scoped_lock lock(mutex_);
-  --references_[page];
+  if (era == era_) --references_[page];
 }
 
-uint32_t Executor::make_page_private(uint32_t page, const Control& control) {
+uint32_t Executor::make_page_private(Era era, uint32_t page, const Control& control) {
   {
     const std::scoped_lock lock(mutex_);
-    if (references_[page] == 1) return page;
+    if (era == era_ && references_[page] == 1) return page;
   }
-  const Turn turn(*this, control);
-  const uint32_t copy = take_page_in_turn();
-  try {
-    pipeline_.copy_page(page, copy);
-  } catch (...) {
-    release_page(copy);
-    throw;
-  }
-  release_page(page);
+  uint32_t copy = 0;
+  on_devices(era, 0, control, [&] {
+    copy = take_page_in_turn();
+    try {
+      pipeline_->copy_page(page, copy);
+    } catch (...) {
+      release_page(era, copy);
+      throw;
+    }
+    release_page(era, page);
+  });
   return copy;
 }
 
@@ -141,7 +196,7 @@ void Executor::return_unused_pages() noexcept {
 void Executor::remove_unused_pages() noexcept {
   removal_wanted_ = false;
   for (uint32_t page = 0; page < references_.size(); ++page) {
-    if (references_[page] == 0) pipeline_.remove_page(page);
+    if (references_[page] == 0) pipeline_->remove_page(page);
   }
 }
 
@@ -153,7 +208,7 @@ size_t Executor::pages_in_use() const {
 size_t Executor::pages_in_memory() const {
   const std::scoped_lock lock(mutex_);
   size_t count = 0;
-  for (uint32_t page = 0; page < references_.size(); ++page) count += pipeline_.has_page(page) ? 1 : 0;
+  for (uint32_t page = 0; page < references_.size(); ++page) count += pipeline_->has_page(page) ? 1 : 0;
   return count;
 }
 

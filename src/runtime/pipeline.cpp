@@ -1,12 +1,32 @@
 #include "runtime/pipeline.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "base/guard.h"
 
 namespace surefoot {
 namespace {
+
+// What a GPU throws becomes its failure, so that it is told apart from the CPU's in a split.
+template <typename Action>
+void on_side(Side side, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (side == Side::kCpu) throw;
+    throw gpu_failure(error, "lost");
+  }
+}
+
+}  // namespace
+
+bool all_finite(std::span<const float> values) {
+  uint32_t carries = 0;  // Only an exponent of all ones carries into the top bit.
+  for (const float value : values) carries |= (std::bit_cast<uint32_t>(value) & 0x7F800000) + 0x00800000;
+  return carries >> 31 == 0;
+}
 
 void run_to_end(Device& device, sfp_id program, const Batch& batch, const Control& control) {
   bool abandoned = false;
@@ -18,8 +38,6 @@ void run_to_end(Device& device, sfp_id program, const Batch& batch, const Contro
   }
   if (abandoned) fail(SF_CANCELLED, "cancelled");
 }
-
-}  // namespace
 
 Pipeline::Pipeline(Plan plan) : plan_(std::move(plan)), stages_(plan_.segments.size()) {}
 
@@ -42,12 +60,14 @@ void Pipeline::load(Side side, const std::function<void(uint64_t)>& on_weight) {
 
     Stage& stage = stages_[index];
     stage.device = &device;
-    if (graph.view().cache_layer_count > 0) stage.cache = device.create_cache(graph);
-    stage.program = device.compile(graph, {weights.data(), stage.cache, kMaxRows, kMaxOutputs});
+    stage.side = side;
+    if (graph.view().cache_layer_count > 0) stage.cache = device.create_cache(graph.view());
+    stage.program =
+        device.compile(graph.view(), {weights.data(), stage.cache, plan_.max_rows, max_outputs_for(plan_.max_rows)});
     stage.only_outputs = std::ranges::none_of(
         graph.ops(), [](const sfp_op& op) { return op.rows == SFP_ROW_PER_TOKEN && op.kind != SFP_OP_INPUT; });
     for (const Crossing& crossing : segment.crossings) {
-      carried_.resize(std::max(carried_.size(), size_t{kMaxRows} * graph.op(crossing.input).columns));
+      carried_.resize(std::max(carried_.size(), size_t{plan_.max_rows} * graph.op(crossing.input).columns));
     }
   }
 }
@@ -66,13 +86,19 @@ void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& c
     if (index > 0) control.stop_if_cancelled();
     bring_inputs(index, batch);
     const Profile::Clock::time_point start = now();
-    run_to_end(*stage.device, stage.program, batch, control);
+    on_side(stage.side, [&] { run_to_end(*stage.device, stage.program, batch, control); });
     if (!batch.timed) continue;
     const Segment& segment = plan_.segments[index];
-    profile.add_kernels(batch, choice(segment.side).verdict.id, segment.graph, stage.device->timings(), start);
+    on_side(stage.side, [&] {
+      profile.add_kernels(batch, choice(segment.side).verdict.id, segment.graph, stage.device->timings(), start);
+    });
   }
-  if (!logits.empty()) stages_.back().device->read(stages_.back().program, plan_.logits, logits);
+  const Stage& last = stages_.back();
+  if (!logits.empty()) on_side(last.side, [&] { last.device->read(last.program, plan_.logits, logits); });
   if (batch.timed) profile.add_step(batch, step_start, now());
+  if (all_finite(logits)) return;
+  if (plan_.uses(Side::kGpu)) throw DeviceFailure(SF_ERROR_NUMERIC, "not_finite", "the logits were NaN or infinite");
+  fail(SF_ERROR_NUMERIC, "the model gave NaN or infinite logits on {}; its weights are probably damaged", device_id());
 }
 
 void Pipeline::bring_inputs(size_t segment, const Batch& batch) {
@@ -81,17 +107,23 @@ void Pipeline::bring_inputs(size_t segment, const Batch& batch) {
     const size_t rows = input.rows == SFP_ROW_PER_TOKEN ? batch.tokens.size() : batch.outputs.size();
     const std::span<float> values = std::span(carried_).first(rows * input.columns);
     const Stage& source = stages_[crossing.segment];
-    if (rows > 0) source.device->read(source.program, crossing.result, values);
-    stages_[segment].device->write(stages_[segment].program, crossing.input, values);
+    if (rows > 0) on_side(source.side, [&] { source.device->read(source.program, crossing.result, values); });
+    const Stage& target = stages_[segment];
+    on_side(target.side, [&] { target.device->write(target.program, crossing.input, values); });
   }
 }
 
 void Pipeline::add_page(uint32_t page) {
+  if (page >= most_pages_) {
+    fail(SF_ERROR_OUT_OF_MEMORY,
+         "the limit on memory leaves room for only {} tokens of context; set a shorter context length",
+         most_pages_ * SFP_PAGE_TOKENS);
+  }
   try {
     for (Stage& stage : stages_) {
       if (stage.cache == SFP_NONE || stage.has_page(page)) continue;
       if (page >= stage.pages.size()) stage.pages.resize(page + 1);
-      stage.device->add_page(stage.cache, page);
+      on_side(stage.side, [&] { stage.device->add_page(stage.cache, page); });
       stage.pages[page] = true;
     }
   } catch (...) {
@@ -109,7 +141,7 @@ void Pipeline::remove_page(uint32_t page) noexcept {
 
 void Pipeline::copy_page(uint32_t from, uint32_t to) {
   for (const Stage& stage : stages_) {
-    if (stage.cache != SFP_NONE) stage.device->copy_page(stage.cache, from, to);
+    if (stage.cache != SFP_NONE) on_side(stage.side, [&] { stage.device->copy_page(stage.cache, from, to); });
   }
 }
 

@@ -1,5 +1,6 @@
 // A plan on its devices: each segment's program and its layers of the KV cache. It runs a step through them in order,
-// and carries the values that cross. Calls come from one thread at a time.
+// and carries the values that cross. Calls come from one thread at a time. Once it is loaded, what is a GPU's fault
+// is thrown as a DeviceFailure.
 #pragma once
 
 #include <array>
@@ -17,6 +18,11 @@
 
 namespace surefoot {
 
+bool all_finite(std::span<const float> values);
+
+// A step that is cancelled is abandoned, and then fails with SF_CANCELLED.
+void run_to_end(Device& device, sfp_id program, const Batch& batch, const Control& control);
+
 class Pipeline {
  public:
   explicit Pipeline(Plan plan);
@@ -31,10 +37,12 @@ class Pipeline {
   [[nodiscard]] const Choice& leader() const { return choice(plan_.uses(Side::kGpu) ? Side::kGpu : Side::kCpu); }
   // Such as "vulkan:0", or for a split "vulkan:0+cpu:avx2".
   [[nodiscard]] std::string device_id() const;
+  [[nodiscard]] uint32_t logit_count() const { return plan_.segments.back().graph.op(plan_.logits).columns; }
 
-  // Writes the logits of the batch's outputs. A timed batch is added to `profile`.
+  // Writes the logits of the batch's outputs, which are then all finite. A timed batch is added to `profile`.
   void run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile);
 
+  void limit_pages(uint64_t count) { most_pages_ = count; }
   // Gives the page memory in every cache where it has none. If one fails, the others let go of it again.
   void add_page(uint32_t page);
   // A cache that will not let go of the page keeps it, for the next add_page.
@@ -46,6 +54,7 @@ class Pipeline {
  private:
   struct Stage {
     Device* device = nullptr;
+    Side side = Side::kCpu;
     sfp_id program = SFP_NONE;
     sfp_id cache = SFP_NONE;  // None if the segment has no layer of it.
     bool only_outputs = false;
@@ -60,6 +69,7 @@ class Pipeline {
   std::array<Choice, 2> choices_;
   std::vector<Stage> stages_;   // One for each segment.
   std::vector<float> carried_;  // Room for the largest value that crosses.
+  uint64_t most_pages_ = UINT32_MAX;
 };
 
 }  // namespace surefoot

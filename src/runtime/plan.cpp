@@ -8,13 +8,12 @@
 namespace surefoot {
 namespace {
 
-uint64_t largest_bytes(const sfp_op& op) {
-  return uint64_t{op.rows == SFP_ROW_PER_OUTPUT ? kMaxOutputs : kMaxRows} * op.columns * sizeof(float);
-}
-
 // What the host reads or writes is held twice: for the kernels, and for the transfer. The most that the other values
 // take at once is doubled too, for the gaps between them and for kernels' own scratch memory.
-uint64_t working_bytes_of(const Graph& graph) {
+uint64_t working_bytes_of(const Graph& graph, uint32_t max_rows) {
+  const auto largest_bytes = [&](const sfp_op& op) {
+    return uint64_t{op.rows == SFP_ROW_PER_OUTPUT ? max_outputs_for(max_rows) : max_rows} * op.columns * sizeof(float);
+  };
   const std::span<const sfp_op> ops = graph.ops();
   std::vector<bool> read_later(ops.size());
   const auto is_shared = [](const sfp_op& op) { return op.is_result != 0 || op.kind == SFP_OP_INPUT; };
@@ -34,7 +33,7 @@ uint64_t working_bytes_of(const Graph& graph) {
   return 2 * (shared + peak);
 }
 
-Footprint footprint_of(const std::vector<Segment>& segments, Side side) {
+Footprint footprint_of(const std::vector<Segment>& segments, Side side, uint32_t max_rows) {
   constexpr uint64_t kMostStaged = uint64_t{16} << 20;
   Footprint footprint;
   std::set<WeightKey> counted;
@@ -46,7 +45,7 @@ Footprint footprint_of(const std::vector<Segment>& segments, Side side) {
       largest_weight = std::max(largest_weight, bytes_of(weight));
     }
     footprint.cache_bytes_per_token += segment.graph.cache_bytes_per_token();
-    footprint.working_bytes += working_bytes_of(segment.graph);
+    footprint.working_bytes += working_bytes_of(segment.graph, max_rows);
     if (const uint32_t layers = segment.graph.view().cache_layer_count; side == Side::kGpu && layers > 0) {
       footprint.copied_bytes_per_token = segment.graph.cache_bytes_per_token() / layers;
     }
@@ -55,12 +54,13 @@ Footprint footprint_of(const std::vector<Segment>& segments, Side side) {
   return footprint;
 }
 
-Plan plan_along(const Decoder& decoder, std::span<const Route> routes) {
+Plan plan_along(const Decoder& decoder, std::span<const Route> routes, uint32_t max_rows) {
   Plan plan;
+  plan.max_rows = max_rows;
   plan.segments = cut_into_segments(decoder.graph, routes);
   plan.logits = {static_cast<sfp_id>(plan.segments.back().graph.ops().size() - 1)};
-  plan.gpu = footprint_of(plan.segments, Side::kGpu);
-  plan.cpu = footprint_of(plan.segments, Side::kCpu);
+  plan.gpu = footprint_of(plan.segments, Side::kGpu, max_rows);
+  plan.cpu = footprint_of(plan.segments, Side::kCpu, max_rows);
   return plan;
 }
 
@@ -94,7 +94,8 @@ class Ladder {
       : decoder_(decoder),
         layers_(static_cast<uint32_t>(decoder.layer_starts.size() - 1)),
         routes_(decoder.graph.ops().size(), Route::kGpu),
-        reasons_(routes_.size()) {
+        reasons_(offer.objections(decoder.graph)),
+        max_rows_(offer.max_rows) {
     for (sfp_id id = 0; id < routes_.size(); ++id) find_route({id}, offer);
     keep_cache_layers_whole();
   }
@@ -112,7 +113,7 @@ class Ladder {
     std::vector<Route> routes(routes_.size(), Route::kCpu);
     for (size_t id = begin; id < end; ++id) routes[id] = routes_[id];
 
-    Plan plan = plan_along(decoder_, routes);
+    Plan plan = plan_along(decoder_, routes, max_rows_);
     plan.gpu_layers = plan.uses(Side::kGpu) ? std::min(height, layers_) : 0;
     plan.gpu_output = routes.back() != Route::kCpu;
     plan.gpu_embedding = routes.front() != Route::kCpu;
@@ -124,12 +125,9 @@ class Ladder {
 
  private:
   void find_route(ValueId op, const GpuOffer& offer) {
-    const std::optional<std::string> reason = offer.objection(decoder_.graph, op);
-    if (!reason) return;
-    reasons_[op.index] = reason->empty() ? "it gives no reason" : *reason;
+    if (reasons_[op.index].empty()) return;
     const std::optional<Graph> parts = decomposition_of(decoder_.graph, op);
-    bool has_parts = parts.has_value();
-    for (sfp_id id = 0; has_parts && id < parts->ops().size(); ++id) has_parts = !offer.objection(*parts, {id});
+    const bool has_parts = parts && std::ranges::all_of(offer.objections(*parts), &std::string::empty);
     routes_[op.index] = has_parts ? Route::kGpuInParts : Route::kCpu;
   }
 
@@ -170,6 +168,7 @@ class Ladder {
   uint32_t layers_;
   std::vector<Route> routes_;         // Of each op, if its layer is on the GPU.
   std::vector<std::string> reasons_;  // Empty where the GPU has the op.
+  uint32_t max_rows_;
 };
 
 }  // namespace
@@ -202,7 +201,7 @@ Plan plan_for_gpu(const Decoder& decoder, const GpuOffer& offer) {
 }
 
 Plan plan_for_cpu(const Decoder& decoder) {
-  return plan_along(decoder, std::vector<Route>(decoder.graph.ops().size(), Route::kCpu));
+  return plan_along(decoder, std::vector<Route>(decoder.graph.ops().size(), Route::kCpu), kMaxRows);
 }
 
 std::string_view role_of(std::string_view op_name) { return op_name.substr(op_name.rfind('.') + 1); }

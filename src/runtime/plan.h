@@ -40,7 +40,8 @@ struct Plan {
   ValueId logits;  // In the last segment.
   Footprint gpu;
   Footprint cpu;
-  uint32_t gpu_layers = 0;  // The first ones.
+  uint32_t max_rows = kMaxRows;  // Of a step.
+  uint32_t gpu_layers = 0;       // The first ones.
   bool gpu_output = false;
   bool gpu_embedding = false;
   bool short_of_memory = false;  // With more, the GPU would have been given more.
@@ -54,8 +55,9 @@ struct GpuOffer {
   uint64_t bytes = std::numeric_limits<uint64_t>::max();
   uint32_t layers = std::numeric_limits<uint32_t>::max();  // With fewer than the model's, the GPU gets nothing else.
   uint64_t context = 0;                                    // The tokens of KV cache to leave room for.
-  // Why it cannot run an op, if so.
-  std::function<std::optional<std::string>(const Graph&, ValueId)> objection;
+  uint32_t max_rows = kMaxRows;
+  // For each op, why it cannot run it, or nothing.
+  std::function<std::vector<std::string>(const Graph&)> objections;
 };
 
 // As many layers as fit, then the output matrix, and then the embedding. If no layer fits, it is all on the CPU.

@@ -15,7 +15,8 @@ namespace surefoot {
 // The largest step. It has enough rows that a pass over the weights costs little beside the arithmetic, and few enough
 // that a cancelled prompt loses little.
 inline constexpr uint32_t kMaxRows = 256;
-inline constexpr uint32_t kMaxOutputs = 64;
+
+inline uint32_t max_outputs_for(uint32_t max_rows) { return max_rows / 4; }
 
 enum class Side { kGpu, kCpu };
 

@@ -9,15 +9,32 @@ size_t pages_for(size_t tokens) { return (tokens + SFP_PAGE_TOKENS - 1) / SFP_PA
 
 }  // namespace
 
-Sequence::Sequence(const Sequence& other) : executor_(other.executor_), tokens_(other.tokens_), pages_(other.pages_) {
-  for (const uint32_t page : pages_) executor_->share_page(page);
+Sequence::Sequence(const Sequence& other)
+    : executor_(other.executor_), era_(other.era_), tokens_(other.tokens_), pages_(other.pages_) {
+  for (const uint32_t page : pages_) executor_->share_page(era_, page);
 }
 
 size_t Sequence::reusable(std::span<const Token> tokens, size_t rows) const {
+  if (era_ != executor_->era()) return 0;
   return std::ranges::mismatch(tokens_, tokens.first(tokens.size() - rows)).in1 - tokens_.begin();
 }
 
 void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
+  for (;;) {
+    if (const Executor::Era era = executor_->era(); era != era_) {
+      truncate(0);
+      era_ = era;
+    }
+    try {
+      return extend_to(tokens, logits, control);
+    } catch (const CacheLost&) {
+      control.stop_if_cancelled();
+    }
+  }
+}
+
+void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
+  const uint32_t max_rows = executor_->whereabouts().max_rows;
   const size_t logit_count = executor_->logit_count();
   const size_t first_output = tokens.size() - (logits.size() / logit_count);
   const size_t reused = reusable(tokens, tokens.size() - first_output);
@@ -33,7 +50,7 @@ void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, 
     control.stop_if_cancelled();
     const size_t begin = tokens_.size();
     const size_t outputs_begin = std::max(begin, first_output);
-    const size_t end = std::min({tokens.size(), begin + kMaxRows, outputs_begin + kMaxOutputs});
+    const size_t end = std::min({tokens.size(), begin + max_rows, outputs_begin + max_outputs_for(max_rows)});
     prepare_pages(end, control);
 
     Batch batch{.tokens = {tokens.data() + begin, tokens.data() + end},
@@ -41,7 +58,7 @@ void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, 
                 .pages = pages_,
                 .timed = executor_->is_profiled()};
     for (size_t at = outputs_begin; at < end; ++at) batch.outputs.push_back(static_cast<uint32_t>(at - begin));
-    executor_->step(batch, logits.first(batch.outputs.size() * logit_count), control);
+    executor_->step(era_, batch, logits.first(batch.outputs.size() * logit_count), control);
 
     logits = logits.subspan(batch.outputs.size() * logit_count);
     tokens_.insert(tokens_.end(), batch.tokens.begin(), batch.tokens.end());
@@ -51,13 +68,13 @@ void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, 
 
 void Sequence::truncate(size_t length) noexcept {
   if (length < tokens_.size()) tokens_.resize(length);
-  for (; pages_.size() > pages_for(tokens_.size()); pages_.pop_back()) executor_->release_page(pages_.back());
+  for (; pages_.size() > pages_for(tokens_.size()); pages_.pop_back()) executor_->release_page(era_, pages_.back());
 }
 
 void Sequence::prepare_pages(size_t new_length, const Control& control) {
-  if (tokens_.size() % SFP_PAGE_TOKENS != 0) pages_.back() = executor_->make_page_private(pages_.back(), control);
+  if (tokens_.size() % SFP_PAGE_TOKENS != 0) pages_.back() = executor_->make_page_private(era_, pages_.back(), control);
   pages_.reserve(pages_for(new_length));
-  while (pages_.size() < pages_for(new_length)) pages_.push_back(executor_->take_page(control));
+  while (pages_.size() < pages_for(new_length)) pages_.push_back(executor_->take_page(era_, control));
 }
 
 }  // namespace surefoot

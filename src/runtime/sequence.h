@@ -25,14 +25,17 @@ class Sequence {
   [[nodiscard]] size_t reusable(std::span<const Token> tokens, size_t rows) const;
 
   // Becomes `tokens`, evaluating what it does not hold yet, and fills `logits` with the rows of the last positions.
+  // After a failover that is all of them.
   void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control);
 
   void truncate(size_t length) noexcept;
 
  private:
+  void extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control);
   void prepare_pages(size_t new_length, const Control& control);
 
   std::shared_ptr<Executor> executor_;
+  Executor::Era era_ = 0;  // Of its pages.
   std::vector<Token> tokens_;
   std::vector<uint32_t> pages_;
 };

@@ -1,3 +1,3 @@
 surefoot_layer(tasks
   SOURCES conversation.cpp model.cpp respell.cpp session.cpp
-  USES surefoot_runtime surefoot_text surefoot_chat_template)
+  USES surefoot_selection surefoot_text surefoot_chat_template)

@@ -101,10 +101,4 @@ std::vector<Token> Conversation::encode(std::span<const Message> messages, std::
   return respell(tokenizer, tokens, evaluated, reply_starts_);
 }
 
-void ensure_bos(const Vocabulary& vocabulary, std::vector<Token>& tokens) {
-  if (vocabulary.add_bos && vocabulary.bos && (tokens.empty() || tokens.front() != *vocabulary.bos)) {
-    tokens.insert(tokens.begin(), *vocabulary.bos);
-  }
-}
-
 }  // namespace surefoot

@@ -43,7 +43,4 @@ class Conversation {
   bool system_prompt_checked_ = false;
 };
 
-// Puts BOS first if the model starts its texts with one and it is not there yet.
-void ensure_bos(const Vocabulary& vocabulary, std::vector<Token>& tokens);
-
 }  // namespace surefoot

@@ -32,20 +32,18 @@ void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
 }  // namespace
 
 Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
-  validate(options.device);
   Checkpoint checkpoint = open_checkpoint(path);
-  const Decoder decoder = build_decoder(checkpoint, options.quantize);
-  if (options.quantize) note_unconverted(decoder.graph, *options.quantize, options.events);
+  const auto decoder = std::make_shared<const Decoder>(build_decoder(checkpoint, options.quantize));
+  if (options.quantize) note_unconverted(decoder->graph, *options.quantize, options.control.events);
 
   Model model{.name = checkpoint.name,
               .config = checkpoint.config,
               .sampling = checkpoint.sampling,
-              .weight_bytes = decoder.graph.weight_bytes(),
+              .weight_bytes = decoder->graph.weight_bytes(),
               .context = options.context > 0 ? options.context : checkpoint.config.context};
   model.tokenizer = std::make_shared<const Tokenizer>(std::move(checkpoint.vocabulary));
   require_embeddings(*model.tokenizer, model.config.vocabulary);
-  model.executor =
-      std::make_shared<Executor>(place(decoder, options.placement(), options.events, options.control), options.profile);
+  model.executor = std::make_shared<Executor>(place(decoder, options.placement(), options.control), options.profile);
   return model;
 }
 

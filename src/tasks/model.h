@@ -1,4 +1,4 @@
-// A loaded language model: all that its sessions share. It does not change once it is loaded.
+// A loaded language model: all that its sessions share. Only its devices change once it is loaded.
 #pragma once
 
 #include <filesystem>
@@ -9,7 +9,7 @@
 #include "checkpoint/checkpoint.h"
 #include "devices/choice.h"
 #include "runtime/executor.h"
-#include "runtime/placement.h"
+#include "selection/placement.h"
 #include "text/tokenizer.h"
 
 namespace surefoot {
@@ -18,7 +18,6 @@ struct ModelOptions {
   DeviceRequest device;
   std::optional<Format> quantize;
   Control control;
-  Events events;
   std::optional<uint32_t> gpu_layers;
   uint64_t context = 0;
   bool profile = false;

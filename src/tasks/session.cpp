@@ -100,6 +100,11 @@ const Reply& Session::reply() const {
 void Session::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
   require_fit(tokens.size());
   conversation_.mark_reply(std::nullopt);
+  run_model(tokens, logits, control);
+}
+
+void Session::run_model(std::span<const Token> tokens, std::span<float> logits, Control control) {
+  control.events = options_.events;
   sequence_.evaluate(tokens, logits, control);
 }
 
@@ -114,7 +119,10 @@ void Session::begin(Generation generation, std::vector<Token> prompt) {
   conversation_.mark_reply(generation.origin == Origin::kCompletion ? std::nullopt : std::optional(prompt.size()));
   generation.context = prompt;
   const size_t reused = sequence_.reusable(prompt, 1);
-  reply_ = Reply{.prompt = std::move(prompt), .reused_tokens = reused, .seed = generation.options.sampling.seed};
+  reply_ = Reply{.prompt = std::move(prompt),
+                 .reused_tokens = reused,
+                 .seed = generation.options.sampling.seed,
+                 .device = model_->executor->device_id()};
   generation_.emplace(std::move(generation));
 }
 
@@ -151,7 +159,8 @@ std::optional<Finish> Session::advance(std::string& chunk) {
   }
 
   const bool is_prompt = reply_->tokens.empty();
-  sequence_.evaluate(generation.context, logits_, is_prompt ? options.control : Control{options.control.cancel});
+  run_model(generation.context, logits_, is_prompt ? options.control : Control{options.control.cancel});
+  reply_->device = model_->executor->device_id();
   // Embeddings are often padded with rows that no token stands for.
   const Token token =
       generation.sampler.sample({logits_.data(), std::min(logits_.size(), tokenizer.size())}, generation.context);

@@ -37,6 +37,7 @@ struct Reply {
   std::vector<Token> prompt;
   size_t reused_tokens = 0;
   uint64_t seed = 0;
+  std::string device;  // Of the latest step.
   std::vector<Token> tokens;
   std::string text;
   Finish finish = Finish::kNotYet;
@@ -78,6 +79,7 @@ class Session {
   };
 
   void begin(Generation generation, std::vector<Token> prompt);
+  void run_model(std::span<const Token> tokens, std::span<float> logits, Control control);
   void require_fit(size_t tokens) const;
   bool make_room();
   std::optional<Finish> advance(std::string& chunk);

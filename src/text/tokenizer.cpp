@@ -174,4 +174,10 @@ std::string Tokenizer::decode(std::span<const Token> tokens) const {
 
 bool Tokenizer::adds_space_prefix() const { return vocabulary().space_prefix != SpacePrefix::kNone; }
 
+void ensure_bos(const Vocabulary& vocabulary, std::vector<Token>& tokens) {
+  if (vocabulary.add_bos && vocabulary.bos && (tokens.empty() || tokens.front() != *vocabulary.bos)) {
+    tokens.insert(tokens.begin(), *vocabulary.bos);
+  }
+}
+
 }  // namespace surefoot

@@ -44,4 +44,7 @@ class Tokenizer {
   std::unique_ptr<const Stages> stages_;
 };
 
+// Puts BOS first if the model starts its texts with one and it is not there yet.
+void ensure_bos(const Vocabulary& vocabulary, std::vector<Token>& tokens);
+
 }  // namespace surefoot

@@ -12,7 +12,7 @@ surefoot_layer(verify
     trace.cpp
     trial.cpp
     verify.cpp
-  USES surefoot_tasks surefoot::json)
+  USES surefoot_runtime surefoot_text surefoot::json)
 
 # These only handle a little JSON, whose templates take longer to optimise than all the rest takes to compile.
 if(NOT MSVC)

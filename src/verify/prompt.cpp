@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "tasks/conversation.h"
 #include "text/tokenizer.h"
 
 namespace surefoot::verification {

@@ -40,7 +40,7 @@ Outcome Runner::run(const Job& job, bool timed) {
   Device& device = *choice_.device;
   const std::vector<sfp_id> weights = weights_for(job.graph);
   const auto most_rows = static_cast<uint32_t>(job.batches.front().tokens.size());
-  const sfp_id program = device.compile(job.graph, {weights.data(), cache_for(job), most_rows, kOutputRows - 1});
+  const sfp_id program = device.compile(job.graph.view(), {weights.data(), cache_for(job), most_rows, kOutputRows - 1});
 
   Outcome outcome;
   std::vector<size_t> rows_fed(job.inputs.size());
@@ -88,7 +88,7 @@ sfp_id Runner::cache_for(const Job& job) {
     shapes.push_back({layer.heads, layer.head_size, layer.format});
   }
   Cache& cache = caches_[shapes];
-  if (cache.id == SFP_NONE) cache.id = choice_.device->create_cache(job.graph);
+  if (cache.id == SFP_NONE) cache.id = choice_.device->create_cache(job.graph.view());
   const uint32_t last_page = std::ranges::max(job.batches.back().pages);
   for (; cache.pages <= last_page; ++cache.pages) choice_.device->add_page(cache.id, cache.pages);
   return cache.id;

@@ -25,7 +25,7 @@ std::pair<size_t, size_t> rows_of_step(size_t step, size_t rows) {
 // With no graph, since a device that lacks an op is to be reported on and not passed over.
 Choice start_strictly(DeviceRequest request, const Events& events) {
   request.strict = true;
-  request.order = first_name_in(request);
+  request.order = names_in(request).front();
   return choose_device(request, Graph{}, events);
 }
 
@@ -202,7 +202,7 @@ class Verifier {
 };
 
 void validate_options(const Options& options) {
-  validate(options.model.device);
+  validate(options.device);
   if (options.against && options.against->empty()) fail(SF_ERROR_ARGUMENT, "the device to compare with has no name");
   if (options.save && options.save->empty()) fail(SF_ERROR_ARGUMENT, "the file to save the trace in has no name");
   if (options.against) validate({.order = *options.against});
@@ -227,27 +227,27 @@ Steps steps_in(const Trace& trace, uint32_t embeddings) {
 
 Report verify_model(const std::filesystem::path& path, const Options& options) {
   validate_options(options);
-  const Control& control = options.model.control;
+  const Control& control = options.control;
   const Checkpoint checkpoint = open_checkpoint(path);
-  const Graph graph = build_decoder(checkpoint, options.model.quantize).graph;
+  const Graph graph = build_decoder(checkpoint, options.quantize).graph;
   std::optional<Trace> trace;
   std::optional<TraceWriter> writer;
   if (options.against_trace) trace.emplace(*options.against_trace);
   if (options.save) writer.emplace(*options.save);
 
   Subject subject{.model = checkpoint.name};
-  if (options.model.quantize) subject.quantize = info(*options.model.quantize).name;
+  if (options.quantize) subject.quantize = info(*options.quantize).name;
   if (trace || writer) subject.fingerprint = fingerprint_of(graph, control);
   if (trace) trace->require_model(subject);
   const Steps steps =
       trace ? steps_in(*trace, checkpoint.config.vocabulary) : steps_for(options.prompt, checkpoint, graph);
 
-  Runner device(start_strictly(options.model.device, options.model.events), control);
+  Runner device(start_strictly(options.device, control.events), control);
   std::optional<Runner> other;
   if (!trace) {
-    DeviceRequest request = options.model.device;
+    DeviceRequest request = options.device;
     request.order = options.against.value_or("reference");
-    other.emplace(start_strictly(request, options.model.events), control);
+    other.emplace(start_strictly(request, control.events), control);
   }
   subject.device = device.verdict().id;
   subject.device_name = device.verdict().name;

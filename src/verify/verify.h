@@ -5,13 +5,16 @@
 #include <optional>
 #include <string>
 
-#include "tasks/model.h"
+#include "devices/request.h"
+#include "runtime/control.h"
 #include "verify/report.h"
 
 namespace surefoot::verification {
 
 struct Options {
-  ModelOptions model;                                  // Its device is always taken as strict.
+  DeviceRequest device;  // Its first name, strictly.
+  std::optional<Format> quantize;
+  Control control;
   std::optional<std::string> against;                  // A device. With neither of these, the reference.
   std::optional<std::filesystem::path> against_trace;  // It brings its own tokens.
   std::optional<std::string> prompt;

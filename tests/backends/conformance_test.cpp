@@ -303,14 +303,15 @@ TEST_P(Conformance, AnOpThatIsLackingIsRefusedByName) {
   Graph graph;
   const ValueId x = graph.input("x", 32);
   graph.kv_write("blk.0.kv_write", x, x, graph.add_cache_layer(1, 32, Format::kQ4_0));
-  EXPECT_EQ(open_subject(GetParam(), {1}).objection_to(graph),
+  EXPECT_EQ(open_subject(GetParam(), {1})->objection_to(graph),
             "it cannot run blk.0.kv_write: a KV cache in Q4_0 is not supported");
 }
 
 TEST_P(Conformance, AWeightPastTheEndOfItsFileIsAnError) {
   Case test;
   test.weight_from(Format::kF32, {200, 4}, std::string(1000, '\0'), Format::kF32);
-  Device device = open_subject(GetParam(), {3});
+  const std::unique_ptr<Device> opened = open_subject(GetParam(), {3});
+  Device& device = *opened;
   EXPECT_NE(error_of(SF_ERROR_IO, [&] { device.load_weight(test.graph.weights()[0]); }).find("weight-0"),
             std::string::npos);
 }

@@ -76,16 +76,17 @@ void Case::add_page_copy(uint32_t from, uint32_t to) { steps_.back().copies_afte
 
 std::vector<float> Case::run(const std::string& device_id, ValueId result, uint32_t threads) {
   graph.keep(result);
-  Device device = open_subject(device_id, {.threads = threads, .binding_limit = binding_limit});
+  const std::unique_ptr<Device> opened = open_subject(device_id, {.threads = threads, .binding_limit = binding_limit});
+  Device& device = *opened;
   std::vector<sfp_id> weights;
   for (const sfp_weight& weight : graph.weights()) weights.push_back(device.load_weight(weight));
 
-  sfp_binding binding{weights.data(), device.create_cache(graph), 1, 1};
+  sfp_binding binding{weights.data(), device.create_cache(graph.view()), 1, 1};
   for (const Step& step : steps_) {
     binding.max_rows = std::max<uint32_t>(binding.max_rows, step.batch.tokens.size());
     binding.max_outputs = std::max<uint32_t>(binding.max_outputs, step.batch.outputs.size());
   }
-  const sfp_id program = device.compile(graph, binding);
+  const sfp_id program = device.compile(graph.view(), binding);
 
   std::vector<float> all;
   uint32_t pages = 0;

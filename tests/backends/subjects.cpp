@@ -5,7 +5,8 @@
 #include <map>
 
 #include "base/environment.h"
-#include "devices/catalog.h"
+#include "devices/discovery.h"
+#include "devices/module.h"
 #include "support/support.h"
 
 namespace surefoot::test {
@@ -25,16 +26,20 @@ const std::map<std::string, uint32_t>& gpu_subjects() {
 }
 
 struct Subject {
-  std::shared_ptr<const Backend> backend;
+  std::shared_ptr<Backend> backend;
   uint32_t index = 0;
   std::string lack;  // Why it cannot be tested.
 };
 
 Subject find_gpu(const std::string& name) {
   const std::string chosen = environment_variable("SUREFOOT_TEST_GPU");
-  Subject subject{std::make_shared<Backend>(module_folder() / module_file_name("vulkan")),
-                  chosen.empty() ? 0U : static_cast<uint32_t>(std::stoul(chosen))};
-  const sfp_device_info info = subject.backend->devices().at(subject.index);
+  // Numbered as `surefoot devices` has them, and so in a worker.
+  const DeviceRequest request{.module_folder = module_folder(), .cache = ""};
+  const Verdict gpu =
+      Discovery(request, Discovery::Listing::kFresh).gpus("vulkan", {}).at(chosen.empty() ? 0 : std::stoul(chosen));
+  if (!gpu.is_usable()) fail(SF_ERROR_DEVICE, "{}", gpu.reason);
+  Subject subject{gpu.connect(nullptr), gpu.index};
+  const sfp_device_info& info = gpu.info;
   if ((features_of(name) & ~info.features) != 0) {
     subject.lack = formatted("{} or this build lacks the features of {}", info.name, name);
     std::printf("[ TIER     ] %s did not run: %s\n", name.c_str(), subject.lack.c_str());
@@ -50,11 +55,11 @@ Subject find_tier(const std::string& name) {
   const Verdict verdict = probe(known, module_folder());
   if (verdict.code == "missing_instructions") {
     std::printf("[ TIER     ] %s ran over portable twins of its instructions, not natively\n", name.c_str());
-    return {std::make_shared<Backend>(module_folder() / module_file_name(formatted("{}-twin", known.module)))};
+    return {load_module(module_folder() / module_file_name(formatted("{}-twin", known.module)))};
   }
-  if (!verdict.backend) fail(SF_ERROR_DEVICE, "{}", verdict.reason);
+  if (!verdict.is_usable()) fail(SF_ERROR_DEVICE, "{}", verdict.reason);
   std::printf("[ TIER     ] %s ran natively\n", name.c_str());
-  return {verdict.backend};
+  return {verdict.connect(nullptr)};
 }
 
 const Subject& subject_named(const std::string& name) {
@@ -79,10 +84,10 @@ uint32_t features_of(const std::string& subject) {
   return gpu_subjects().contains(subject) ? gpu_subjects().at(subject) : 0;
 }
 
-Device open_subject(const std::string& subject, sfp_device_options options) {
+std::unique_ptr<Device> open_subject(const std::string& subject, sfp_device_options options) {
   const uint32_t features = features_of(subject);
   options.features_off = ~((features & SFP_FEATURE_SUBGROUPS) != 0 ? features | SFP_FEATURE_UNIFIED_MEMORY : features);
-  return {subject_named(subject).backend, subject_named(subject).index, options};
+  return subject_named(subject).backend->open(subject_named(subject).index, options);
 }
 
 void Conformance::SetUp() {

@@ -17,7 +17,7 @@ std::vector<std::string> devices_under_test();
 uint32_t features_of(const std::string& subject);
 
 // A CPU tier that the processor lacks is its twin. A GPU is number SUREFOOT_TEST_GPU, or else the first.
-Device open_subject(const std::string& subject, sfp_device_options options);
+std::unique_ptr<Device> open_subject(const std::string& subject, sfp_device_options options);
 
 // Its parameter is the subject. It skips one whose features the GPU lacks.
 class Conformance : public testing::TestWithParam<std::string> {

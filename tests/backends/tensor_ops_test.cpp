@@ -60,7 +60,7 @@ class TensorCase {
     std::vector<float> values(shape_of(graph.op(result)).elements(), -777);  // So that a gap in the result shows.
     bind(result.index, values);
 
-    const sfp_id program = device.compile(graph, {.cache = SFP_NONE, .tensors = tensors.data()});
+    const sfp_id program = device.compile(graph.view(), {.cache = SFP_NONE, .tensors = tensors.data()});
     device.run(program, {});
     while (!device.wait(std::chrono::seconds(1))) {
     }
@@ -89,13 +89,12 @@ class TensorOps : public Conformance {
  protected:
   void SetUp() override {
     Conformance::SetUp();
-    if (!IsSkipped())
-      device_.reset(new Device(open_subject(GetParam(), {3})));  // NOLINT(modernize-make-unique): it cannot move.
+    if (!IsSkipped()) device_ = open_subject(GetParam(), {3});
   }
 
   // Rounding is monotonic, so a result in halves lies between the roundings of the bound's ends.
   void expect_agreement(TensorCase& test, Format format, const Bound& bound) {
-    const std::vector<float> expected = test.run(reference_, Format::kF32);
+    const std::vector<float> expected = test.run(*reference_, Format::kF32);
     const std::vector<float> actual = test.run(*device_, format);
     const auto rounded = [&](double value) {
       return format == Format::kF16 ? to_float(to_half(static_cast<float>(value))) : value;
@@ -115,7 +114,7 @@ class TensorOps : public Conformance {
     EXPECT_LE(vague, expected.size() / 4) << "the bound would pass zeros";
   }
 
-  Device reference_ = open_subject("reference", {1});
+  std::unique_ptr<Device> reference_ = open_subject("reference", {1});
   std::unique_ptr<Device> device_;
 };
 
@@ -211,7 +210,7 @@ TEST_P(TensorOps, MatmulTakesBatchesAndTransposedOperands) {
     for (std::vector<float>& input : magnitudes.inputs) {
       for (float& value : input) value = std::abs(value);
     }
-    const std::vector<float> term_sizes = magnitudes.run(reference_, Format::kF32);
+    const std::vector<float> term_sizes = magnitudes.run(*reference_, Format::kF32);
 
     TensorCase test;
     build(test, post_ops);
@@ -276,8 +275,8 @@ TEST_P(TensorOps, AChainOfOpsDoesNotDependOnTheThreadCount) {
   test.graph.softmax("softmax", test.graph.binary("gains", SFP_BINARY_MULTIPLY, scores, gains));
   // A normalised score is within 32 units of 11, and a gain within 4.
   expect_agreement(test, Format::kF32, relative(32 * 11 * 4));
-  Device single = open_subject(GetParam(), {1});
-  EXPECT_EQ(test.run(single, Format::kF32), test.run(*device_, Format::kF32));
+  const std::unique_ptr<Device> single = open_subject(GetParam(), {1});
+  EXPECT_EQ(test.run(*single, Format::kF32), test.run(*device_, Format::kF32));
 }
 
 TEST_P(TensorOps, AStepsRowsCanBeNormalisedJoinedAndActivated) {

@@ -29,7 +29,8 @@ def test_a_size_that_is_not_clear_is_wrong_usage(surefoot, size):
 
 
 def test_gpu_options_without_a_gpu_say_that_they_do_nothing(surefoot, random_model):
-    assert codes(surefoot.json("generate", random_model, *STORY, "--gpu-layers", 1)) == ["gpu_options_unused"]
+    options = ("--device", "cpu", "--gpu-layers", 1)
+    assert codes(surefoot.json("generate", random_model, *STORY, *options)) == ["gpu_options_unused"]
     assert "--gpu-layers takes" in surefoot.fails("devices", "--gpu-layers", -2, status=2)
 
 
@@ -53,7 +54,7 @@ def test_devices_describes_a_gpu_and_says_how_to_use_it(surefoot, vulkan):
     assert (gpu["id"], gpu["usable"], gpu["kind"]) == ("vulkan:0", True, "software")
     assert gpu["driver"] and 0 < gpu["free_bytes"] <= gpu["total_bytes"]
     assert report["chosen"].startswith("cpu:")
-    assert "--device vulkan:0" in surefoot("devices", env=vulkan).stdout
+    assert "name it to use it" in surefoot("devices", env=vulkan).stdout
 
     assert "subgroups" in gpu["features"]
     fewer = surefoot.json("devices", env=vulkan | {"SUREFOOT_GPU_DISABLE": "subgroups"})["devices"][0]["features"]

@@ -25,6 +25,7 @@ class Options(ctypes.Structure):
         ("strict", c_int32),
         ("on_event", OnEvent),
         ("user_data", c_void_p),
+        ("in_process", c_int32),
     ]
 
 

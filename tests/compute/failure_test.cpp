@@ -55,7 +55,7 @@ struct Scaling {
 class ComputeFailure : public testing::Test {
  protected:
   ComputeFailure() : mock_(copy_modules()), fault_(*reinterpret_cast<GetFault>(mock_.symbol("get_fault"))()) {
-    fault_ = {.real = &real_.table()};
+    fault_ = {.real = reinterpret_cast<sfp_entry_point>(real_.symbol("sfp_get_backend"))()};
   }
 
   std::shared_ptr<Context> open(bool strict) {
@@ -89,7 +89,7 @@ class ComputeFailure : public testing::Test {
   }
 
   ScratchFolder folder_;
-  Backend real_{module_folder() / module_file_name("cpu-baseline")};
+  Library real_{module_folder() / module_file_name("cpu-baseline")};
   Library mock_;
   Fault& fault_;
   std::vector<std::string> fallbacks_;

@@ -17,6 +17,7 @@ def decode(surefoot, faulty, tmp_path):
         return report, path.read_text().splitlines()
 
     def run(model, depth=0, profile="discrete"):
+        trace(model, 1, 0, profile)  # The first run checks the device.
         _, shorter = trace(model, 2, depth, profile)
         report, longer = trace(model, 2 + TOKENS, depth, profile)
         name, dispatches = longer[-1].split()
@@ -53,6 +54,7 @@ def test_unified_memory_takes_the_weights_without_a_second_copy(surefoot, synthe
     def allocated(layers):
         model, trace = synthesise("tiny", "F32", layers), tmp_path / f"trace-{layers}"
         options = ("-p", 0, "-n", 1, "-r", 1, "--device", "vulkan", "--strict")
+        surefoot("bench", model, *options, env=faulty(profile="integrated"))
         report = surefoot.json("bench", model, *options, env=faulty(profile="integrated", trace=trace))
         calls = [line.split() for line in trace.read_text().splitlines()]
         return report["weight_bytes"], sum(int(number) for name, number in calls if name.endswith("_memory"))

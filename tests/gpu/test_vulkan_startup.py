@@ -70,14 +70,14 @@ class TestPipelineCache:
     @pytest.fixture
     def file(self, generate, folder):
         generate()
-        (only,) = (path for path in folder.rglob("*") if path.is_file())
+        (only,) = folder.glob("*.pipelines*")
         return only
 
     def test_it_is_one_file_in_the_cache_folder_with_the_drivers_own_data(self, file, generate, folder):
         # The header that the specification gives a pipeline cache: its length, its version, and Mesa's vendor id.
         assert b"".join(word.to_bytes(4, "little") for word in (32, 1, 0x10005)) in file.read_bytes()
         generate()
-        assert [path for path in folder.rglob("*") if path.is_file()] == [file]
+        assert list(folder.glob("*.pipelines*")) == [file]
 
     @pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "foreign"])
     def test_a_damaged_one_is_replaced(self, file, generate, damage):

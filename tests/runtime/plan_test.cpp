@@ -22,8 +22,10 @@ class Planning : public testing::Test {
   static constexpr uint64_t kLayerCacheBytes = 2 * 2 * 16;  // For each token: 16 keys and 16 values, in halves.
 
   Planning() {
-    offer.objection = [this](const Graph& graph, ValueId op) {
-      return lacking.contains(graph.op(op).kind) ? std::optional<std::string>("no kernel") : std::nullopt;
+    offer.objections = [this](const Graph& graph) {
+      std::vector<std::string> reasons;
+      for (const sfp_op& op : graph.ops()) reasons.emplace_back(lacking.contains(op.kind) ? "no kernel" : "");
+      return reasons;
     };
   }
 
@@ -50,7 +52,7 @@ TEST_F(Planning, WithRoomTheWholeGraphIsOneSegment) {
   EXPECT_EQ(plan.segments[0].graph.ops().size(), decoder.graph.ops().size());
   EXPECT_EQ(plan.gpu.weight_bytes, (4 * kLayerBytes) + (2 * kTableBytes) + kNormBytes);
   EXPECT_EQ(plan.gpu.cache_bytes(65), 4 * kLayerCacheBytes * 128);
-  EXPECT_GE(plan.gpu.working_bytes, 2 * kMaxOutputs * kTinyTokens * sizeof(float));
+  EXPECT_GE(plan.gpu.working_bytes, 2 * max_outputs_for(kMaxRows) * kTinyTokens * sizeof(float));
   EXPECT_FALSE(plan.short_of_memory);
 }
 

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "api/tiny_model.h"
-#include "runtime/placement.h"
 #include "runtime/sequence.h"
+#include "selection/placement.h"
 #include "support/support.h"
 
 namespace surefoot::test {
@@ -91,9 +91,10 @@ class Runtime : public testing::Test {
   }
 
   ScratchFolder folder;
-  Decoder decoder = build_decoder(open_checkpoint(folder.write("model.gguf", random_model().bytes())), {});
+  std::shared_ptr<const Decoder> decoder =
+      std::make_shared<Decoder>(build_decoder(open_checkpoint(folder.write("model.gguf", random_model().bytes())), {}));
   std::shared_ptr<Executor> executor =
-      std::make_shared<Executor>(place(decoder, {{"cpu", true, 3, module_folder()}}, {}, {}));
+      std::make_shared<Executor>(place(decoder, {{"cpu", true, 3, module_folder()}}, {}));
 };
 
 TEST_F(Runtime, PagesAreTakenWithUseAndGivenBack) {
@@ -138,13 +139,13 @@ TEST_F(Runtime, AForkSharesPagesUntilItWritesToOne) {
 
 TEST_F(Runtime, AnAbandonedStepLeavesTheCacheBeforeItSound) {
   for (const char* name : {"cpu", "reference"}) {
-    const Choice choice = choose_device({name, true, 3, module_folder()}, decoder.graph, {});
+    const Choice choice = choose_device({name, true, 3, module_folder()}, decoder->graph, {});
     Device& device = *choice.device;
     std::vector<sfp_id> weights;
-    for (const sfp_weight& weight : decoder.graph.weights()) weights.push_back(device.load_weight(weight));
-    const sfp_id cache = device.create_cache(decoder.graph);
+    for (const sfp_weight& weight : decoder->graph.weights()) weights.push_back(device.load_weight(weight));
+    const sfp_id cache = device.create_cache(decoder->graph.view());
     device.add_page(cache, 0);
-    const sfp_id program = device.compile(decoder.graph, {weights.data(), cache, 32, 1});
+    const sfp_id program = device.compile(decoder->graph.view(), {weights.data(), cache, 32, 1});
 
     const auto step = [&](Token token, uint32_t position, bool abandon) {
       device.run(program, {std::vector<Token>(32, token), {{0, 32, position, 0}}, {0}, {31}});
@@ -152,7 +153,7 @@ TEST_F(Runtime, AnAbandonedStepLeavesTheCacheBeforeItSound) {
       while (!device.wait(std::chrono::seconds(1))) {
       }
       std::vector<float> logits(abandon ? 0 : kTinyTokens);
-      device.read(program, decoder.logits, logits);
+      device.read(program, decoder->logits, logits);
       return logits;
     };
     step(kA, 0, false);
@@ -170,9 +171,11 @@ TEST_F(Runtime, AModelLargerThanMemoryIsRefusedBeforeAnyWeightIsRead) {
   Decoder large;
   large.logits = large.graph.embed("token_embd", large.graph.add_weight(huge, huge.format));
   large.layer_starts = {{1}};
-  EXPECT_NE(error_of(SF_ERROR_OUT_OF_MEMORY, [&] { place(large, {{"cpu", true, 3, module_folder()}}, {}, {}); })
-                .find("is available"),
-            std::string::npos);
+  EXPECT_NE(
+      error_of(SF_ERROR_OUT_OF_MEMORY,
+               [&] { place(std::make_shared<Decoder>(std::move(large)), {{"cpu", true, 3, module_folder()}}, {}); })
+          .find("is available"),
+      std::string::npos);
 }
 
 TEST_F(Runtime, IdleThreadsSleep) {

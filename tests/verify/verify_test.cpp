@@ -41,8 +41,8 @@ class Verify : public testing::Test {
   Report with_fault(const char* fault, const std::optional<fs::path>& save = {}) const {
     setenv("SPOILED", fault, 1);
     verification::Options options{.prompt = "Mind the step", .save = save};
-    options.model.device.order = "cpu:baseline";
-    options.model.device.module_folder = folder_.path();
+    options.device.order = "cpu:baseline";
+    options.device.module_folder = folder_.path();
     return verification::verify_model(model_, options);
   }
 

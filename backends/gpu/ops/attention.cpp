@@ -21,11 +21,11 @@ std::vector<uint32_t> after_rotation(const Lowering& lowering, sfp_id rope, std:
 }
 
 // How many shares each query's pages go in, so that a large GPU has a few groups for each of its cores. They take no
-// more room than the result of a step of 256 rows, which the planner has counted.
-uint32_t splits_for(uint32_t groups, uint32_t rows, uint32_t pages, uint64_t split_bytes, const Limits& limits) {
+// more room than the result of a step of the most rows, which the planner has counted.
+uint32_t splits_for(uint32_t groups, uint32_t most_splits, uint32_t pages, uint64_t split_bytes, const Limits& limits) {
   constexpr uint64_t kGroupsWanted = 1024;
   constexpr uint64_t kMostSplits = 64;
-  const uint64_t room = std::min(limits.binding_bytes, split_bytes / rows * 256);
+  const uint64_t room = std::min(limits.binding_bytes, split_bytes * most_splits);
   return std::max<uint32_t>(1, std::min({kGroupsWanted / groups, uint64_t{pages}, kMostSplits, room / split_bytes}));
 }
 
@@ -76,8 +76,8 @@ void lower_attention(Lowering& lowering, sfp_id id) {
   const uint32_t pages =
       op.window == 0 ? bucket.depth : std::min(bucket.depth, groups_for(op.window, SFP_PAGE_TOKENS) + 1);
   const uint64_t split_bytes = uint64_t{bucket.rows} * heads * (size + 2) * sizeof(float);
-  const uint32_t splits =
-      splits_for(tiles * layer.shape.heads, bucket.rows, pages, split_bytes, lowering.context.limits());
+  const uint32_t splits = splits_for(tiles * layer.shape.heads, std::max(lowering.program.max_rows, 64U) / bucket.rows,
+                                     pages, split_bytes, lowering.context.limits());
   const Operand result = lowering.place(id);
   const Operand shares = splits == 1 ? result : lowering.plan.add_value(splits * split_bytes);
 

@@ -51,4 +51,6 @@ void pin_own_library() { dlopen(own_file().c_str(), RTLD_NOW | RTLD_NOLOAD | RTL
 
 std::filesystem::path module_file_name(std::string_view name) { return to_path(formatted("surefoot-{}.so", name)); }
 
+std::filesystem::path program_file_name(std::string_view name) { return to_path(formatted("surefoot-{}", name)); }
+
 }  // namespace surefoot

@@ -46,4 +46,6 @@ void pin_own_library() {
 
 std::filesystem::path module_file_name(std::string_view name) { return to_path(formatted("surefoot-{}.dll", name)); }
 
+std::filesystem::path program_file_name(std::string_view name) { return to_path(formatted("surefoot-{}.exe", name)); }
+
 }  // namespace surefoot

@@ -13,6 +13,9 @@ target_link_options(faulty_icd PRIVATE LINKER:-z,nodelete)
 file(GENERATE OUTPUT faulty_icd.json CONTENT
   [[{"file_format_version": "1.0.1", "ICD": {"library_path": "./$<TARGET_FILE_NAME:faulty_icd>", "api_version": "1.4.0"}}]])
 
+add_library(overlay MODULE overlay.c)
+set_target_properties(overlay PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 # Compiled while configuring, so that clang-tidy finds them without a build.
 foreach(shader careless lanes)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shader}.comp)

@@ -6,12 +6,15 @@
 // FAULTY_ICD_MODE
 //   none            correct, but far slower than the CPU (the default)
 //   crash-init      SIGSEGV in vkCreateInstance
+//   fail-init       vkCreateInstance returns an error
 //   hang-init       vkCreateInstance never returns
 //   crash-pipeline  SIGSEGV in vkCreateComputePipelines
 //   no-device       the driver starts and lists no device
 //   oom:MIB         vkAllocateMemory fails once live device-local allocations would pass MIB
 //   lost:N          VK_ERROR_DEVICE_LOST from the Nth submission on, waits too; lasts for the rest of the process, even
 //                   on a new VkDevice
+//   crash:N         SIGSEGV in the Nth submission
+//   hang:N          the Nth submission never returns
 //   wrong[:K]       every Kth dispatch (default 5) runs only half of its grid
 // FAULTY_ICD_PROFILE   `integrated`, `discrete` or `minimal`: see profile.h. `plain` has lavapipe's memory and limits
 // FAULTY_ICD_HEAP_MIB  the advertised size of the device's heap; without it, `oom` comes unannounced
@@ -23,6 +26,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -36,7 +40,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-static enum { NONE, CRASH_INIT, HANG_INIT, CRASH_PIPELINE, NO_DEVICE, OOM, LOST, WRONG } mode;
+static enum { NONE, CRASH_INIT, HANG_INIT, CRASH_PIPELINE, NO_DEVICE, FAIL_INIT, OOM, LOST, CRASH, HANG, WRONG } mode;
 static enum { PLAIN, INTEGRATED, DISCRETE, MINIMAL } profile;
 static unsigned long long mode_arg, heap_bytes, bindings;
 static VkResult (*real_negotiate)(uint32_t*);
@@ -76,15 +80,15 @@ static unsigned long long number(const char* name, const char* text, unsigned lo
 static bool equal(const char* text, const char* word) { return strcmp(text, word) == 0; }
 
 static void read_mode(const char* text) {
-  static const char* const kNames[] = {"none",      "crash-init", "hang-init", "crash-pipeline",
-                                       "no-device", "oom",        "lost",      "wrong"};
+  static const char* const kNames[] = {"none", "crash-init", "hang-init", "crash-pipeline", "no-device", "fail-init",
+                                       "oom",  "lost",       "crash",     "hang",           "wrong"};
   const size_t length = strcspn(text, ":");
   while (strlen(kNames[mode]) != length || strncmp(text, kNames[mode], length) != 0) {
     if (mode++ == WRONG) bad_setting("FAULTY_ICD_MODE", text);
   }
   if (text[length] == ':' && mode >= OOM) {
     mode_arg = number("FAULTY_ICD_MODE", text + length + 1, mode == OOM ? 0 : 1);
-  } else if (text[length] == ':' || mode == OOM || mode == LOST) {
+  } else if (text[length] == ':' || (mode >= OOM && mode != WRONG)) {
     bad_setting("FAULTY_ICD_MODE", text);
   } else {
     mode_arg = 5;
@@ -134,6 +138,7 @@ static void fired(const char* what) {
 __attribute__((no_sanitize("undefined"))) static void crash(const char* where) {
   static volatile int* volatile nowhere;
   fired(where);
+  signal(SIGSEGV, SIG_DFL);
   *nowhere = 1;
 }
 
@@ -202,7 +207,8 @@ static VkResult my_EnumeratePhysicalDeviceGroups(VkInstance instance, uint32_t* 
 
 static VkResult my_CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* a, VkInstance* out) {
   if (mode == CRASH_INIT) crash("vkCreateInstance");
-  if (mode == HANG_INIT) fired("vkCreateInstance");
+  if (mode == HANG_INIT || mode == FAIL_INIT) fired("vkCreateInstance");
+  if (mode == FAIL_INIT) return VK_ERROR_INITIALIZATION_FAILED;
   while (mode == HANG_INIT) pause();
   return real_CreateInstance(info, a, out);
 }
@@ -317,7 +323,10 @@ static VkResult my_BeginCommandBuffer(VkCommandBuffer c, const VkCommandBufferBe
 // ---- Device loss ----
 
 static bool submit_is_lost(VkQueue q) {
-  if (mode != LOST || ++submits < mode_arg) return false;
+  if ((mode != LOST && mode != CRASH && mode != HANG) || ++submits < mode_arg) return false;
+  if (mode == CRASH) crash("vkQueueSubmit");
+  if (mode == HANG) fired("vkQueueSubmit");
+  while (mode == HANG) pause();
   // Let accepted work end, or lavapipe would touch memory the program now frees.
   real_QueueWaitIdle(q);
   lost = true;

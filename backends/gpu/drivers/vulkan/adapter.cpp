@@ -58,6 +58,26 @@ struct Survey {
     set_text(adapter.info.driver, formatted("{} {}", driver.driverName, driver.driverInfo));
   }
 
+  void name_card() const {
+    const auto in_hexadecimal = [](std::span<const uint8_t> bytes) {
+      std::string text;
+      for (const uint8_t byte : bytes) text += formatted("{:02x}", byte);
+      return text;
+    };
+    // On Windows every API knows a card by its LUID.
+    const auto ids = query<VkPhysicalDeviceIDProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
+    if (ids.deviceLUIDValid != VK_FALSE) {
+      set_text(adapter.info.card, "luid:" + in_hexadecimal(ids.deviceLUID));
+    } else if (has(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) {
+      const auto bus =
+          query<VkPhysicalDevicePCIBusInfoPropertiesEXT>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT);
+      set_text(adapter.info.card,
+               formatted("pci:{:04x}:{:02x}:{:02x}.{:x}", bus.pciDomain, bus.pciBus, bus.pciDevice, bus.pciFunction));
+    } else if (std::ranges::count(ids.deviceUUID, 0) < VK_UUID_SIZE) {
+      set_text(adapter.info.card, "uuid:" + in_hexadecimal(ids.deviceUUID));
+    }
+  }
+
   // One without graphics is preferred, since the desktop's own work then need not queue behind ours.
   [[nodiscard]] bool find_queue() const {
     const auto families = listed<VkQueueFamilyProperties>([&](uint32_t* count, auto items) {
@@ -168,6 +188,7 @@ struct Survey {
     if (adapter.properties.apiVersion < VK_API_VERSION_1_1)
       return "its driver has Vulkan 1.0, and 1.1 is needed; update it";
     name_driver();
+    name_card();
     measure_memory();
     if (!find_queue()) return "it has no queue for compute shaders";
     if (stated.maxPerStageDescriptorStorageBuffers < kMaxBindings) {
@@ -203,6 +224,7 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice device) : handle(dev
   set_text(info.name, properties.deviceName);
   set_text(info.driver, formatted("version {:#x}", properties.driverVersion));
   info.kind = kind_of(properties.deviceType);
+  info.vendor = properties.vendorID;
   set_text(info.objection, Survey{instance, *this}.run());
 }
 

@@ -1,96 +1,13 @@
-// Finding GPUs and running on them, with a mock. It computes as the reference does, and the reference takes the CPU's
-// share, so every split must give the very same logits.
+// Finding GPUs and running on them.
 
-#include "runtime/placement.h"
-
-#include <gtest/gtest.h>
-
-#include <algorithm>
 #include <cstdlib>
 
-#include "api/tiny_model.h"
-#include "runtime/mock_gpu.h"
-#include "runtime/sequence.h"
-#include "support/support.h"
+#include "selection/mock_machine.h"
 
 namespace surefoot::test {
 namespace {
 
-using Lines = std::vector<std::string>;
-
-class Placement : public testing::Test {
- protected:
-  Placement() {
-    std::filesystem::copy(SUREFOOT_MOCK_GPU, folder.path() / module_file_name("vulkan"));
-    for (const char* name : {"reference", "cpu-baseline"}) {
-      std::filesystem::copy(module_folder() / module_file_name(name), folder.path());
-    }
-    library.emplace(folder.path() / module_file_name("vulkan"));
-    gpu = reinterpret_cast<MockGpuEntry>(library->symbol("sfp_mock_gpu"))();
-    gpu->devices = {{.name = "Mock", .driver = "mock 1.0", .kind = SFP_DEVICE_DISCRETE, .free_bytes = 1 << 30}};
-  }
-
-  Decoder model(bool tied) const {
-    const std::string name = tied ? "tied.gguf" : "model.gguf";
-    return build_decoder(open_checkpoint(folder.write(name, random_model(4, tied).bytes())), {});
-  }
-
-  std::shared_ptr<Executor> load(const Control& control = {}) {
-    events.clear();
-    reasons.clear();
-    const auto hear = [](void* test, const sf_event* event) {
-      auto& self = *static_cast<Placement*>(test);
-      self.reasons[event->code] += event->reason;
-      const std::string_view kind = event->kind;
-      if (kind != "chosen" && kind != "placed") self.events.push_back(formatted("{} {}", event->kind, event->code));
-    };
-    return std::make_shared<Executor>(place(decoder, request, {hear, this}, control));
-  }
-
-  std::shared_ptr<Executor> load_unsplit() const {
-    return std::make_shared<Executor>(place(decoder, {{"reference", true, 1, folder.path()}}, {}, {}));
-  }
-
-  // Under strict, with only the GPU named.
-  std::string strict_error() {
-    const DeviceRequest lenient = std::exchange(request.device, {"vulkan", true, 1, folder.path()});
-    std::string message = error_of(SF_ERROR_DEVICE, [&] { load(); });
-    request.device = lenient;
-    return message;
-  }
-
-  static std::vector<Token> counting(size_t count) {
-    std::vector<Token> tokens(count);
-    for (size_t i = 0; i < count; ++i) tokens[i] = static_cast<Token>(i * 7 % kTinyTokens);
-    return tokens;
-  }
-
-  static std::vector<float> logits_of(Sequence& sequence, const std::vector<Token>& tokens, size_t rows = 1) {
-    std::vector<float> logits(rows * kTinyTokens);
-    sequence.evaluate(tokens, logits, {});
-    return logits;
-  }
-
-  // A prompt with three outputs, and then a decoded token.
-  static std::vector<float> run(const std::shared_ptr<Executor>& executor, size_t prompt = 6) {
-    Sequence sequence(executor);
-    std::vector<float> logits = logits_of(sequence, counting(prompt), 3);
-    std::ranges::copy(logits_of(sequence, counting(prompt + 1)), std::back_inserter(logits));
-    return logits;
-  }
-
-  [[nodiscard]] bool said(const std::string& code, std::string_view part) {
-    return reasons[code].find(part) != std::string::npos;
-  }
-
-  ScratchFolder folder;
-  std::optional<Library> library;
-  MockGpu* gpu;
-  Decoder decoder = model(false);
-  PlacementRequest request{{"vulkan,reference", false, 1, folder.path()}};
-  Lines events;  // All but "chosen" and "placed".
-  std::map<std::string, std::string> reasons;
-};
+class Placement : public MockMachine {};
 
 TEST_F(Placement, AModelThatFitsRunsEveryOpOnTheGpuInOneSubmissionAStep) {
   request.device.strict = true;
@@ -100,7 +17,7 @@ TEST_F(Placement, AModelThatFitsRunsEveryOpOnTheGpuInOneSubmissionAStep) {
   EXPECT_EQ(executor->device_id(), "vulkan:0");
   EXPECT_EQ(run(executor), run(load_unsplit()));
   EXPECT_EQ(gpu->submissions, 2);
-  EXPECT_EQ(gpu->ops_run, 2 * decoder.graph.ops().size());
+  EXPECT_EQ(gpu->ops_run, 2 * decoder->graph.ops().size());
 }
 
 TEST_F(Placement, EverySplitGivesTheSameLogitsAndNamesTheDevicesThatWorked) {
@@ -117,8 +34,8 @@ TEST_F(Placement, EverySplitGivesTheSameLogitsAndNamesTheDevicesThatWorked) {
       EXPECT_EQ(executor->device_id(), layers == 0 ? "reference" : layers < 4 ? "vulkan:0+reference" : "vulkan:0");
       EXPECT_EQ(executor->gpu_layers(), std::min(layers, 4U));
       EXPECT_EQ(gpu->cache_layers, executor->gpu_layers());
-      EXPECT_EQ(gpu->ops_run, 2 * (layers < 4 ? 12 * layers : decoder.graph.ops().size()));
-      EXPECT_EQ(gpu->weights, layers < 4 ? 9 * layers : decoder.graph.weights().size());
+      EXPECT_EQ(gpu->ops_run, 2 * (layers < 4 ? 12 * layers : decoder->graph.ops().size()));
+      EXPECT_EQ(gpu->weights, layers < 4 ? 9 * layers : decoder->graph.weights().size());
     }
   }
 }
@@ -197,7 +114,7 @@ TEST_F(Placement, AGpuThatOverstatesItsMemoryIsTriedAgainWithLess) {
   EXPECT_EQ(events, (Lines{"note out_of_memory", "fallback split"}));
   EXPECT_EQ(run(executor), run(load_unsplit()));
   EXPECT_TRUE(std::ranges::is_sorted(progress));
-  EXPECT_EQ(progress.back(), decoder.graph.weight_bytes());
+  EXPECT_EQ(progress.back(), decoder->graph.weight_bytes());
   EXPECT_EQ(gpu->open_devices, 1);
 }
 
@@ -205,39 +122,29 @@ TEST_F(Placement, WhicheverAllocationFailsTheLogitsAreRightAndNothingIsLeftOpen)
   const std::vector<float> expected = run(load_unsplit());
   run(load());
   const uint64_t count = gpu->allocations;
-  ASSERT_GT(count, decoder.graph.weights().size());
+  ASSERT_GT(count, decoder->graph.weights().size());
   for (gpu->failing_allocation = 1; gpu->failing_allocation <= count; ++gpu->failing_allocation) {
     gpu->allocations = 0;
     {
       const std::shared_ptr<Executor> executor = load();
-      const bool fails_in_a_step = gpu->allocations < gpu->failing_allocation;
-      if (fails_in_a_step) error_of(SF_ERROR_OUT_OF_MEMORY, [&] { run(executor); });
-      EXPECT_EQ(events.empty(), fails_in_a_step);
       EXPECT_EQ(run(executor), expected) << gpu->failing_allocation;
+      EXPECT_TRUE(heard("note out_of_memory") || heard("failover out_of_memory"));
     }
     EXPECT_EQ(gpu->open_devices, 0);
   }
 }
 
-TEST_F(Placement, PagesStayConsistentWhenOneCacheFails) {
-  gpu->lacking = {SFP_OP_ROPE};  // So each layer has a cache of its own.
+TEST_F(Placement, UnderStrictALackOfMemoryIsAnErrorThatLeavesThePagesSound) {
+  request.device.strict = true;
   const std::shared_ptr<Executor> executor = load();
   Sequence sequence(executor);
-  gpu->failing_allocation = gpu->allocations + 3;
-  error_of(SF_ERROR_OUT_OF_MEMORY, [&] { logits_of(sequence, counting(5)); });
-  EXPECT_EQ(gpu->pages + executor->pages_in_memory(), 0);
-
-  gpu->removes_pages = false;
-  gpu->failing_allocation = gpu->allocations + 3;
-  error_of(SF_ERROR_OUT_OF_MEMORY, [&] { logits_of(sequence, counting(5)); });
   logits_of(sequence, counting(5));
-  EXPECT_EQ(gpu->pages, 4);
-
-  gpu->copies_pages = false;
   Sequence fork(sequence);
-  error_of(SF_ERROR_DEVICE, [&] { logits_of(fork, counting(6)); });
+  gpu->failing_allocation = gpu->allocations + 1;
+  error_of(SF_ERROR_OUT_OF_MEMORY, [&] { logits_of(fork, counting(6)); });
+  EXPECT_EQ(gpu->pages, 1);
   EXPECT_EQ(executor->pages_in_use(), 1);
-  gpu->copies_pages = true;
+  EXPECT_EQ(fork.reusable(counting(6), 1), 5);
   Sequence fresh(load_unsplit());
   EXPECT_EQ(logits_of(fork, counting(6)), logits_of(fresh, counting(6)));
 }
@@ -282,6 +189,7 @@ TEST_F(Placement, AStepCancelledOnTheGpuLeavesTheSequenceSound) {
 
 TEST_F(Placement, EachWayThatAGpuCannotBeUsedHasItsCode) {
   const auto rejection = [&] {
+    Verdicts(request.device.cache).forget_all();
     strict_error();
     EXPECT_EQ(load()->device_id(), "reference");
     EXPECT_EQ(events.back(), "fallback preferred_device_unusable");
@@ -316,8 +224,8 @@ TEST_F(Placement, DiscreteComesBeforeIntegratedBeforeSoftwareUnlessOneIsNamed) {
   EXPECT_EQ(load()->device_id(), "vulkan:0");
 }
 
-TEST_F(Placement, NoDriverIsLoadedUnlessAGpuIsNamedAndWanted) {
-  for (const char* order : {"auto", "cpu", "reference,vulkan"}) {
+TEST_F(Placement, NoDriverIsLoadedUnlessAGpuIsWanted) {
+  for (const char* order : {"cpu", "reference,vulkan"}) {
     request.device.order = order;
     load();
   }
@@ -331,10 +239,11 @@ TEST_F(Placement, TheEnvironmentTurnsFeaturesOffAndNamesTheCacheFolder) {
   gpu->devices[0].features = SFP_FEATURE_SUBGROUPS | SFP_FEATURE_FP16;
   setenv("SUREFOOT_GPU_DISABLE", "FP16, integer_dot", 1);
   setenv("SUREFOOT_CACHE_DIR", "/somewhere", 1);
+  EXPECT_EQ(DeviceRequest().cache, "/somewhere");
   load();
   EXPECT_EQ(gpu->options.features_off, SFP_FEATURE_FP16 | SFP_FEATURE_INTEGER_DOT);
   EXPECT_TRUE(reasons["requested"].ends_with("features: subgroups"));
-  EXPECT_EQ(gpu->cache_folder, "/somewhere");
+  EXPECT_EQ(gpu->cache_folder, request.device.cache);
   setenv("SUREFOOT_GPU_DISABLE", "fp17", 1);
   EXPECT_NE(error_of(SF_ERROR_ARGUMENT, [&] { load(); }).find("fp17"), std::string::npos);
   unsetenv("SUREFOOT_GPU_DISABLE");
@@ -343,7 +252,9 @@ TEST_F(Placement, TheEnvironmentTurnsFeaturesOffAndNamesTheCacheFolder) {
 
 TEST_F(Placement, APreviewLoadsNothing) {
   request.gpu_layers = 1;
-  EXPECT_EQ(preview_placement(decoder, request, {}).device_id(), "vulkan:0+reference");
+  std::vector<Contestant> ranking;
+  const auto discovery = std::make_shared<Discovery>(request.device, Discovery::Listing::kFresh);
+  EXPECT_EQ(preview_placement(decoder, request, discovery, {}, ranking).device_id(), "vulkan:0+reference");
   EXPECT_EQ(gpu->allocations, 0);
 }
 

@@ -1,6 +1,7 @@
 // The reference back end dressed as a GPU. A test loads its module too, and steers it through this.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <set>
@@ -17,12 +18,16 @@ struct MockGpu {
   bool has_driver = true;
   bool starts = true;
   bool compiles = true;
-  bool copies_pages = true;
-  bool removes_pages = true;
   std::set<sfp_op_kind> lacking;
-  uint64_t true_bytes = UINT64_MAX;  // Of weights and tensors, whatever `devices` says.
-  uint64_t failing_allocation = 0;   // Counted from 1.
-  std::function<void()> on_run;      // The step then does not end until it is abandoned.
+  uint64_t true_bytes = UINT64_MAX;                   // Of weights and tensors, whatever `devices` says.
+  uint64_t failing_allocation = 0;                    // Counted from 1.
+  std::function<void()> on_run;                       // The step then does not end until it is abandoned.
+  uint64_t lost_at = 0;                               // The submission that fails.
+  uint32_t most_rows = UINT32_MAX;                    // So does any step of more.
+  std::vector<std::chrono::milliseconds> step_times;  // For each device.
+  // Whether a result of a step of so many rows is all `garbage`.
+  std::function<bool(const sfp_op&, uint32_t rows)> is_wrong;
+  float garbage = 0;
 
   // What it saw.
   uint64_t listings = 0;
@@ -30,6 +35,7 @@ struct MockGpu {
   uint64_t submissions = 0;
   uint64_t ops_run = 0;
   uint32_t opened_index = 0;
+  bool is_timed = false;  // The latest step.
   sfp_device_options options{};
   std::string cache_folder;
 

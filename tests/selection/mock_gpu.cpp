@@ -1,8 +1,9 @@
-#include "runtime/mock_gpu.h"
+#include "selection/mock_gpu.h"
 
 #include <algorithm>
 #include <cstdio>
 #include <map>
+#include <thread>
 
 #include "base/library.h"
 #include "quant/format.h"
@@ -11,7 +12,8 @@ namespace surefoot::test {
 namespace {
 
 MockGpu gpu;
-std::map<sfp_id, uint32_t> op_counts;  // Of each program.
+std::map<sfp_id, std::vector<sfp_op>> programs;
+uint32_t latest_rows = 0;
 std::map<sfp_id, uint64_t> tensor_bytes;
 bool is_stuck = false;
 
@@ -89,13 +91,8 @@ void dress_memory(sfp_backend& table) {
     return real().add_page(device, cache, page, reason);
   };
   table.remove_page = [](sfp_device* device, sfp_id cache, uint32_t page, sfp_reason* reason) {
-    if (!gpu.removes_pages) return refuse(SF_ERROR_DEVICE, "the mock keeps its page", reason);
     --gpu.pages;
     return real().remove_page(device, cache, page, reason);
-  };
-  table.copy_page = [](sfp_device* device, sfp_id cache, uint32_t from, uint32_t to, sfp_reason* reason) {
-    if (!gpu.copies_pages) return refuse(SF_ERROR_DEVICE, "the mock will not copy", reason);
-    return real().copy_page(device, cache, from, to, reason);
   };
 }
 
@@ -104,18 +101,20 @@ void dress_programs(sfp_backend& table) {
                      sfp_reason* reason) -> sf_status {
     if (!gpu.compiles) return refuse(SF_ERROR_DEVICE, "the mock's compiler failed", reason);
     if (!allocate(0, reason)) return SF_ERROR_OUT_OF_MEMORY;
-    uint32_t count = 0;
     for (const sfp_op& op : std::span(graph->ops, graph->op_count)) {
       if (gpu.lacking.contains(op.kind)) return refuse(SF_ERROR_UNSUPPORTED, "the mock lacks it", reason);
-      if (op.kind != SFP_OP_INPUT) ++count;
     }
     const sf_status status = real().compile(device, graph, binding, id, reason);
-    op_counts[*id] = count;
+    programs[*id].assign(graph->ops, graph->ops + graph->op_count);
     return status;
   };
   table.run = [](sfp_device* device, sfp_id program, const sfp_step* step, sfp_reason* reason) {
-    ++gpu.submissions;
-    gpu.ops_run += op_counts[program];
+    if (++gpu.submissions == gpu.lost_at || step->row_count > gpu.most_rows)
+      return refuse(SF_ERROR_DEVICE, "the mock is lost", reason);
+    gpu.ops_run += std::ranges::count_if(programs[program], [](const sfp_op& op) { return op.kind != SFP_OP_INPUT; });
+    gpu.is_timed = step->timed != 0;
+    latest_rows = step->row_count;
+    if (gpu.opened_index < gpu.step_times.size()) std::this_thread::sleep_for(gpu.step_times[gpu.opened_index]);
     is_stuck = gpu.on_run != nullptr;
     if (is_stuck) gpu.on_run();
     return real().run(device, program, step, reason);
@@ -123,6 +122,11 @@ void dress_programs(sfp_backend& table) {
   table.wait = [](sfp_device* device, uint32_t milliseconds, uint32_t* ended, sfp_reason* reason) {
     *ended = 0;
     return is_stuck ? SF_OK : real().wait(device, milliseconds, ended, reason);
+  };
+  table.read = [](sfp_device* device, sfp_id program, sfp_id op, float* into, uint64_t count, sfp_reason* reason) {
+    const sf_status status = real().read(device, program, op, into, count, reason);
+    if (gpu.is_wrong && gpu.is_wrong(programs[program][op], latest_rows)) std::fill_n(into, count, gpu.garbage);
+    return status;
   };
   table.abandon = [](sfp_device* device, sfp_reason* reason) {
     is_stuck = false;

@@ -1,0 +1,20 @@
+// Where threads and their memory go, on a machine whose processors each have memory of their own.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace surefoot {
+
+struct NumaPolicy {
+  enum Kind { kSystem, kInterleave, kOneNode };
+
+  Kind kind = kSystem;
+  uint32_t node = 0;
+};
+
+// The calling thread has the policy during `action`, and threads that it starts meanwhile keep it. Fails with
+// SF_ERROR_ARGUMENT if there is no such node, and with SF_ERROR_UNSUPPORTED if the system will not take the policy.
+void with_numa_policy(NumaPolicy policy, const std::function<void()>& action);
+
+}  // namespace surefoot

@@ -1,0 +1,165 @@
+#include "base/child_process.h"
+
+#include <array>
+#include <sstream>
+#include <vector>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "base/windows/system.h"
+
+namespace surefoot {
+
+struct CloseHandleWith {
+  void operator()(HANDLE handle) const { CloseHandle(handle); }
+};
+
+using OwnedHandle = std::unique_ptr<void, CloseHandleWith>;
+
+namespace {
+
+constexpr const char* kHandlesVariable = "SUREFOOT_WORKER_HANDLES";
+constexpr DWORD kKilled = 0x53460001;  // An exit code of our own.
+
+[[noreturn]] void fail_to_start_child() {
+  const DWORD code = GetLastError();
+  constexpr DWORD kChildProcessBlocked = 367;
+  const bool is_forbidden = code == ERROR_ACCESS_DENIED || code == ERROR_ACCESS_DISABLED_BY_POLICY ||
+                            code == ERROR_NOT_ENOUGH_QUOTA || code == kChildProcessBlocked;
+  fail(is_forbidden ? SF_ERROR_UNSUPPORTED : SF_ERROR_DEVICE, "cannot start a process: {}",
+       describe_windows_error(code));
+}
+
+OwnedHandle made(HANDLE handle) {
+  if (handle == nullptr) fail_to_start_child();
+  return OwnedHandle(handle);
+}
+
+std::span<std::byte> map_shared(HANDLE section, size_t bytes) {
+  void* start = MapViewOfFile(section, FILE_MAP_ALL_ACCESS, 0, 0, bytes);
+  if (start == nullptr) fail_to_start_child();
+  return {static_cast<std::byte*>(start), bytes};
+}
+
+std::wstring environment_block(const Variables& variables) {
+  std::wstring block;
+  for (const auto& [name, value] : variables) block += to_path(formatted("{}={}", name, value)).native() + L'\0';
+  const std::unique_ptr<wchar_t, decltype(&FreeEnvironmentStringsW)> own(GetEnvironmentStringsW(),
+                                                                         FreeEnvironmentStringsW);
+  for (const wchar_t* at = own.get(); at != nullptr && *at != 0; at += wcslen(at) + 1) {
+    const std::wstring line = at;
+    if (!variables.contains(to_utf8(line.substr(0, line.find(L'='))))) block += line + L'\0';
+  }
+  return block;
+}
+
+// It inherits `handles` and no other, and starts suspended.
+PROCESS_INFORMATION create_process(const std::filesystem::path& program, const Variables& variables,
+                                   std::span<HANDLE> handles) {
+  SIZE_T size = 0;
+  InitializeProcThreadAttributeList(nullptr, 1, 0, &size);
+  std::vector<std::byte> list(size);
+  STARTUPINFOEXW startup{{.cb = sizeof startup, .dwFlags = STARTF_FORCEOFFFEEDBACK},
+                         reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(list.data())};
+  std::wstring environment = environment_block(variables);
+  std::wstring command = L'"' + program.native() + L'"';
+  if (!InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &size)) fail_to_start_child();
+  const std::unique_ptr<_PROC_THREAD_ATTRIBUTE_LIST, decltype(&DeleteProcThreadAttributeList)> attributes(
+      startup.lpAttributeList, DeleteProcThreadAttributeList);
+  constexpr DWORD kFlags =
+      CREATE_SUSPENDED | DETACHED_PROCESS | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
+  PROCESS_INFORMATION process{};
+  if (!UpdateProcThreadAttribute(attributes.get(), 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, handles.data(),
+                                 handles.size_bytes(), nullptr, nullptr) ||
+      !CreateProcessW(program.c_str(), command.data(), nullptr, nullptr, TRUE, kFlags, environment.data(), nullptr,
+                      &startup.StartupInfo, &process)) {
+    fail_to_start_child();
+  }
+  return process;
+}
+
+}  // namespace
+
+struct Peer::Handles {
+  OwnedHandle own_bell;
+  OwnedHandle other_bell;
+  OwnedHandle child;
+  OwnedHandle job;  // Closing it, as the end of this process does, ends the child.
+};
+
+Peer::Peer() : handles_(std::make_unique<Handles>()) {}
+
+Peer::~Peer() {
+  if (!memory_.empty()) UnmapViewOfFile(memory_.data());
+}
+
+void Peer::ring() const { SetEvent(handles_->other_bell.get()); }
+
+bool Peer::sleep(std::chrono::milliseconds limit) const {
+  const std::array<HANDLE, 2> awaited = {handles_->own_bell.get(), handles_->child.get()};
+  return WaitForMultipleObjects(handles_->child ? 2 : 1, awaited.data(), FALSE, static_cast<DWORD>(limit.count())) !=
+         WAIT_OBJECT_0 + 1;
+}
+
+ChildProcess::ChildProcess(const std::filesystem::path& program, const Variables& variables, size_t shared_bytes) {
+  SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
+  const OwnedHandle section = made(CreateFileMappingW(INVALID_HANDLE_VALUE, &inherited, PAGE_READWRITE, 0,
+                                                      static_cast<DWORD>(shared_bytes), nullptr));
+  memory_ = map_shared(section.get(), shared_bytes);
+  handles_->own_bell = made(CreateEventW(&inherited, FALSE, FALSE, nullptr));
+  handles_->other_bell = made(CreateEventW(&inherited, FALSE, FALSE, nullptr));
+  handles_->job = made(CreateJobObjectW(nullptr, nullptr));
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+  limits.BasicLimitInformation.LimitFlags =
+      JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
+  if (!SetInformationJobObject(handles_->job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits)) {
+    fail_to_start_child();
+  }
+
+  std::array<HANDLE, 3> shared = {section.get(), handles_->other_bell.get(), handles_->own_bell.get()};
+  Variables all = variables;
+  for (HANDLE handle : shared) all[kHandlesVariable] += formatted("{} ", reinterpret_cast<uintptr_t>(handle));
+  const PROCESS_INFORMATION process = create_process(program, all, shared);
+  const OwnedHandle thread(process.hThread);
+  handles_->child.reset(process.hProcess);
+  if (!AssignProcessToJobObject(handles_->job.get(), process.hProcess)) {
+    const DWORD code = GetLastError();
+    end();
+    SetLastError(code);
+    fail_to_start_child();
+  }
+  ResumeThread(thread.get());
+}
+
+std::chrono::nanoseconds ChildProcess::processor_time() const {
+  std::array<FILETIME, 4> times{};
+  GetProcessTimes(handles_->child.get(), &times[0], &times[1], &times[2], &times[3]);
+  const auto ticks = [](FILETIME time) { return (int64_t{time.dwHighDateTime} << 32) | time.dwLowDateTime; };
+  return std::chrono::nanoseconds(100 * (ticks(times[2]) + ticks(times[3])));
+}
+
+std::optional<std::string> ChildProcess::end() {
+  const OwnedHandle child = std::move(handles_->child);
+  if (!child) return std::nullopt;
+  TerminateProcess(child.get(), kKilled);
+  DWORD code = kKilled;
+  if (WaitForSingleObject(child.get(), 2000) == WAIT_OBJECT_0) GetExitCodeProcess(child.get(), &code);
+  if (code == kKilled || code == 1) return std::nullopt;  // Task Manager gives 1.
+  return formatted("exit status {:#x}", code);
+}
+
+ParentProcess::ParentProcess(size_t shared_bytes) {
+  std::istringstream numbers(environment_variable(kHandlesVariable));
+  std::array<uintptr_t, 3> shared{};
+  if (!(numbers >> shared[0] >> shared[1] >> shared[2])) {
+    fail(SF_ERROR_ARGUMENT, "this program is for the Surefoot library to start");
+  }
+  const OwnedHandle section(reinterpret_cast<HANDLE>(shared[0]));
+  memory_ = map_shared(section.get(), shared_bytes);
+  handles_->own_bell.reset(reinterpret_cast<HANDLE>(shared[1]));
+  handles_->other_bell.reset(reinterpret_cast<HANDLE>(shared[2]));
+  SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+}
+
+}  // namespace surefoot

@@ -1,0 +1,15 @@
+#include "base/numa.h"
+
+#include "base/error.h"
+
+namespace surefoot {
+
+// A Windows thread inherits no policy from the one that starts it.
+void with_numa_policy(NumaPolicy policy, const std::function<void()>& action) {
+  if (policy.kind != NumaPolicy::kSystem) {
+    fail(SF_ERROR_UNSUPPORTED, "a NUMA policy needs Linux; on Windows, run the app with `start /node`");
+  }
+  action();
+}
+
+}  // namespace surefoot

@@ -1,0 +1,88 @@
+#include "devices/drivers.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <sstream>
+
+#include "base/environment.h"
+#include "base/file.h"
+#include "base/gpu_drivers.h"
+#include "base/path.h"
+#include "devices/verdicts.h"
+
+namespace surefoot {
+namespace {
+
+std::vector<std::filesystem::path> paths_in(const char* variable) {
+  std::vector<std::filesystem::path> paths;
+  std::istringstream list(environment_variable(variable));
+  for (std::string path; std::getline(list, path, kPathListSeparator);) {
+    if (!path.empty()) paths.push_back(to_path(path));
+  }
+  return paths;
+}
+
+// By the rules of the Vulkan loader's "Driver Discovery".
+std::vector<std::filesystem::path> vulkan_manifests() {
+  std::vector<std::filesystem::path> places = paths_in("VK_DRIVER_FILES");
+  if (places.empty()) places = paths_in("VK_ICD_FILENAMES");
+  if (places.empty()) {
+    places = paths_in("VK_ADD_DRIVER_FILES");
+    std::ranges::copy(vulkan_driver_places(), std::back_inserter(places));
+  }
+  std::vector<std::filesystem::path> manifests;
+  for (const std::filesystem::path& place : places) {
+    std::error_code absent;
+    std::set<std::filesystem::path> files = {place};
+    for (std::filesystem::directory_iterator at(place, absent), end; at != end; at.increment(absent)) {
+      files.insert(at->path());
+    }
+    for (const std::filesystem::path& file : files) {
+      const auto is_same = [&](const std::filesystem::path& known) { return equivalent(known, file, absent); };
+      if (file.extension() == ".json" && is_regular_file(file, absent) && std::ranges::none_of(manifests, is_same)) {
+        manifests.push_back(absolute(file, absent));
+      }
+    }
+  }
+  return manifests;
+}
+
+// A library that is given by its bare name has no stamp, but its manifest is replaced with it.
+std::string library_stamp(const std::filesystem::path& manifest) {
+  try {
+    const nlohmann::json contents = nlohmann::json::parse(read_file(manifest, 1 << 16));
+    return stamp_of(manifest.parent_path() / to_path(contents.at("ICD").at("library_path").get<std::string>()));
+  } catch (const std::exception&) {
+    return "";
+  }
+}
+
+}  // namespace
+
+std::vector<Driver> installed_drivers(std::string_view api) {
+  if (api != "vulkan") return {Driver()};
+  const Variables without_layers = {{"VK_LOADER_LAYERS_DISABLE", "~implicit~"}};
+  std::string settings;
+  for (const char* variable : {"SUREFOOT_VULKAN_LOADER", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"}) {
+    settings += environment_variable(variable) + '\n';
+  }
+  std::vector<Driver> drivers;
+  for (const std::filesystem::path& manifest : vulkan_manifests()) {
+    const std::string path = to_utf8(manifest);
+    drivers.push_back({to_utf8(manifest.filename()),
+                       formatted("{}{} {} {}", settings, path, stamp_of(manifest), library_stamp(manifest)),
+                       {{"VK_DRIVER_FILES", path}, {"VK_ICD_FILENAMES", path}},
+                       without_layers});
+  }
+  if (drivers.empty()) drivers.push_back({.stamp = settings, .without_layers = without_layers});
+  return drivers;
+}
+
+Driver joined(const std::vector<Driver>& drivers) {
+  Driver all{.stamp = "all"};
+  for (const Driver& driver : drivers) all.stamp += driver.stamp;
+  return all;
+}
+
+}  // namespace surefoot

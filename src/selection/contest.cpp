@@ -1,0 +1,116 @@
+#include "selection/contest.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace surefoot {
+namespace {
+
+// The turn of a conversation that devices are compared on.
+constexpr double kPromptTokens = 256;
+constexpr double kReplyTokens = 128;
+// A GPU takes longer to load and has more ways to fail, so a near tie goes to the CPU.
+constexpr double kGpuHandicap = 1.1;
+
+double turn_seconds(const Contestant& contestant) {
+  if (!contestant.speed || contestant.speed->prefill == 0) return std::numeric_limits<double>::infinity();
+  return (contestant.gpu_layers > 0 ? kGpuHandicap : 1) *
+         ((kPromptTokens / contestant.speed->prefill) + (kReplyTokens / contestant.speed->decode));
+}
+
+std::string speed_text(const Speed& speed) {
+  const auto number = [](double value) {
+    return value < 100 ? formatted("{:.1f}", value) : formatted("{:.0f}", value);
+  };
+  const std::string decode = formatted("{} tokens/s in decode", number(speed.decode));
+  return speed.prefill == 0 ? decode : formatted("{} and {} in prefill", decode, number(speed.prefill));
+}
+
+// Each side takes its part of the time.
+Speed speed_of_split(const Decoder& decoder, const Plan& plan, const Speed& gpu, const Speed& cpu) {
+  if (!plan.uses(Side::kCpu) || gpu.prefill == 0) return gpu;
+  const double layers = static_cast<double>(plan.gpu_layers) / static_cast<double>(decoder.layer_starts.size() - 1);
+  const double bytes =
+      plan.gpu_output ? 1
+                      : static_cast<double>(plan.gpu.weight_bytes) / static_cast<double>(decoder.graph.weight_bytes());
+  return {1 / ((layers / gpu.prefill) + ((1 - layers) / cpu.prefill)),
+          1 / ((bytes / gpu.decode) + ((1 - bytes) / cpu.decode))};
+}
+
+Verdict fastest_tier(const DeviceRequest& request) {
+  Verdict tier;
+  for (const KnownDevice& known : known_devices()) {
+    if (!tier.is_usable() && family_of(known.id) == "cpu") tier = probe(known, request.module_folder);
+  }
+  return tier;
+}
+
+}  // namespace
+
+std::vector<Contestant> Contest::hold(const Control& control) const {
+  std::string setbacks;
+  const auto reject = [&](const std::string& id, const std::string& code, const std::string& reason) {
+    control.events.emit({EventKind::kRejected, code, reason, id});
+    if (code == "no_driver" || code == "no_device" || code == "software_device" || code == "unsuitable") return;
+    setbacks += formatted("{}{}: {}", setbacks.empty() ? "" : "; ", id, reason);
+  };
+
+  Contestant cpu{"cpu"};
+  std::vector<Contestant> ranking;
+  std::vector<Verdict> gpus = discovery.all_gpus(control.events);
+  std::ranges::stable_sort(gpus, {}, [](const Verdict& gpu) { return gpu.info.kind; });
+  for (const Verdict& gpu : gpus) {
+    if (!gpu.is_usable()) {
+      reject(gpu.id, gpu.code, gpu.reason);
+      continue;
+    }
+    if (gpu.info.kind == SFP_DEVICE_SOFTWARE) {
+      reject(gpu.id, "software_device", kSoftwareReason);
+      continue;
+    }
+    const Plan plan = plan_for(gpu);
+    if (!plan.uses(Side::kGpu)) {
+      reject(gpu.id, "out_of_memory",
+             formatted("not one layer fits in its memory, of which {} is free", formatted_bytes(gpu.info.free_bytes)));
+      continue;
+    }
+    if (const Verdict tier = fastest_tier(request); !cpu.speed && tier.is_usable()) {
+      cpu.speed = examiner.speed_of(tier, request, 0, discovery.background(), control);
+    }
+    try {
+      const double least_decode = cpu.speed ? cpu.speed->decode / 4 : 0;
+      std::optional<Speed> speed = examiner.speed_of(gpu, request, least_decode, discovery.background(), control);
+      if (speed && cpu.speed) speed = speed_of_split(decoder, plan, *speed, *cpu.speed);
+      ranking.push_back({gpu.id, speed, plan.gpu_layers});
+    } catch (const DeviceFailure& failure) {
+      reject(gpu.id, failure.code(), failure.what());
+    }
+  }
+
+  // A GPU that has not been timed is taken to be faster than the CPU.
+  ranking.push_back(cpu);
+  const auto is_timed = [](const Contestant& each) { return each.speed.has_value(); };
+  if (std::ranges::all_of(ranking, is_timed)) std::ranges::stable_sort(ranking, {}, turn_seconds);
+  const auto on_cpu = std::ranges::find(ranking, cpu.id, &Contestant::id);
+  for (auto each = ranking.begin(); each != ranking.end(); ++each) {
+    if (each > on_cpu) {
+      control.events.emit({EventKind::kRejected, "slower",
+                           formatted("it gains nothing on this model: it would give {}, and the CPU gives {}",
+                                     speed_text(*each->speed), speed_text(*cpu.speed)),
+                           each->id});
+    } else if (each != on_cpu && !(each->speed && cpu.speed)) {
+      each->reason = "it is likely to be the fastest, though it has not been timed on this model";
+    } else if (each != on_cpu) {
+      each->reason = formatted("it is the fastest on this model, at {}, where the CPU gives {}",
+                               speed_text(*each->speed), speed_text(*cpu.speed));
+    } else if (ranking.size() > 1) {
+      each->reason = "no GPU that is left is faster on this model";
+    }
+  }
+  if (!setbacks.empty()) {
+    control.events.emit({EventKind::kFallback, "gpu_unusable", "going on without " + setbacks});
+  }
+  return ranking;
+}
+
+}  // namespace surefoot

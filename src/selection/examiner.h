@@ -1,0 +1,45 @@
+// What each device is worth for one model: whether it is right, and how fast. It finds that out once, and remembers.
+// A GPU that is found wanting, now or in an earlier run, gives a DeviceFailure.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "devices/verdicts.h"
+#include "models/decoder.h"
+#include "selection/screening.h"
+
+namespace surefoot {
+
+class Examiner {
+ public:
+  // Without `examines` it runs no check of its own, and goes by what is remembered.
+  Examiner(std::shared_ptr<const Decoder> decoder, bool examines);
+
+  // Starts a GPU whose kernels are right, without any fast variant that is not, nor `features_off`.
+  Choice admit(const Verdict& gpu, const DeviceRequest& request, uint32_t features_off, Background& background,
+               const Control& control);
+
+  // For a pipeline that uses a GPU and has just been loaded.
+  void check_programs(Pipeline& pipeline, const DeviceRequest& request, const Control& control);
+
+  // Nothing if it is not known, and may not be measured. See measure_speed.
+  std::optional<Speed> speed_of(const Verdict& device, const DeviceRequest& request, double least_decode,
+                                Background& background, const Control& control);
+
+  // Holds a failure against the GPU in later runs, if it is of a kind that may come again.
+  void blame(const Verdict& gpu, const DeviceRequest& request, const DeviceFailure& failure) const;
+
+ private:
+  [[nodiscard]] std::string key_of(const Verdict& device, const DeviceRequest& request) const;
+  Memo standing_of(const Verdict& gpu, const DeviceRequest& request, Background& background);
+  void screen(const Verdict& gpu, const DeviceRequest& request, Memo& memo, const Control& control);
+
+  std::shared_ptr<const Decoder> decoder_;
+  bool examines_;
+  std::string shapes_;
+  std::set<std::string> noted_;  // The GPUs whose dropped variants have had their event.
+};
+
+}  // namespace surefoot
