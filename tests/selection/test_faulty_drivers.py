@@ -1,0 +1,243 @@
+"""Whatever the driver does, the reply is right and an event says what happened."""
+
+import json
+import os
+import platform
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from processes import children_of, eventually, state_of
+from program import Program
+
+SEEDED = ("--raw", "-p", "Once", "--seed", 7, "--temperature", 0.8, "--ignore-stop-tokens", "-n", 24)
+QUICK = {"SUREFOOT_GPU_TIMEOUT": 3, "FAULTY_ICD_LOG": 1}
+VULKAN = ("--device", "vulkan")
+FIRED = "faulty_icd: fired"
+HOST = Path(__file__).with_name("host_app.py")
+
+
+@pytest.fixture
+def generate(surefoot, random_model):
+    """Checks the tokens against the CPU's, and gives the report, with its events' codes and standard error."""
+    expected = surefoot.json("generate", random_model, *SEEDED, "--device", "cpu")["tokens"]
+
+    def run(*options, env):
+        result = surefoot("generate", random_model, *SEEDED, "--json", *options, env=env | QUICK)
+        report = json.loads(result.stdout)
+        assert report["tokens"] == expected
+        events = [event for event in report["events"] if event["code"] != "missing_instructions"]
+        return report | {"codes": [event["code"] for event in events], "events": events, "stderr": result.stderr}
+
+    return run
+
+
+AT_START = [
+    ("crash-init", "crashed", "(SIGSEGV) while starting"),
+    ("hang-init", "timed_out", "hung while starting"),
+    ("crash-pipeline", "crashed", "while compiling shaders"),
+    ("oom:0", "out_of_memory", "memory"),
+    ("lost:3", "lost", "lost"),
+    ("wrong", "wrong_results", "wrong on"),
+]
+
+
+@pytest.mark.parametrize("options", [(), VULKAN], ids=["auto", "named"])
+@pytest.mark.parametrize(("mode", "code", "words"), AT_START)
+def test_a_gpu_that_fails_its_checks_is_passed_over(generate, faulty, options, mode, code, words):
+    environment = faulty(mode, validate=False)
+    report = generate(*options, env=environment)
+    event = report["events"][0]
+    assert report["device"].startswith("cpu:") and FIRED in report["stderr"]
+    assert (event["kind"], event["device"], event["code"]) == ("rejected", "vulkan:0", code)
+    assert words in event["reason"] and words in report["stderr"]
+
+    if code in ("crashed", "wrong_results"):
+        again = generate(*options, env=environment)
+        assert FIRED not in again["stderr"] and "in an earlier run" in again["events"][0]["reason"]
+
+
+def test_a_gpu_that_is_right_but_slow_loses_and_is_then_left_alone(surefoot, generate, faulty, random_model):
+    report = generate(env=faulty())
+    assert report["codes"] == ["slower"] and report["device"].startswith("cpu:") and report["stderr"] == ""
+    assert generate(env=faulty("crash-init"))["codes"] == ["slower"], "the driver is not started again"
+
+    gpu, *others = surefoot.json("devices", random_model, env=faulty())["devices"]
+    cpu = next(device for device in others if device["id"] == report["device"])
+    assert (gpu["usable"], gpu["code"], gpu["vendor"]) == (True, "slower", "Mesa")
+    assert 0 < gpu["decode_tps"] < cpu["decode_tps"]
+    assert surefoot("devices", random_model, env=faulty()).stdout.count("measured:") == 2
+
+
+@pytest.mark.parametrize(
+    ("mode", "code", "options"),
+    [("lost", "lost", ()), ("crash", "crashed", ()), ("hang", "timed_out", ()), ("lost", "lost", ("--in-process",))],
+)
+def test_a_reply_goes_on_after_its_tenth_token_fails(generate, faulty, mode, code, options):
+    options = (*VULKAN, *options)
+    assert generate(*options, env=faulty(profile="integrated"))["device"] == "vulkan:0"
+    # With the checks remembered and unified memory, the first submission is the prompt's.
+    report = generate(*options, env=faulty(f"{mode}:10", profile="integrated", validate=False))
+    assert FIRED in report["stderr"] and report["device"].startswith("cpu:")
+    assert [(event["kind"], event["code"]) for event in report["events"]] == [("failover", code)]
+
+
+@pytest.mark.parametrize("device", ["auto", "vulkan"])
+@pytest.mark.parametrize("mode", ["none", "crash-init", "hang-init", "crash-pipeline", "oom:0", "lost:15", "wrong"])
+@pytest.mark.native
+def test_an_app_with_signals_and_children_of_its_own_is_undisturbed(build_dir, tmp_path, greeter, faulty, mode, device):
+    host = Program(Path(sys.executable), tmp_path)
+    result = host(HOST, build_dir, greeter, device, env=faulty(mode, validate=False) | QUICK)
+    report = json.loads(result.stdout)
+    assert report["text"] == "Hi 🎄!"
+    assert (report["child_status"], report["children_left"], report["same_handlers"]) == (42, 0, True)
+    assert report["descriptors_left"] == report["shared_memory_left"] == 0
+    assert (FIRED in result.stderr) == (mode != "none")
+    assert any(event[2] == "vulkan:0" for event in report["events"])
+
+
+def test_a_hang_is_tried_again_in_the_background_and_then_forgotten(generate, faulty):
+    generate(*VULKAN, env=faulty("hang-init", validate=False))
+    assert generate(*VULKAN, env=faulty())["codes"][0] == "timed_out"
+    # On a busy machine the try may outlast so short a run, and the next is a minute later.
+    eventually(lambda: generate(*VULKAN, env=faulty())["device"] == "vulkan:0", seconds=100)
+
+
+def test_a_crash_is_forgotten_for_a_new_driver_or_a_reset(surefoot, generate, faulty, tmp_path):
+    original = Path(faulty()["VK_ICD_FILENAMES"])
+    manifest = tmp_path / "driver.json"
+    manifest.write_text(original.read_text().replace("./", f"{original.parent}/"))
+    own = {"VK_ICD_FILENAMES": manifest}
+    for forget in (
+        lambda: manifest.write_text(manifest.read_text() + "\n"),
+        lambda: surefoot("devices", "--reset", "--device", "cpu"),
+    ):
+        surefoot("devices", "--reset", "--device", "cpu")
+        generate(*VULKAN, env=faulty("crash-pipeline", validate=False) | own)
+        assert generate(*VULKAN, env=faulty() | own)["codes"][0] == "crashed"
+        forget()
+        assert generate(*VULKAN, env=faulty() | own)["device"] == "vulkan:0"
+
+
+@pytest.mark.parametrize("mode", ["crash-init", "hang-init", "fail-init"])
+def test_one_drivers_trouble_costs_no_other_its_device(generate, faulty, lavapipe, mode):
+    environment = faulty(mode, validate=False)
+    environment["VK_ICD_FILENAMES"] += f":{lavapipe.manifest}"
+    report = generate(*VULKAN, env=environment)
+    assert FIRED in report["stderr"] and report["device"] == ("vulkan:0" if mode == "fail-init" else "vulkan:1")
+
+
+def test_a_driver_that_returns_an_error_has_another_reason_than_one_that_crashes(generate, faulty):
+    assert generate(env=faulty("fail-init", validate=False))["codes"] == ["no_driver"]
+
+
+def test_an_overlay_that_crashes_is_left_out(generate, vulkan, build_dir, tmp_path):
+    folder = tmp_path / ".local/share/vulkan/implicit_layer.d"
+    folder.mkdir(parents=True)
+    layer = {"name": "VK_LAYER_TEST_overlay", "type": "GLOBAL", "api_version": "1.3.0", "implementation_version": "1"}
+    layer |= {"library_path": str(build_dir / "tests/gpu/mocks/liboverlay.so"), "description": "crashes"}
+    layer |= {"disable_environment": {"NO_OVERLAY": "1"}}
+    (folder / "overlay.json").write_text(json.dumps({"file_format_version": "1.0.0", "layer": layer}))
+    for _ in range(2):
+        report = generate(*VULKAN, env=vulkan)
+        assert (report["device"], report["codes"]) == ("vulkan:0", ["layers_disabled"])
+
+
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, "lost"), (signal.SIGSTOP, "timed_out")])
+def test_a_worker_that_is_killed_or_stopped_is_replaced(surefoot, random_model, vulkan, sent, code):
+    command = ("generate", random_model, *SEEDED, "--temperature", 0, "-n", 1500, "-c", 2048)
+    expected = surefoot(*command, "--device", "cpu").stdout
+    with surefoot.start(*command, *VULKAN, env=vulkan | QUICK) as process:
+        first = os.read(process.stdout.fileno(), 1)
+        (worker,) = children_of(process.pid)
+        os.kill(worker, sent)
+        output, errors = process.communicate(timeout=100)
+    assert process.returncode == 0 and (first + output).decode()[:100] == expected[:100]
+    assert "failover vulkan:0" in errors.decode() and ("hung" in errors.decode()) == (code == "timed_out")
+    assert state_of(worker) is None
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_hung_worker_dies_with_its_host(surefoot, random_model, faulty, stopped):
+    with surefoot.start("generate", random_model, *SEEDED, env=faulty("hang-init", validate=False) | QUICK) as process:
+        assert FIRED in process.stderr.readline().decode()
+        (worker,) = children_of(process.pid)
+        if stopped:
+            os.kill(worker, signal.SIGSTOP)
+            eventually(lambda: state_of(worker) == "T")
+        process.kill()
+    eventually(lambda: state_of(worker) in (None, "Z"))
+
+
+def test_in_process_a_crash_ends_the_app_only_once(surefoot, generate, random_model, faulty):
+    environment = faulty("crash-pipeline", validate=False) | {"SUREFOOT_IN_PROCESS": 1}
+    surefoot("generate", random_model, *SEEDED, env=environment, status=-signal.SIGSEGV)
+    assert generate(env=environment)["codes"][0] == "crash_marker"
+
+
+def test_an_app_that_may_not_start_the_worker_runs_the_driver_itself(build_dir, tmp_path, greeter, vulkan):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "lib").mkdir()
+    for name in (
+        "bin/surefoot",
+        "lib/libsurefoot.so.0",
+        *(f"lib/{file.name}" for file in build_dir.glob("lib/surefoot-*")),
+    ):
+        (tmp_path / name).write_bytes((build_dir / name).read_bytes())
+    (tmp_path / "bin/surefoot").chmod(0o755)
+    copy = Program(tmp_path / "bin/surefoot", tmp_path)
+    command = ("generate", greeter, "-p", "x", "--temperature", 0, *VULKAN)
+    report = copy.json(*command, env=vulkan)
+    assert report["device"] == "vulkan:0" and "in_process" in [event["code"] for event in report["events"]]
+
+    (tmp_path / "lib/surefoot-worker").unlink()
+    assert "surefoot-worker is missing" in copy(*command, env=vulkan).stderr
+
+
+def test_runs_that_share_a_cache_at_once_do_no_harm(generate, faulty, tmp_path):
+    with ThreadPoolExecutor(3) as pool:
+        assert [report["codes"] for report in pool.map(lambda _: generate(env=faulty()), range(3))] == [["slower"]] * 3
+    assert json.loads((tmp_path / ".cache/surefoot/verdicts.json").read_text())["version"] == 1
+
+
+def test_the_doctor_gives_advice_and_no_personal_path(surefoot, random_model, faulty, tmp_path):
+    secret = tmp_path / "Ann Other/tax return"
+    for environment, words in [
+        (faulty("crash-init", validate=False), "Update the GPU's driver"),
+        (faulty() | {"SUREFOOT_VULKAN_LOADER": secret / "loader.so"}, "install its maker's driver"),
+    ]:
+        for options in (random_model,), (secret / "model.gguf", "--json"):
+            report = surefoot("doctor", *options, env=environment | {"SUREFOOT_CACHE_DIR": secret}).stdout
+            assert words in report and platform.release() in report
+            assert not any(part in report for part in (tmp_path.name, "Ann", "Other", "tax", str(random_model.parent)))
+
+
+def test_the_environment_has_the_last_word(surefoot, random_model, faulty):
+    crashing = faulty("crash-init", validate=False) | QUICK
+    command = ("generate", random_model, *SEEDED)
+    for setting in {"SUREFOOT_DEVICE": "cpu"}, {"SUREFOOT_GPU_LAYERS": 0}:
+        assert surefoot(*command, env=crashing | setting).stderr == ""
+    assert "crashed" in surefoot.fails(*command, *VULKAN, env=crashing | {"SUREFOOT_STRICT": " True"})
+    assert surefoot.json("devices", env={"SUREFOOT_THREADS": 3})["threads"] == 3
+    assert surefoot.json("devices", "-t", 5, env={"SUREFOOT_THREADS": 3})["threads"] == 5
+    assert "1.0 MiB is allowed" in surefoot.fails(*command, env={"SUREFOOT_MEMORY": "1 MiB"})
+    for name in "STRICT", "THREADS", "MEMORY", "GPU_MEMORY", "GPU_LAYERS", "GPU_TIMEOUT", "IN_PROCESS", "NUMA":
+        assert name in surefoot.fails(*command, env={f"SUREFOOT_{name}": "much"}, status=2)
+
+
+@pytest.mark.parametrize(("policy", "shown"), [("interleave", "interleave:"), ("node:0", "prefer:0")])
+def test_the_numa_policy_reaches_the_cpus_threads_and_not_the_apps(surefoot, greeter, policy, shown):
+    with surefoot.start("devices", "--numa", policy) as trial:
+        if b"the system refuses" in trial.communicate()[1] or not Path("/sys/devices/system/node/node0").exists():
+            pytest.skip("this system has no NUMA policies")
+    with surefoot.start("chat", greeter, "--numa", policy, "-t", 2, "--temperature", 0) as process:
+        process.stdin.write(b"Hello\n")
+        process.stdin.flush()
+        assert process.stdout.read(2) == b"Hi"
+        tasks = Path(f"/proc/{process.pid}/task")
+        has_it = {int(task.name): shown in (task / "numa_maps").read_text() for task in tasks.iterdir()}
+        process.communicate()
+    assert not has_it.pop(process.pid) and has_it and all(has_it.values())
+    assert "no NUMA node 999" in surefoot.fails("devices", "--numa", "node:999", status=2)
