@@ -97,14 +97,15 @@ build_every_variant() {
   export SUREFOOT_CONDA_VULKAN=$prefix
   cmake --preset release -B build/every-variant -DSUREFOOT_BUILD_APPS=OFF -DSUREFOOT_BUILD_TESTS=OFF \
     -DSUREFOOT_GLSLC="$prefix/bin/glslc" -DSUREFOOT_vulkan_INCLUDE_DIR="$prefix/include"
-  cmake --build build/every-variant --target surefoot-reference surefoot-vulkan
+  cmake --build build/every-variant --target surefoot-reference surefoot-vulkan surefoot-worker
 }
 
-# run_ctest PRESET. ctest hides the output of a program that passes, so what it skipped, and which CPU tiers ran
+# run_ctest PRESET [ARGS...]
+# ctest hides the output of a program that passes, so what it skipped, and which CPU tiers ran
 # natively, are taken from the log.
 run_ctest() {
   local status=0
-  ctest --preset "$1" --parallel "$(nproc)" || status=$?
+  ctest --preset "$1" --parallel "$(nproc)" "${@:2}" || status=$?
   awk '/^\[ TIER/ { print }
        /^\[  SKIPPED \] .* \([0-9]+ ms\)$/ { print $0 ": " reason }
        previous ~ /: Skipped$/ { reason = $0 }

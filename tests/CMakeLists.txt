@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 
+# Most of a test's compile time goes on GoogleTest's headers.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
+
 add_library(surefoot_test_support STATIC support/gguf_writer.cpp support/support.cpp)
 target_include_directories(surefoot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(surefoot_test_support PRIVATE

@@ -61,7 +61,6 @@ def test_a_trained_model_tells_the_story_that_it_tells_on_the_cpu(surefoot, stor
 
 @pytest.mark.native
 @pytest.mark.parametrize("mix", [*tiny_models.FORMATS, "Q4_K_M"])
-@pytest.mark.native
 def test_each_format_matches_the_cpu(surefoot, synthesise, logits, vulkan, mix):
     model = synthesise("tiny", mix)
     matrices = {"Q4_0": {"Q4_0", "Q6_K"}, "Q4_K_M": {"Q4_K", "Q6_K"}}.get(mix, {mix})

@@ -13,10 +13,15 @@ from processes import children_of, eventually, state_of
 from program import Program
 
 SEEDED = ("--raw", "-p", "Once", "--seed", 7, "--temperature", 0.8, "--ignore-stop-tokens", "-n", 24)
-QUICK = {"SUREFOOT_GPU_TIMEOUT": 3, "FAULTY_ICD_LOG": 1}
 VULKAN = ("--device", "vulkan")
 FIRED = "faulty_icd: fired"
 HOST = Path(__file__).with_name("host_app.py")
+
+
+def telling(env, hangs=False):
+    """Has the driver say when its fault fires. Only a test that waits for a hang has a short deadline."""
+    hangs = hangs or env.get("FAULTY_ICD_MODE", "").startswith("hang")
+    return env | {"SUREFOOT_GPU_TIMEOUT": 5 if hangs else 60, "FAULTY_ICD_LOG": 1}
 
 
 @pytest.fixture
@@ -25,7 +30,7 @@ def generate(surefoot, random_model):
     expected = surefoot.json("generate", random_model, *SEEDED, "--device", "cpu")["tokens"]
 
     def run(*options, env):
-        result = surefoot("generate", random_model, *SEEDED, "--json", *options, env=env | QUICK)
+        result = surefoot("generate", random_model, *SEEDED, "--json", *options, env=telling(env))
         report = json.loads(result.stdout)
         assert report["tokens"] == expected
         events = [event for event in report["events"] if event["code"] != "missing_instructions"]
@@ -44,7 +49,7 @@ AT_START = [
 ]
 
 
-@pytest.mark.parametrize("options", [(), VULKAN], ids=["auto", "named"])
+@pytest.mark.parametrize("options", [(), pytest.param(VULKAN, marks=pytest.mark.native)], ids=["auto", "named"])
 @pytest.mark.parametrize(("mode", "code", "words"), AT_START)
 def test_a_gpu_that_fails_its_checks_is_passed_over(generate, faulty, options, mode, code, words):
     environment = faulty(mode, validate=False)
@@ -89,7 +94,7 @@ def test_a_reply_goes_on_after_its_tenth_token_fails(generate, faulty, mode, cod
 @pytest.mark.native
 def test_an_app_with_signals_and_children_of_its_own_is_undisturbed(build_dir, tmp_path, greeter, faulty, mode, device):
     host = Program(Path(sys.executable), tmp_path)
-    result = host(HOST, build_dir, greeter, device, env=faulty(mode, validate=False) | QUICK)
+    result = host(HOST, build_dir, greeter, device, env=telling(faulty(mode, validate=False)))
     report = json.loads(result.stdout)
     assert report["text"] == "Hi 🎄!"
     assert (report["child_status"], report["children_left"], report["same_handlers"]) == (42, 0, True)
@@ -98,13 +103,17 @@ def test_an_app_with_signals_and_children_of_its_own_is_undisturbed(build_dir, t
     assert any(event[2] == "vulkan:0" for event in report["events"])
 
 
-def test_a_hang_is_tried_again_in_the_background_and_then_forgotten(generate, faulty):
+def test_a_hang_is_tried_again_in_the_background_and_then_forgotten(surefoot, generate, faulty, greeter, tmp_path):
     generate(*VULKAN, env=faulty("hang-init", validate=False))
-    assert generate(*VULKAN, env=faulty())["codes"][0] == "timed_out"
-    # On a busy machine the try may outlast so short a run, and the next is a minute later.
-    eventually(lambda: generate(*VULKAN, env=faulty())["device"] == "vulkan:0", seconds=100)
+    verdicts = tmp_path / ".cache/surefoot/verdicts.json"
+    assert "timed_out" in verdicts.read_text()
+    with surefoot.start("chat", greeter, *VULKAN, env=faulty()) as process:
+        eventually(lambda: "timed_out" not in verdicts.read_text(), seconds=60)
+        assert "in an earlier run" in process.communicate()[1].decode()
+    assert generate(*VULKAN, env=faulty())["device"] == "vulkan:0"
 
 
+@pytest.mark.native
 def test_a_crash_is_forgotten_for_a_new_driver_or_a_reset(surefoot, generate, faulty, tmp_path):
     original = Path(faulty()["VK_ICD_FILENAMES"])
     manifest = tmp_path / "driver.json"
@@ -122,6 +131,7 @@ def test_a_crash_is_forgotten_for_a_new_driver_or_a_reset(surefoot, generate, fa
 
 
 @pytest.mark.parametrize("mode", ["crash-init", "hang-init", "fail-init"])
+@pytest.mark.native
 def test_one_drivers_trouble_costs_no_other_its_device(generate, faulty, lavapipe, mode):
     environment = faulty(mode, validate=False)
     environment["VK_ICD_FILENAMES"] += f":{lavapipe.manifest}"
@@ -149,7 +159,7 @@ def test_an_overlay_that_crashes_is_left_out(generate, vulkan, build_dir, tmp_pa
 def test_a_worker_that_is_killed_or_stopped_is_replaced(surefoot, random_model, vulkan, sent, code):
     command = ("generate", random_model, *SEEDED, "--temperature", 0, "-n", 1500, "-c", 2048)
     expected = surefoot(*command, "--device", "cpu").stdout
-    with surefoot.start(*command, *VULKAN, env=vulkan | QUICK) as process:
+    with surefoot.start(*command, *VULKAN, env=telling(vulkan, hangs=sent == signal.SIGSTOP)) as process:
         first = os.read(process.stdout.fileno(), 1)
         (worker,) = children_of(process.pid)
         os.kill(worker, sent)
@@ -161,7 +171,8 @@ def test_a_worker_that_is_killed_or_stopped_is_replaced(surefoot, random_model, 
 
 @pytest.mark.parametrize("stopped", [False, True])
 def test_a_hung_worker_dies_with_its_host(surefoot, random_model, faulty, stopped):
-    with surefoot.start("generate", random_model, *SEEDED, env=faulty("hang-init", validate=False) | QUICK) as process:
+    hanging = telling(faulty("hang-init", validate=False))
+    with surefoot.start("generate", random_model, *SEEDED, env=hanging) as process:
         assert FIRED in process.stderr.readline().decode()
         (worker,) = children_of(process.pid)
         if stopped:
@@ -177,6 +188,7 @@ def test_in_process_a_crash_ends_the_app_only_once(surefoot, generate, random_mo
     assert generate(env=environment)["codes"][0] == "crash_marker"
 
 
+@pytest.mark.native
 def test_an_app_that_may_not_start_the_worker_runs_the_driver_itself(build_dir, tmp_path, greeter, vulkan):
     (tmp_path / "bin").mkdir()
     (tmp_path / "lib").mkdir()
@@ -196,6 +208,7 @@ def test_an_app_that_may_not_start_the_worker_runs_the_driver_itself(build_dir, 
     assert "surefoot-worker is missing" in copy(*command, env=vulkan).stderr
 
 
+@pytest.mark.native
 def test_runs_that_share_a_cache_at_once_do_no_harm(generate, faulty, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         assert [report["codes"] for report in pool.map(lambda _: generate(env=faulty()), range(3))] == [["slower"]] * 3
@@ -215,7 +228,7 @@ def test_the_doctor_gives_advice_and_no_personal_path(surefoot, random_model, fa
 
 
 def test_the_environment_has_the_last_word(surefoot, random_model, faulty):
-    crashing = faulty("crash-init", validate=False) | QUICK
+    crashing = telling(faulty("crash-init", validate=False))
     command = ("generate", random_model, *SEEDED)
     for setting in {"SUREFOOT_DEVICE": "cpu"}, {"SUREFOOT_GPU_LAYERS": 0}:
         assert surefoot(*command, env=crashing | setting).stderr == ""
