@@ -26,8 +26,8 @@ class Peer {
 
   [[nodiscard]] std::span<std::byte> memory() const { return memory_; }
   void ring() const;
-  // Returns at the other's ring, or after `limit`. False if the other has ended.
-  [[nodiscard]] bool sleep(std::chrono::milliseconds limit) const;
+  // Returns at the other's ring, or after about `limit`. False if the other has ended.
+  [[nodiscard]] bool sleep(std::chrono::microseconds limit) const;
 
  protected:
   Peer();

@@ -123,9 +123,10 @@ Peer::~Peer() {
 
 void Peer::ring() const { send(handles_->bell.number, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
 
-bool Peer::sleep(std::chrono::milliseconds limit) const {
+bool Peer::sleep(std::chrono::microseconds limit) const {
   pollfd bell{handles_->bell.number, POLLIN};
-  if (poll(&bell, 1, static_cast<int>(limit.count())) <= 0) return true;
+  const timespec time{limit.count() / 1000000, limit.count() % 1000000 * 1000};
+  if (ppoll(&bell, 1, &time, nullptr) <= 0) return true;
   std::array<char, 64> rings;
   const ssize_t count = recv(bell.fd, rings.data(), rings.size(), MSG_DONTWAIT);
   return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));

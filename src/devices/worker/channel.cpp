@@ -8,6 +8,8 @@ namespace {
 
 // A row of logits fits, for any vocabulary.
 constexpr size_t kWindowBytes = size_t{2} << 20;
+// How long before a reply is due its reader spins, and how long after.
+constexpr std::chrono::microseconds kAroundDue(500);
 
 size_t padded(size_t bytes) { return (bytes + 7) / 8 * 8; }
 
@@ -67,7 +69,7 @@ void Channel::post() {
   if (outgoing_.reader_sleeps != 0) peer_.ring();
 }
 
-void Channel::send() {
+void Channel::send(Clock::duration expected) {
   outgoing_.message_bytes = written_;
   for (size_t sent = 0; sent < long_outgoing_.size(); sent += kWindowBytes) {
     if (sent > 0) {
@@ -77,13 +79,18 @@ void Channel::send() {
     std::memcpy(outgoing_.window, &long_outgoing_[sent], std::min(kWindowBytes, written_ - sent));
   }
   post();
+  if (expected > spin_) due_ = Clock::now() + expected;
   discard();
 }
 
-Channel::Arrival Channel::poll(std::chrono::milliseconds limit) {
+Channel::Arrival Channel::poll(std::chrono::microseconds limit) {
   const auto has_arrived = [&] { return incoming_.posts != seen_; };
-  const auto spin_end = std::chrono::steady_clock::now() + spin_;
-  while (!has_arrived() && std::chrono::steady_clock::now() < spin_end) std::this_thread::yield();
+  if (const Clock::time_point now = Clock::now(); now < due_ - kAroundDue) {
+    limit = std::min(limit, std::chrono::ceil<std::chrono::microseconds>(due_ - kAroundDue - now));
+  } else {
+    const Clock::time_point spin_end = std::max(now + spin_, due_ + kAroundDue);
+    while (!has_arrived() && Clock::now() < spin_end) std::this_thread::yield();
+  }
   bool peer_lives = true;
   if (!has_arrived()) {
     incoming_.reader_sleeps = 1;
@@ -92,6 +99,7 @@ Channel::Arrival Channel::poll(std::chrono::milliseconds limit) {
   }
   if (!has_arrived()) return peer_lives ? Arrival::kNotYet : Arrival::kPeerEnded;
   ++seen_;
+  due_ = {};
   return Arrival::kArrived;
 }
 

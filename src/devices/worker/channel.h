@@ -1,7 +1,8 @@
 // Messages between the library and its worker, through shared memory. The two take turns: a request, and its reply.
 //
-// A side that waits spins for a moment and then sleeps, and is rung only if it does. So a quick call costs no system
-// call. A message that is larger than its window goes in pieces.
+// A side that waits spins for a moment and then sleeps, and is rung only if it does. Waking a sleeper takes some 100
+// microseconds, so one that knows when a reply is due wakes before that, and spins then. A message that is larger than
+// its window goes in pieces.
 #pragma once
 
 #include <atomic>
@@ -80,6 +81,8 @@ class Reader {
 
 class Channel {
  public:
+  using Clock = std::chrono::steady_clock;
+
   enum class Side { kHost, kWorker };
   enum class Arrival { kArrived, kNotYet, kPeerEnded };
 
@@ -116,9 +119,11 @@ class Channel {
   }
 
   void discard();
-  void send();
+  // `expected` is how long the answer is likely to take, if that is known.
+  void send(Clock::duration expected = {});
 
-  Arrival poll(std::chrono::milliseconds limit);
+  // It may give up before `limit`.
+  Arrival poll(std::chrono::microseconds limit);
   // The message whose first piece has arrived.
   Reader receive();
 
@@ -137,6 +142,7 @@ class Channel {
   Mailbox& incoming_;
   std::chrono::microseconds spin_;
   std::function<void()> await_;
+  Clock::time_point due_;
   uint32_t seen_ = 0;
   size_t written_ = 0;
   std::vector<std::byte> long_outgoing_;

@@ -28,9 +28,9 @@ Reader Process::finish() {
   return reply();
 }
 
-void Process::send() {
+void Process::send(Channel::Clock::duration expected) {
   is_open_ = true;
-  channel_.send();
+  channel_.send(expected);
 }
 
 void Process::await() {

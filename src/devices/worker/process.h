@@ -31,7 +31,7 @@ class Process {
   Reader finish();
 
   // The same in parts.
-  void send();
+  void send(Channel::Clock::duration expected = {});
   bool has_replied(std::chrono::milliseconds limit);
   Reader reply();
 

@@ -116,11 +116,13 @@ class RemoteDevice final : public Device {
     channel.put_array(std::span(batch.pages));
     channel.put_array(std::span(batch.outputs));
     process_->signals().abandon = 0;
-    process_->send();
+    step_start_ = Channel::Clock::now();
+    process_->send(last_step_);
   }
 
   bool wait(std::chrono::milliseconds limit) override {
     if (!process_->has_replied(std::min(limit, std::chrono::milliseconds(100)))) return false;
+    last_step_ = Channel::Clock::now() - step_start_;
     process_->reply();
     return true;
   }
@@ -156,6 +158,8 @@ class RemoteDevice final : public Device {
 
   std::unique_ptr<Process> process_;
   Patience patience_;
+  Channel::Clock::time_point step_start_;
+  Channel::Clock::duration last_step_{};  // One token takes about as long as the one before.
 };
 
 class IsolatedBackend final : public Backend {
