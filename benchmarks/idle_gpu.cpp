@@ -37,8 +37,8 @@ class IdleGpu final : public HostDevice {
     return woken_ >= end_;
   }
 
-  void read(sfp_id /*program*/, sfp_id /*op*/, std::span<float> into) override {
-    std::copy_n(result_.begin(), into.size(), into.begin());
+  void read(sfp_id /*program*/, sfp_id /*op*/, uint64_t first, std::span<float> into) override {
+    std::copy_n(result_.data() + first, into.size(), into.begin());
   }
 
   std::vector<sfp_timing> timings() override { return {timing_of("wait", 0, {}, woken_ - start_)}; }

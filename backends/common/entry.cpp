@@ -88,8 +88,11 @@ constexpr sfp_backend kTable = {
           return attempt(reason, [&] { *ended = self(device).wait(std::chrono::milliseconds(milliseconds)) ? 1 : 0; });
         },
     .abandon = [](sfp_device* device, sfp_reason* reason) { return attempt(reason, [&] { self(device).abandon(); }); },
-    .read = [](sfp_device* device, sfp_id program, sfp_id op, float* into, uint64_t count,
-               sfp_reason* reason) { return attempt(reason, [&] { self(device).read(program, op, {into, count}); }); },
+    .read =
+        [](sfp_device* device, sfp_id program, sfp_id op, uint64_t first, float* into, uint64_t count,
+           sfp_reason* reason) {
+          return attempt(reason, [&] { self(device).read(program, op, first, {into, count}); });
+        },
     .get_timings =
         [](sfp_device* device, sfp_timing* timings, uint32_t capacity, uint32_t* count, sfp_reason* reason) {
           return attempt(reason, [&] { hand_over(self(device).timings(), timings, capacity, count); });

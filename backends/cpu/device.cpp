@@ -68,10 +68,14 @@ class CpuDevice final : public backend::HostDevice {
 
   void abandon() override { abandoned_ = true; }
 
-  void read(sfp_id program, sfp_id op, std::span<float> into) override {
+  void read(sfp_id program, sfp_id op, uint64_t first, std::span<float> into) override {
     const size_t columns = programs_.at(program).ops.at(op).columns;
     const Rows rows = programs_.at(program).results[op]->rows();
-    for (size_t row = 0; row < into.size() / columns; ++row) std::copy_n(rows[row], columns, &into[row * columns]);
+    for (size_t row = first / columns, column = first % columns; !into.empty(); ++row, column = 0) {
+      const size_t count = std::min(columns - column, into.size());
+      std::copy_n(rows[row] + column, count, into.begin());
+      into = into.subspan(count);
+    }
   }
 
   std::vector<sfp_timing> timings() override {

@@ -85,8 +85,10 @@ class GpuDevice final : public backend::Device {
 
   void abandon() override { runner_.abandon(); }
 
-  void read(sfp_id program, sfp_id op, std::span<float> into) override {
-    if (!into.empty()) std::memcpy(into.data(), programs_.at(program).result_of.at(op).data(), into.size_bytes());
+  void read(sfp_id program, sfp_id op, uint64_t first, std::span<float> into) override {
+    if (into.empty()) return;
+    std::memcpy(into.data(), programs_.at(program).result_of.at(op).data() + (first * sizeof(float)),
+                into.size_bytes());
   }
 
   std::vector<sfp_timing> timings() override { return runner_.timings(); }

@@ -124,8 +124,8 @@ class ReferenceDevice final : public backend::HostDevice {
 
   void abandon() override { abandoned_ = true; }
 
-  void read(sfp_id program, sfp_id op, std::span<float> into) override {
-    std::copy_n(programs_.at(program).results.at(op).values.begin(), into.size(), into.begin());
+  void read(sfp_id program, sfp_id op, uint64_t first, std::span<float> into) override {
+    std::copy_n(programs_.at(program).results.at(op).values.data() + first, into.size(), into.begin());
   }
 
   std::vector<sfp_timing> timings() override { return timings_; }

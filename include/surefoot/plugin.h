@@ -263,8 +263,9 @@ typedef struct sfp_backend {
   sf_status (*wait)(sfp_device* device, uint32_t milliseconds, uint32_t* ended, sfp_reason* reason);
   /* Asks for the step to end early. Its results, and the cache at its rows' positions, are then undefined. */
   sf_status (*abandon)(sfp_device* device, sfp_reason* reason);
-  /* Gets the first `count` floats of an op with `is_result`, row by row. */
-  sf_status (*read)(sfp_device* device, sfp_id program, sfp_id op, float* into, uint64_t count, sfp_reason* reason);
+  /* Gets `count` floats of an op with `is_result`, row by row, after skipping `first`. */
+  sf_status (*read)(sfp_device* device, sfp_id program, sfp_id op, uint64_t first, float* into, uint64_t count,
+                    sfp_reason* reason);
 
   /* Gives up to `capacity` timings of the latest step, which was timed, and sets `*count` to how many there are. */
   sf_status (*get_timings)(sfp_device* device, sfp_timing* timings, uint32_t capacity, uint32_t* count,

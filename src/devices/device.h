@@ -52,6 +52,7 @@ class Device {
 
   // The first op that the device cannot run, and why.
   [[nodiscard]] std::optional<std::string> objection_to(const Graph& graph);
+  void read(sfp_id program, ValueId result, std::span<float> into) { read_from(program, result, 0, into); }
 
   // For each op, why it cannot run it, or nothing.
   [[nodiscard]] virtual std::vector<std::string> objections(const sfp_graph& graph) = 0;
@@ -71,7 +72,7 @@ class Device {
   virtual void run(sfp_id program, const Batch& batch) = 0;
   [[nodiscard]] virtual bool wait(std::chrono::milliseconds limit) = 0;
   virtual void abandon() = 0;
-  virtual void read(sfp_id program, ValueId result, std::span<float> into) = 0;
+  virtual void read_from(sfp_id program, ValueId result, uint64_t first, std::span<float> into) = 0;
   [[nodiscard]] virtual std::vector<sfp_timing> timings() = 0;
   [[nodiscard]] virtual sfp_counters counters() = 0;
 

@@ -118,8 +118,8 @@ class LocalDevice final : public Device {
   }
 
   void abandon() override { call(table_.abandon); }
-  void read(sfp_id program, ValueId result, std::span<float> into) override {
-    call(table_.read, program, result.index, into.data(), into.size());
+  void read_from(sfp_id program, ValueId result, uint64_t first, std::span<float> into) override {
+    call(table_.read, program, result.index, first, into.data(), into.size());
   }
 
   std::vector<sfp_timing> timings() override {

@@ -1,6 +1,7 @@
 """What the Vulkan module needs of the machine, what happens without it, and what it keeps there."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -49,6 +50,16 @@ def test_no_binary_links_the_loader(build_dir):
         listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         assert "[libc.so." in listing
         assert "libvulkan" not in listing and " UND vk" not in listing
+
+
+@pytest.mark.native
+def test_the_library_needs_only_what_every_linux_has(build_dir):
+    allowed = {"ld-linux-x86-64", "ld-linux-aarch64", "libc", "libm", "libgcc_s", "libstdc++"}
+    binaries = [build_dir / "lib/libsurefoot.so", *build_dir.glob("lib/surefoot-*")]
+    assert build_dir / "lib/surefoot-worker" in binaries
+    for binary in binaries:
+        listing = subprocess.run(["readelf", "--dynamic", binary], capture_output=True, text=True, check=True).stdout
+        assert {"libc"} <= set(re.findall(r"\(NEEDED\).*\[(.*)\.so", listing)) <= allowed, binary.name
 
 
 class TestPipelineCache:

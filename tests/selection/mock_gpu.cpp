@@ -123,8 +123,9 @@ void dress_programs(sfp_backend& table) {
     *ended = 0;
     return is_stuck ? SF_OK : real().wait(device, milliseconds, ended, reason);
   };
-  table.read = [](sfp_device* device, sfp_id program, sfp_id op, float* into, uint64_t count, sfp_reason* reason) {
-    const sf_status status = real().read(device, program, op, into, count, reason);
+  table.read = [](sfp_device* device, sfp_id program, sfp_id op, uint64_t first, float* into, uint64_t count,
+                  sfp_reason* reason) {
+    const sf_status status = real().read(device, program, op, first, into, count, reason);
     if (gpu.is_wrong && gpu.is_wrong(programs[program][op], latest_rows)) std::fill_n(into, count, gpu.garbage);
     return status;
   };

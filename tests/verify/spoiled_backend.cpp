@@ -82,14 +82,16 @@ sf_status run(sfp_device* device, sfp_id program, const sfp_step* step, sfp_reas
   return real().run(device, program, &changed, reason);
 }
 
-sf_status read_result(sfp_device* device, sfp_id program, sfp_id op, float* into, uint64_t count, sfp_reason* reason) {
-  const sf_status status = real().read(device, program, op, into, count, reason);
+sf_status read_result(sfp_device* device, sfp_id program, sfp_id op, uint64_t first, float* into, uint64_t count,
+                      sfp_reason* reason) {
+  const sf_status status = real().read(device, program, op, first, into, count, reason);
   const uint32_t columns = ops[op].columns;
   if (spoiled("half", ops[op].name)) {
-    for (uint64_t row = 0; row < count; row += columns)
-      std::fill(into + row + (columns / 2), into + row + columns, 0.0F);
+    for (uint64_t i = 0; i < count; ++i) {
+      if ((first + i) % columns >= columns / 2) into[i] = 0;
+    }
   }
-  if (spoiled("nan", ops[op].name) && count == columns) into[count - 1] = NAN;
+  if (spoiled("nan", ops[op].name) && first == 0 && count == columns) into[count - 1] = NAN;
   return status;
 }
 

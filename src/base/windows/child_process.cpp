@@ -98,8 +98,8 @@ void Peer::ring() const { SetEvent(handles_->other_bell.get()); }
 
 bool Peer::sleep(std::chrono::microseconds limit) const {
   const std::array<HANDLE, 2> awaited = {handles_->own_bell.get(), handles_->child.get()};
-  return WaitForMultipleObjects(handles_->child ? 2 : 1, awaited.data(), FALSE, static_cast<DWORD>(limit.count() / 1000)) !=
-         WAIT_OBJECT_0 + 1;
+  return WaitForMultipleObjects(handles_->child ? 2 : 1, awaited.data(), FALSE,
+                                static_cast<DWORD>(limit.count() / 1000)) != WAIT_OBJECT_0 + 1;
 }
 
 ChildProcess::ChildProcess(const std::filesystem::path& program, const Variables& variables, size_t shared_bytes) {

@@ -6,8 +6,7 @@
 namespace surefoot::worker {
 namespace {
 
-// A row of logits fits, for any vocabulary.
-constexpr size_t kWindowBytes = size_t{2} << 20;
+constexpr size_t kWindowBytes = size_t{1} << 20;
 // How long before a reply is due its reader spins, and how long after.
 constexpr std::chrono::microseconds kAroundDue(500);
 

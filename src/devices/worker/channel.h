@@ -86,10 +86,14 @@ class Channel {
   enum class Side { kHost, kWorker };
   enum class Arrival { kArrived, kNotYet, kPeerEnded };
 
+  static constexpr size_t kMostResults = size_t{1} << 18;
+
   // Seen by both sides during a call.
   struct Signals {
     std::atomic<uint32_t> abandon;
     std::atomic<uint64_t> progress;  // It changes as a long step goes on.
+    alignas(64) std::atomic<uint64_t> results_ready;
+    alignas(64) float results[kMostResults];  // Of kRead.
   };
 
   static size_t shared_bytes();

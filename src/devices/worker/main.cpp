@@ -1,5 +1,6 @@
 // surefoot-worker: loads one back end, and makes the calls that the library's proxy sends it.
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
@@ -102,6 +103,19 @@ class Server {
     }
   }
 
+  void read(sfp_id program, Reader& request) {
+    constexpr uint64_t kPiece = 8192;
+    const ValueId result{request.value<sfp_id>()};
+    const auto first = request.value<uint64_t>();
+    const auto count = request.value<uint64_t>();
+    Channel::Signals& shared = channel_.signals();
+    for (uint64_t done = 0; done < count; shared.results_ready = done) {
+      const uint64_t piece = std::min(kPiece, count - done);
+      device_->read_from(program, result, first + done, {shared.results + done, piece});
+      done += piece;
+    }
+  }
+
   void answer(Reader& request) {
     switch (const auto call = request.value<Call>()) {
       case Call::kList:
@@ -161,10 +175,8 @@ class Server {
       }
       case Call::kRun:
         return run(id, request);
-      case Call::kRead: {
-        const ValueId result{request.value<sfp_id>()};
-        return device_->read(id, result, channel_.put_room<float>(request.value<uint64_t>()));
-      }
+      case Call::kRead:
+        return read(id, request);
       default:
         fail(SF_ERROR_INTERNAL, "the worker has no call {}", static_cast<uint32_t>(call));
     }

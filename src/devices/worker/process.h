@@ -33,13 +33,13 @@ class Process {
   // The same in parts.
   void send(Channel::Clock::duration expected = {});
   bool has_replied(std::chrono::milliseconds limit);
+  void await();
   Reader reply();
 
   [[nodiscard]] Channel::Signals& signals() const { return channel_.signals(); }
   void ignore_cancel() { cancel_.reset(); }
 
  private:
-  void await();
   void check_progress();
   [[noreturn]] void give_up(sf_status status, const char* code, const std::string& reason);
 

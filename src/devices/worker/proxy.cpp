@@ -1,6 +1,7 @@
 #include "devices/worker/proxy.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/guard.h"
 #include "base/library.h"
@@ -20,13 +21,6 @@ void put_graph(Channel& channel, const sfp_graph& graph) {
   channel.put_array(std::span(graph.constants, graph.constant_count));
   channel.put(graph.weight_count);
   for (const sfp_weight& weight : std::span(graph.weights, graph.weight_count)) put_weight(channel, weight);
-}
-
-template <typename Value>
-void copy_out(Reader reply, std::span<Value> into) {
-  const std::span<const Value> values = reply.array<Value>();
-  if (values.size() != into.size()) fail(SF_ERROR_DEVICE, "the worker's reply has the wrong length");
-  std::ranges::copy(values, into.begin());
 }
 
 // The worker's memory is not to be trusted once a driver has run in it.
@@ -78,7 +72,9 @@ class RemoteDevice final : public Device {
   }
 
   void read_tensor(sfp_id tensor, std::span<std::byte> into) override {
-    copy_out(call(Call::kReadTensor, "copying memory", tensor, uint64_t{into.size()}), into);
+    const auto bytes = call(Call::kReadTensor, "copying memory", tensor, uint64_t{into.size()}).array<std::byte>();
+    if (bytes.size() != into.size()) fail(SF_ERROR_DEVICE, "the worker's reply has the wrong length");
+    std::ranges::copy(bytes, into.begin());
   }
 
   void free_tensor(sfp_id tensor) override { call(Call::kFreeTensor, "freeing memory", tensor); }
@@ -129,8 +125,12 @@ class RemoteDevice final : public Device {
 
   void abandon() override { process_->signals().abandon = 1; }
 
-  void read(sfp_id program, ValueId result, std::span<float> into) override {
-    copy_out(call(Call::kRead, "copying memory", program, result, uint64_t{into.size()}), into);
+  void read_from(sfp_id program, ValueId result, uint64_t first, std::span<float> into) override {
+    for (size_t done = 0; done < into.size(); done += Channel::kMostResults) {
+      const std::span<float> part = into.subspan(done, std::min(Channel::kMostResults, into.size() - done));
+      begin(Call::kRead, "copying memory", program, result, first + done, uint64_t{part.size()});
+      receive_results(part);
+    }
   }
 
   std::vector<sfp_timing> timings() override {
@@ -143,6 +143,26 @@ class RemoteDevice final : public Device {
   void ignore_cancel() override { process_->ignore_cancel(); }
 
  private:
+  // It copies close behind the worker, so that the two copies take little longer than one.
+  void receive_results(std::span<float> into) {
+    Channel::Signals& shared = process_->signals();
+    shared.results_ready = 0;
+    process_->send();
+    size_t copied = 0;
+    const auto copy_to = [&](size_t end) {
+      std::copy(shared.results + copied, shared.results + end, into.data() + copied);
+      copied = end;
+    };
+    const auto end = Channel::Clock::now() + std::chrono::milliseconds(1);
+    while (copied < into.size() && Channel::Clock::now() < end) {
+      const size_t ready = std::min<uint64_t>(shared.results_ready, into.size());
+      ready > copied ? copy_to(ready) : std::this_thread::yield();
+    }
+    process_->await();
+    process_->reply();
+    copy_to(into.size());
+  }
+
   template <typename... Values>
   Channel& begin(Call what, const char* doing, const Values&... values) {
     Channel& channel = process_->begin(what, doing, patience_);
