@@ -11,11 +11,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def seconds_to_load(program: Path, model: str, device: str) -> float:
-    command = [str(program), "generate", model, "--raw", "-p", "a", "-n", "0", "--device", device]
+def seconds_to_choose(program: Path, model: str, device: str) -> float:
+    """Until the event that names the device. Loading the weights, which follows, varies by more than is measured."""
+    command = [str(program), "generate", model, "--raw", "-p", "a", "-n", "0", "-v", "--device", device]
     start = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        lines = [(line, time.perf_counter()) for line in process.stderr or []]
+    if process.returncode != 0:
+        raise SystemExit("".join(line for line, _ in lines))
+    return next(when for line, when in lines if line.startswith("chosen ")) - start
 
 
 def main() -> None:
@@ -27,12 +31,12 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def added() -> float:
-        chosen = seconds_to_load(arguments.program, arguments.model, "auto")
-        return chosen - seconds_to_load(arguments.program, arguments.model, arguments.winner)
+        chosen = seconds_to_choose(arguments.program, arguments.model, "auto")
+        return chosen - seconds_to_choose(arguments.program, arguments.model, arguments.winner)
 
     with tempfile.TemporaryDirectory() as cache:
         os.environ["SUREFOOT_CACHE_DIR"] = cache
-        seconds_to_load(arguments.program, arguments.model, arguments.winner)  # The files are then in memory.
+        seconds_to_choose(arguments.program, arguments.model, arguments.winner)  # The files are then in memory.
         (Path(cache) / "verdicts.json").unlink(missing_ok=True)
         print(f"the first run adds {added():.2f} s")
         later = [1000 * added() for _ in range(arguments.pairs)]

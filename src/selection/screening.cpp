@@ -147,7 +147,8 @@ KernelScreening::KernelScreening(const Graph& model, const DeviceRequest& reques
   DeviceRequest reference_only = request;
   reference_only.order = "reference";
   reference_only.strict = true;
-  const Choice reference = choose_device(reference_only, Graph(), Events());
+  std::vector<Event> untold;
+  const Choice reference = choose_device(reference_only, Graph(), Events::into(untold));
   for (Graph& graph : samples_of(model)) {
     Sample sample{std::move(graph)};
     if (sample.compute(*reference.device, control)) samples_.push_back(std::move(sample));
