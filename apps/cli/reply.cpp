@@ -11,11 +11,12 @@ namespace surefoot::cli {
 namespace {
 
 std::string speed_text(size_t tokens, double seconds) {
-  return seconds > 0 ? fmt::format(" at {:.1f} tokens/s", static_cast<double>(tokens) / seconds) : "";
+  return tokens > 0 && seconds > 0 ? fmt::format(" at {:.1f} tokens/s", static_cast<double>(tokens) / seconds) : "";
 }
 
 void explain(const Reply& reply) {
-  const size_t evaluated = reply.prompt_tokens.size() - reply.reused_token_count;
+  const bool wanted_nothing = reply.tokens.empty() && reply.finish_reason == "length";
+  const size_t evaluated = wanted_nothing ? 0 : reply.prompt_tokens.size() - reply.reused_token_count;
   tell(fmt::format("prompt: {}, {} reused, {} evaluated{}", count_text(reply.prompt_tokens.size(), "token"),
                    reply.reused_token_count, evaluated, speed_text(evaluated, reply.prompt_seconds)));
   tell(fmt::format("reply: {}{}, finish reason {}, seed {}", count_text(reply.tokens.size(), "token"),

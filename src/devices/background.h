@@ -4,6 +4,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <new>
 #include <vector>
 
 #include "base/guard.h"
@@ -21,7 +22,8 @@ class Background {
   // The work gets a moment to end, or a program that runs briefly would never see it through.
   ~Background() {
     if (owner_ != process_id()) {
-      new std::vector(std::move(jobs_));  // A forked child has none of the threads, and must not wait for them.
+      // A forked child has none of the threads, and must not wait for them.
+      new (std::nothrow) std::vector(std::move(jobs_));
       return;
     }
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(400);
