@@ -29,7 +29,7 @@ struct Arguments {
   uint64_t gpu_memory = 0;
   uint64_t memory = 0;
   std::optional<std::string> numa;
-  bool in_process = false;
+  std::optional<bool> in_process;
   std::string profile;  // The file for the trace. Empty is no profile.
 
   // Text.

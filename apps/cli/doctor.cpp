@@ -4,7 +4,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include <algorithm>
+#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -31,7 +32,9 @@ std::string advice_for(const std::string& code) {
       {"load_failed", kUpdate},
       {"crashed", kUpdate},
       {"crash_marker", "If the app did crash, update the GPU's driver. If not, run `surefoot devices --reset`."},
-      {"timed_out", "Restart the machine, and update the GPU's driver. SUREFOOT_GPU_TIMEOUT gives a slow one longer."},
+      {"timed_out",
+       "Update the GPU's driver. If it is only slow, set SUREFOOT_GPU_TIMEOUT to 60, and it is tried at once."},
+      {"failed_before", "If it happens again, update the GPU's driver, and undo any overclocking."},
       {"lost", "Update the GPU's driver, and undo any overclocking."},
       {"wrong_results", "Update the GPU's driver, and undo any overclocking. Send this report to the app's developer."},
       {"not_finite", "Download the model again. If it goes on, update the GPU's driver."},
@@ -40,33 +43,59 @@ std::string advice_for(const std::string& code) {
       {"in_process", "Let the app start processes, so that a driver's crash cannot end it."},
       {"out_of_memory", "Close other programs that use the GPU, or use a smaller model or a shorter context."},
       {"split", "For more speed, close other programs that use the GPU, or use a smaller model or a shorter context."},
+      {"nothing_chosen", "Name another device, or turn strictness off."},
+      {"model_too_large", "Close other programs, raise any cap on memory, or use a smaller or more quantised model."},
+      {"cache_unwritable", "Set SUREFOOT_CACHE_DIR to a folder that this user may write to."},
       {"unsupported_op", "Send this report to the app's developer."},
       {"op_on_cpu", "Send this report to the app's developer."}};
   return advice.contains(code) ? advice.at(code) : "";
 }
 
+bool is_the_systems(std::string_view path) {
+  return path.starts_with("/usr/") || path.starts_with("/etc/") || path.starts_with("/lib/");
+}
+
+// The folders that this run was told of, the longest first. Whatever marks their names hold, they can be found whole.
+std::vector<std::string> private_folders(const std::string& model) {
+  std::error_code no_folder;
+  std::vector<std::string> folders;
+  const auto add_parents = [&](const std::filesystem::path& path) {
+    folders.push_back(path.parent_path().string());
+    folders.push_back(absolute(path, no_folder).parent_path().string());
+  };
+  add_parents(model);
+  for (char** line = environ; *line != nullptr; ++line) {
+    const std::string_view text = *line;
+    const std::string_view value = text.substr(text.find('=') + 1);
+    if (text.starts_with("HOME=") || text.starts_with("SUREFOOT_CACHE_DIR=")) folders.emplace_back(value);
+    if (text.starts_with("SUREFOOT_") || text.starts_with("VK_")) add_parents(value);
+  }
+  std::erase_if(folders, [](const std::string& folder) { return folder.size() < 3 || is_the_systems(folder + '/'); });
+  std::ranges::sort(folders, std::greater(), &std::string::size);
+  return folders;
+}
+
 // Leaves of each path only its file's name, unless it is the system's. A folder's name may have spaces, so a path
 // runs to the last slash before a mark that ends it.
-std::string without_paths(std::string text) {
-  if (const char* home = std::getenv("HOME"); home != nullptr && std::string_view(home).size() > 1) {
-    const std::string_view folder = home;
-    for (size_t at = 0; (at = text.find(folder, at)) != std::string::npos; at += 2)
+std::string without_paths(std::string text, const std::vector<std::string>& folders) {
+  for (const std::string& folder : folders) {
+    for (size_t at = 0; (at = text.find(folder + '/', at)) != std::string::npos; at += 2)
       text.replace(at, folder.size(), "/~");
   }
   for (size_t at = 0; (at = text.find('/', at)) != std::string::npos; ++at) {
     if (at > 0 && std::string_view(" \"'(=:").find(text[at - 1]) == std::string_view::npos) continue;
     const std::string_view path = std::string_view(text).substr(at, text.find_first_of(":;\"\n", at) - at);
-    if (path.starts_with("/usr/") || path.starts_with("/etc/") || path.starts_with("/lib/")) continue;
+    if (is_the_systems(path)) continue;
     text.replace(at, path.rfind('/'), "...");
     at += 3;
   }
   return text;
 }
 
-void remove_paths(json& value) {
-  if (value.is_string()) value = without_paths(value.get<std::string>());
+void remove_paths(json& value, const std::vector<std::string>& folders) {
+  if (value.is_string()) value = without_paths(value.get<std::string>(), folders);
   if (!value.is_structured()) return;
-  for (json& part : value) remove_paths(part);
+  for (json& part : value) remove_paths(part, folders);
 }
 
 // The others hold paths, and are only said to be set.
@@ -85,7 +114,7 @@ json settings() {
   return found;
 }
 
-json problems_in(const json& devices, const std::vector<Event>& events) {
+json problems_in(const json& report, const std::vector<Event>& events) {
   json problems = json::array();
   std::set<std::string> seen;
   const auto add = [&](const Event& event) {
@@ -93,8 +122,15 @@ json problems_in(const json& devices, const std::vector<Event>& events) {
     if (advice.empty() || !seen.insert(event.device + ' ' + event.code).second) return;
     problems.push_back({{"device", event.device}, {"code", event.code}, {"reason", event.reason}, {"advice", advice}});
   };
-  for (const json& device : devices) add({"", device.at("code"), device.at("id"), device.at("reason")});
+  for (const json& device : report.at("devices")) add({"", device.at("code"), device.at("id"), device.at("reason")});
   for (const Event& event : events) add(event);
+  if (report.at("chosen").is_null()) add({"", "nothing_chosen", "", report.at("reason")});
+  if (report.contains("plan") && report.at("plan").at("fits") == false) {
+    add({"", "model_too_large", report.at("plan").at("device"), "the model does not fit in memory"});
+  }
+  if (report.at("cache_writable") == false) {
+    add({"", "cache_unwritable", "", "the cache folder cannot be written, so GPUs are checked at every start"});
+  }
   return problems;
 }
 
@@ -122,15 +158,9 @@ int run_doctor(const Arguments& arguments) {
   report["version"] = version();
   report["system"] = fmt::format("{} {} on {}", system.sysname, system.release, system.machine);
   report["settings"] = settings();
-  report["problems"] = problems_in(report.at("devices"), events);
+  report["problems"] = problems_in(report, events);
   if (!trouble.is_null()) report["problems"].push_back(trouble);
-  if (report.at("cache_writable") == false) {
-    report["problems"].push_back({{"device", ""},
-                                  {"code", "cache_unwritable"},
-                                  {"reason", "the cache folder cannot be written, so GPUs are checked at every start"},
-                                  {"advice", "Set SUREFOOT_CACHE_DIR to a folder that this user may write to."}});
-  }
-  remove_paths(report);
+  remove_paths(report, private_folders(arguments.model));
   const std::string whole = report.dump(-1, ' ', false, json::error_handler_t::replace);
   if (arguments.json) {
     print(whole + '\n');

@@ -35,11 +35,13 @@ typedef struct sf_compute_options {
   /* Non-zero: an error where the CPU would otherwise stand in for the device, as a whole or for one call. */
   int32_t strict;
   sf_event_callback on_event;
-  void* user_data;    /* Must stay valid until the context and its tensors are freed. */
-  int32_t in_process; /* As in sf_model_options. */
+  void* user_data; /* Must stay valid until the context and its tensors are freed. */
+  /* As in sf_model_options. */
+  int32_t in_process;
+  const char* cache_dir;
 } sf_compute_options;
 
-#define SF_COMPUTE_OPTIONS_INIT {sizeof(sf_compute_options), NULL, 0, 0, NULL, NULL, 0}
+#define SF_COMPUTE_OPTIONS_INIT {sizeof(sf_compute_options), NULL, 0, 0, NULL, NULL, SF_DEFAULT, NULL}
 
 typedef struct sf_compute_info {
   size_t size;

@@ -51,7 +51,8 @@ struct ComputeOptions {
   int32_t threads = 0;
   bool strict = false;
   EventCallback on_event{};
-  bool in_process = false;
+  std::optional<bool> in_process{};
+  std::optional<std::string> cache_dir{};
 };
 
 struct MatmulOptions {
@@ -99,7 +100,8 @@ class Compute {
     raw.device = detail::c_string(options.device);
     raw.threads = options.threads;
     raw.strict = options.strict ? 1 : 0;
-    raw.in_process = options.in_process ? 1 : 0;
+    if (options.in_process) raw.in_process = *options.in_process ? 1 : 0;
+    raw.cache_dir = detail::c_string(options.cache_dir);
     raw.on_event = detail::Callbacks::event;
     raw.user_data = &calls_->callbacks;
     calls_->make([&] {

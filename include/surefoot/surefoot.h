@@ -106,12 +106,15 @@ typedef struct sf_model_options {
   uint64_t memory;
   /* Where the CPU's threads and memory go: "system", "interleave" or "node:N". NULL is "system". */
   const char* numa;
-  /* Non-zero: GPU drivers run in this process, where one that crashes or hangs takes the app with it, once. */
+  /* 1: GPU drivers run in this process, where one that crashes or hangs takes the app with it, once. 0: they never do.
+   * SF_DEFAULT: they do only if the system lets no worker start, and `strict` is not set. */
   int32_t in_process;
+  /* The folder for what is learnt about devices. NULL is Surefoot's own in the user's cache, which all apps share. */
+  const char* cache_dir;
 } sf_model_options;
 
 #define SF_MODEL_OPTIONS_INIT \
-  {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, SF_DEFAULT, 0, 0, 0, 0, NULL, 0}
+  {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, SF_DEFAULT, 0, 0, 0, 0, NULL, SF_DEFAULT, NULL}
 
 typedef struct sf_model_info {
   size_t size;
@@ -146,10 +149,12 @@ SF_API sf_status sf_inspect(const char* path, char** json);
 SF_API sf_status sf_devices(const char* path, const sf_model_options* options, char** json);
 /* The same, quickly: it reads no weight, and takes a GPU that it knows nothing against to be right and fast. */
 SF_API sf_status sf_plan(const char* path, const sf_model_options* options, char** json);
-/* Whether `options` lead to a GPU that is not known to be unusable. A software device counts only if they name it. */
+/* Whether `options` lead to a GPU that starts, and did not fail on the last model. A software device counts only if
+ * they name it. */
 SF_API sf_status sf_has_gpu(const sf_model_options* options, int32_t* has_gpu);
-/* Forgets all that has been learnt about this machine's devices, so that each gets a new chance. */
-SF_API sf_status sf_forget_devices(void);
+/* Forgets all that has been learnt about this machine's devices in the `cache_dir` of `options`, so that each gets a
+ * new chance. */
+SF_API sf_status sf_forget_devices(const sf_model_options* options);
 
 /* ---- Tokenizers ---- */
 

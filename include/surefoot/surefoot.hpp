@@ -186,7 +186,8 @@ struct ModelOptions {
   bool profile = false;
   uint64_t memory = 0;
   std::optional<std::string> numa{};
-  bool in_process = false;
+  std::optional<bool> in_process{};
+  std::optional<std::string> cache_dir{};
 };
 
 namespace detail {
@@ -210,7 +211,8 @@ void with_options(const ModelOptions& options, const Call& call) {
   raw.context_length = options.context_length;
   raw.memory = options.memory;
   raw.numa = c_string(options.numa);
-  raw.in_process = options.in_process ? 1 : 0;
+  if (options.in_process) raw.in_process = *options.in_process ? 1 : 0;
+  raw.cache_dir = c_string(options.cache_dir);
   callbacks.finish(call(&raw));
 }
 
@@ -300,7 +302,7 @@ inline std::string report_of(decltype(sf_devices)& call, const std::optional<std
   return answer != 0;
 }
 
-inline void forget_devices() { detail::check(sf_forget_devices()); }
+inline void forget_devices(const ModelOptions& options = {}) { detail::with_options(options, sf_forget_devices); }
 
 // ---- Sessions ----
 

@@ -7,6 +7,12 @@
 #include <cstdlib>
 
 namespace surefoot::api {
+
+// A later field in the padding at a struct's end would not change its size, and would be read from older programs.
+static_assert(offsetof(sf_model_options, cache_dir) + sizeof(void*) == sizeof(sf_model_options));
+static_assert(offsetof(sf_session_options, user_data) + sizeof(void*) == sizeof(sf_session_options));
+static_assert(offsetof(sf_reply_options, user_data) + sizeof(void*) == sizeof(sf_reply_options));
+
 namespace {
 
 // Not a string: reporting that memory has run out must take none, and unloading the library must leave no destructor.

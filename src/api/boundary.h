@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -68,6 +69,10 @@ Options read_options(const Options* given, Options defaults, size_t older_size =
 template <typename Options>
 Control control_of(const Options& options) {
   return {options.cancel != nullptr ? options.cancel->raised : nullptr, options.on_progress, options.user_data};
+}
+
+inline std::optional<bool> flag_or_default(int32_t flag) {
+  return flag == SF_DEFAULT ? std::nullopt : std::optional(flag != 0);
 }
 
 // Checked, and with what the environment sets.

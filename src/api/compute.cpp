@@ -80,15 +80,20 @@ sf_status normalize_tensor(sfp_op_kind kind, const sf_tensor* x, const sf_tensor
 using namespace surefoot;
 using namespace surefoot::api;
 
+static_assert(offsetof(sf_compute_options, cache_dir) + sizeof(void*) == sizeof(sf_compute_options),
+              "no padding at its end");
+
 sf_status sf_compute_create(const sf_compute_options* options, sf_compute** compute) {
   return attempt([&] {
     sf_compute*& result = output(compute, "compute");
     const sf_compute_options given = read_options(options, sf_compute_options SF_COMPUTE_OPTIONS_INIT);
-    const DeviceRequest request = with_environment({.order = given.device != nullptr ? given.device : "",
-                                                    .strict = given.strict != 0,
-                                                    .threads = given.threads,
-                                                    .numa = numa_policy_named(""),
-                                                    .in_process = given.in_process != 0});
+    const DeviceRequest request =
+        with_environment({.order = given.device != nullptr ? given.device : "",
+                          .strict = given.strict != 0,
+                          .threads = given.threads,
+                          .numa = numa_policy_named(""),
+                          .in_process = flag_or_default(given.in_process),
+                          .cache = cache_folder(given.cache_dir != nullptr ? given.cache_dir : "")});
     const auto context = std::make_shared<compute::Context>(request, Events{given.on_event, given.user_data});
     result = new sf_compute{context, {sizeof(sf_compute_info), context->device_id().c_str()}};
   });

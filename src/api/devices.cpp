@@ -45,6 +45,6 @@ sf_status sf_has_gpu(const sf_model_options* options, int32_t* has_gpu) {
   });
 }
 
-sf_status sf_forget_devices(void) {
-  return attempt([] { Verdicts(cache_folder()).forget_all(); });
+sf_status sf_forget_devices(const sf_model_options* options) {
+  return attempt([&] { Verdicts(model_options(options).device.cache).forget_all(); });
 }

@@ -38,7 +38,8 @@ ModelOptions model_options(const sf_model_options* given) {
                                  .gpu_memory = options.gpu_memory,
                                  .memory = options.memory,
                                  .numa = numa_policy_named(options.numa != nullptr ? options.numa : ""),
-                                 .in_process = options.in_process != 0,
+                                 .in_process = flag_or_default(options.in_process),
+                                 .cache = cache_folder(options.cache_dir != nullptr ? options.cache_dir : ""),
                                  .cancel = own.control.cancel});
   validate(own.device);
   own.quantize = conversion_named(options.quantize);

@@ -1,6 +1,6 @@
 set(platform_sources
-  cache_folder.cpp child_process.cpp environment.cpp file.cpp gpu_drivers.cpp library.cpp memory.cpp numa.cpp process.cpp
-  thread_budget.cpp)
+  cache_folder.cpp child_process.cpp environment.cpp file.cpp gpu_drivers.cpp library.cpp locked_file.cpp memory.cpp
+  numa.cpp process.cpp thread_budget.cpp)
 if(WIN32)
   list(TRANSFORM platform_sources PREPEND windows/)
   list(APPEND platform_sources windows/system.cpp)

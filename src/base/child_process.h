@@ -47,7 +47,7 @@ class ChildProcess : public Peer {
   [[nodiscard]] std::chrono::nanoseconds processor_time() const;
 
   // Kills it if it still runs, and waits for no process but this one. Gives the fault that it died of, such as
-  // "SIGSEGV" or "exit status 1", and nothing if it was killed, by anyone.
+  // "SIGSEGV" or "exit status 1", and nothing if it was killed, by anyone, or if the host has reaped it.
   std::optional<std::string> end();
 };
 

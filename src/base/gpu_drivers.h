@@ -10,7 +10,7 @@ namespace surefoot {
 // The manifests, or folders of them, that the Vulkan loader reads unless the environment names others.
 std::vector<std::filesystem::path> vulkan_driver_places();
 
-// It changes when a GPU is added or removed.
+// It changes when a GPU is added or removed. On Linux it does with each boot too, which may have mended a driver.
 std::string gpu_hardware_stamp();
 
 // Between the paths of a list in an environment variable.

@@ -9,9 +9,6 @@ namespace surefoot {
 // It differs in a forked child, which has none of its parent's threads.
 uint64_t process_id();
 
-// Whether any process has this id.
-bool is_running(uint64_t process);
-
 // Threads that `start` starts take none of the process's signals, which are the host's to handle.
 void start_without_signals(const std::function<void()>& start);
 

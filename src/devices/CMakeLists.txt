@@ -3,7 +3,7 @@ surefoot_layer(modules_in_process SOURCES crash_marker.cpp device.cpp module.cpp
 
 surefoot_layer(devices
   SOURCES
-    catalog.cpp choice.cpp discovery.cpp drivers.cpp events.cpp request.cpp settings.cpp verdicts.cpp
+    catalog.cpp choice.cpp discovery.cpp drivers.cpp events.cpp record.cpp request.cpp settings.cpp verdicts.cpp
     worker/process.cpp worker/proxy.cpp
   USES surefoot_modules_in_process surefoot::json)
 target_compile_definitions(surefoot_devices PRIVATE SUREFOOT_VERSION="${PROJECT_VERSION}")

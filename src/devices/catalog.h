@@ -35,6 +35,9 @@ struct Verdict {
   // Makes its back end, which `cancel` can stop. Empty unless it is usable. Any thread may call it.
   std::function<std::shared_ptr<Backend>(const CancelFlag& cancel)> connect;
   std::string identity;  // It changes with the device, its driver and its module.
+  // The same without implicit layers. Empty where that would change nothing.
+  std::function<std::shared_ptr<Backend>(const CancelFlag& cancel)> connect_bare;
+  bool is_remembered = false;  // Its free memory is then that of an earlier run.
 
   [[nodiscard]] bool is_usable() const { return connect != nullptr; }
   [[nodiscard]] bool is_gpu() const { return info.kind != SFP_DEVICE_CPU; }

@@ -30,6 +30,17 @@ std::deque<Verdict> gpus_named(const std::string& name, std::vector<Verdict> fou
   return {found.begin(), found.end()};
 }
 
+// A driver's order can change from one start to the next, as with Mesa's DRI_PRIME.
+uint32_t index_among(const std::vector<sfp_device_info>& devices, const Verdict& gpu) {
+  const auto is_it = [&](const sfp_device_info& info) {
+    return info.name == gpu.name && std::string_view(info.card) == gpu.info.card;
+  };
+  if (gpu.index < devices.size() && is_it(devices[gpu.index])) return gpu.index;
+  const auto found = std::ranges::find_if(devices, is_it);
+  if (found == devices.end()) throw DeviceFailure(SF_ERROR_DEVICE, "no_device", "its driver no longer lists it");
+  return static_cast<uint32_t>(found - devices.begin());
+}
+
 std::string traits_of(const Choice& choice) {
   const Verdict& verdict = choice.verdict;
   if (!verdict.is_gpu()) return formatted("threads: {} ({})", choice.threads.threads, choice.threads.reason);
@@ -46,9 +57,8 @@ Choice start_device(Verdict verdict, const DeviceRequest& request, uint32_t feat
   const std::shared_ptr<Backend> backend = verdict.connect(request.cancel);
   if (verdict.is_gpu()) {
     const std::vector<sfp_device_info> devices = backend->devices();
-    if (verdict.index >= devices.size() || devices[verdict.index].name != verdict.name) {
-      throw DeviceFailure(SF_ERROR_DEVICE, "no_device", "its driver no longer lists it");
-    }
+    verdict.index = index_among(devices, verdict);
+    verdict.is_remembered = false;
     features_off |= disabled_features();
     verdict.info = devices[verdict.index];
     verdict.info.features &= ~features_off;

@@ -3,9 +3,10 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
+#include <optional>
 #include <string_view>
 
+#include "base/locked_file.h"
 #include "base/process.h"
 
 namespace surefoot {
@@ -31,7 +32,7 @@ class CrashMarker {
 
    private:
     void set(char state) const {
-      if (marker_ != nullptr) marker_->file_.seekp(0).put(state).flush();
+      if (marker_ != nullptr && marker_->file_) marker_->file_->put(state);
     }
 
     CrashMarker* marker_;
@@ -39,7 +40,7 @@ class CrashMarker {
 
  private:
   std::filesystem::path path_;
-  std::ofstream file_;
+  std::optional<LockedFile> file_;
   uint64_t owner_ = process_id();
 };
 

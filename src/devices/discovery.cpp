@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "devices/drivers.h"
 #include "devices/module.h"
+#include "devices/record.h"
 #include "devices/verdicts.h"
 #include "devices/worker/proxy.h"
 
@@ -21,6 +22,7 @@ struct Answer {
   std::optional<DeviceFailure> failure;
   std::string layers_fault;
   bool wants_retry = false;
+  bool is_remembered = false;
 };
 
 // One driver, and the way to run it. Copies of it go to other threads.
@@ -29,7 +31,9 @@ struct Source {
   std::filesystem::path module;
   std::filesystem::path cache;
   bool in_process;
-  std::string key = Verdicts::key_for(formatted("driver {} {}", driver.stamp, stamp_of(module)));
+  bool waits;  // For a driver that hung before.
+  std::string key = Verdicts::key_for(
+      formatted("driver {} {} {}", driver.stamp, stamp_of(module), stamp_of(worker::program_in(module.parent_path()))));
 
   [[nodiscard]] std::shared_ptr<Backend> connect(bool with_layers, const CancelFlag& cancel) const {
     if (in_process) return load_module(module, std::make_unique<CrashMarker>(cache, key));
@@ -58,7 +62,7 @@ struct Source {
     Answer answer = list(memo.layers_fault.empty(), cancel);
     const std::string code = answer.failure ? answer.failure->code() : "";
     if (memo.layers_fault.empty() && !driver.without_layers.empty() &&
-        (code == "crashed" || (code == "timed_out" && in_background))) {
+        (code == "crashed" || code == "lost" || (code == "timed_out" && in_background))) {
       if (Answer bare = list(false, cancel); !bare.failure) {
         memo.layers_fault = answer.failure->what();
         answer = std::move(bare);
@@ -72,6 +76,7 @@ struct Source {
       memo = {.time = time_now(),
               .hardware = gpu_hardware_stamp(),
               .devices = answer.devices,
+              .start_fault = answer.failure ? answer.failure->what() : "",
               .layers_fault = memo.layers_fault};
     } else if ((code == "crashed" || code == "timed_out") && !(in_background && code == "timed_out")) {
       memo.setback = Setback::after(before.setback, code, answer.failure->what());
@@ -88,12 +93,15 @@ struct Source {
           Setback::after(memo.setback, "crash_marker", "the app ended in the middle of a call to the driver");
       Verdicts(cache).remember(key, memo);
     }
-    if (memo.setback && (memo.setback->is_hang() || !memo.setback->is_due())) {
-      return Answer{.failure = memo.setback->recalled(), .wants_retry = memo.setback->is_due()};
+    if (const auto retry = memo.setback ? memo.setback->retry(waits) : Setback::Retry::kNow;
+        retry != Setback::Retry::kNow) {
+      return Answer{.failure = memo.setback->recalled(), .wants_retry = retry == Setback::Retry::kInBackground};
     }
     if (listing == Discovery::Listing::kRemembered && memo.devices && time_now() - memo.time < kListingLife &&
         memo.hardware == gpu_hardware_stamp()) {
-      return Answer{.devices = *memo.devices, .layers_fault = memo.layers_fault};
+      if (!memo.start_fault.empty())
+        return Answer{.failure = DeviceFailure(SF_ERROR_DEVICE, "no_driver", memo.start_fault)};
+      return Answer{.devices = *memo.devices, .layers_fault = memo.layers_fault, .is_remembered = true};
     }
     return std::nullopt;
   }
@@ -135,6 +143,10 @@ Verdict verdict_on(const Source& source, const Answer& answer, uint32_t index) {
       return source.connect(with_layers, cancel);
     };
   }
+  if (usable && answer.layers_fault.empty() && !source.driver.without_layers.empty()) {
+    verdict.connect_bare = [source](const CancelFlag& cancel) { return source.connect(false, cancel); };
+  }
+  verdict.is_remembered = answer.is_remembered;
   return verdict;
 }
 
@@ -173,23 +185,26 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
   if (!exists(module, unreadable) && !unreadable) {
     return none("no_backend", formatted("this build has no {} back end", api));
   }
-  if (!request_.in_process && !exists(program, unreadable)) {
+  const bool in_process = request_.in_process.value_or(false);
+  if (!in_process && !exists(program, unreadable)) {
     return none("module_failed", formatted("{} is missing; ship it beside the library", to_utf8(program.filename())));
   }
 
   std::vector<Driver> drivers = installed_drivers(api);
-  if (request_.in_process) drivers = {joined(drivers)};
+  if (in_process) drivers = {joined(drivers)};
   std::vector<Source> sources;
   sources.reserve(drivers.size());
-  for (const Driver& driver : drivers) sources.push_back({driver, module, request_.cache, request_.in_process});
+  for (const Driver& driver : drivers) sources.push_back({driver, module, request_.cache, in_process, request_.strict});
   const std::vector<Answer> answers = ask_all(sources, listing_, request_.cancel, background_);
 
   std::vector<Verdict> verdicts;
   std::optional<DeviceFailure> absence;
+  std::vector<Event> unstarted;  // They may have no hardware here, so they take no number.
   for (size_t i = 0; i < sources.size(); ++i) {
     const Answer& answer = answers[i];
     const std::string name = sources[i].driver.name.empty() ? formatted("the {} driver", api) : sources[i].driver.name;
-    if (answer.failure && answer.failure->status() == SF_ERROR_UNSUPPORTED && !request_.in_process) {
+    if (answer.failure && answer.failure->status() == SF_ERROR_UNSUPPORTED && !request_.in_process.has_value() &&
+        !request_.strict) {
       events.emit({EventKind::kNote, "in_process",
                    formatted("GPU drivers run in the app's own process, as it {}", answer.failure->what())});
       request_.in_process = true;
@@ -197,14 +212,12 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
     }
     if (answer.failure && (answer.failure->code() == "no_driver" || answer.failure->code() == "module_failed")) {
       absence = answer.failure;
+      unstarted.push_back({EventKind::kRejected, "start_failed",
+                           formatted("{} did not start: {}", name, absence->what()), std::string(api)});
     } else if (answer.failure) {
       verdicts.push_back({.name = name, .code = answer.failure->code(), .reason = answer.failure->what()});
     }
-    if (!answer.layers_fault.empty()) {
-      events.emit({EventKind::kNote, "layers_disabled",
-                   formatted("{} runs without implicit layers, such as overlays and recorders, since with them {}",
-                             name, answer.layers_fault)});
-    }
+    if (!answer.layers_fault.empty()) events.emit(layers_disabled(name, answer.layers_fault, ""));
     const std::vector<Verdict> earlier = verdicts;
     for (uint32_t index = 0; index < answer.devices.size(); ++index) {
       if (!is_listed(earlier, answer.devices[index])) verdicts.push_back(verdict_on(sources[i], answer, index));
@@ -214,6 +227,7 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
     return absence ? none(absence->code(), absence->what())
                    : none("no_device", formatted("no {} driver has found a device", api));
   }
+  for (const Event& event : unstarted) events.emit(event);
   for (size_t i = 0; i < verdicts.size(); ++i) verdicts[i].id = formatted("{}:{}", api, i);
   return verdicts;
 }

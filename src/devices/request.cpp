@@ -8,8 +8,8 @@
 namespace surefoot {
 
 DeviceRequest with_environment(DeviceRequest request) {
-  request.strict = request.strict || flag_setting("SUREFOOT_STRICT");
-  request.in_process = request.in_process || flag_setting("SUREFOOT_IN_PROCESS");
+  request.strict = request.strict || flag_setting("SUREFOOT_STRICT").value_or(false);
+  if (!request.in_process.has_value()) request.in_process = flag_setting("SUREFOOT_IN_PROCESS");
   if (request.threads == 0) request.threads = count_setting("SUREFOOT_THREADS").value_or(0);
   if (request.gpu_memory == 0) request.gpu_memory = size_setting("SUREFOOT_GPU_MEMORY");
   if (request.memory == 0) request.memory = size_setting("SUREFOOT_MEMORY");

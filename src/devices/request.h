@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,8 @@ struct DeviceRequest {
   bool may_overfill = false;  // or with this, whatever its driver grants.
   uint64_t memory = 0;        // The most bytes to take of the host's. 0 is what it has available.
   NumaPolicy numa;
-  bool in_process = false;  // GPU drivers run in this process, and not in a worker.
+  // Whether GPU drivers run in this process. If it is not set, they do only where no worker may be started.
+  std::optional<bool> in_process;
   std::filesystem::path cache = cache_folder();
   CancelFlag cancel;  // It ends the wait for a driver.
 };

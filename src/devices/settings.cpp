@@ -77,8 +77,8 @@ uint32_t disabled_features() {
   return features;
 }
 
-std::filesystem::path cache_folder() {
-  const std::string named = environment_variable("SUREFOOT_CACHE_DIR");
+std::filesystem::path cache_folder(std::string named) {
+  if (named.empty()) named = environment_variable("SUREFOOT_CACHE_DIR");
   std::error_code no_folder;
   if (!named.empty()) return absolute(to_path(named), no_folder);
   const std::filesystem::path caches = user_cache_folder();
@@ -100,10 +100,11 @@ NumaPolicy numa_policy_named(std::string name) {
   return {NumaPolicy::kOneNode, static_cast<uint32_t>(*node)};
 }
 
-bool flag_setting(const char* variable) {
+std::optional<bool> flag_setting(const char* variable) {
   const std::string word = single_word(environment_variable(variable));
   if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
-  if (word.empty() || word == "0" || word == "false" || word == "no" || word == "off") return false;
+  if (word.empty()) return std::nullopt;
+  if (word == "0" || word == "false" || word == "no" || word == "off") return false;
   fail(SF_ERROR_ARGUMENT, "{} must be 1 or 0, not \"{}\"", variable, word);
 }
 

@@ -31,8 +31,8 @@ std::string vendor_name(uint32_t vendor);
 // Those that SUREFOOT_GPU_DISABLE lists.
 uint32_t disabled_features();
 
-// SUREFOOT_CACHE_DIR, or else Surefoot's place in the user's cache folder. Empty if there is neither.
-std::filesystem::path cache_folder();
+// `named`, or SUREFOOT_CACHE_DIR, or else Surefoot's place in the user's cache folder. Empty if there is none.
+std::filesystem::path cache_folder(std::string named = "");
 
 // SUREFOOT_GPU_TIMEOUT: how long a driver may be idle in a call.
 std::chrono::duration<double> gpu_timeout();
@@ -40,8 +40,8 @@ std::chrono::duration<double> gpu_timeout();
 // "system", "interleave" or "node:N". An empty `name` takes SUREFOOT_NUMA.
 NumaPolicy numa_policy_named(std::string name);
 
-// The value of an environment variable. One that is not set is false, nothing or 0.
-bool flag_setting(const char* variable);
+// The value of an environment variable. One that is not set is nothing, or 0.
+std::optional<bool> flag_setting(const char* variable);
 std::optional<int32_t> count_setting(const char* variable);
 uint64_t size_setting(const char* variable);
 

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "devices/settings.h"
 
 namespace surefoot {
 namespace {
@@ -73,14 +74,16 @@ json stored_memo(const Memo& memo) {
   json stored = {{"written", time_now()},
                  {"time", memo.time},
                  {"hardware", memo.hardware},
+                 {"start_fault", memo.start_fault},
                  {"layers_fault", memo.layers_fault},
                  {"kernels_passed", memo.kernels_passed},
-                 {"program_passed", memo.program_passed},
+                 {"program_bytes", memo.program_bytes},
                  {"features_off", memo.features_off},
                  {"features_fault", memo.features_fault}};
   if (const std::optional<Setback>& setback = memo.setback) {
-    stored["setback"] = {
-        {"code", setback->code}, {"reason", setback->reason}, {"time", setback->time}, {"repeats", setback->repeats}};
+    stored["setback"] = {{"code", setback->code},       {"reason", setback->reason},
+                         {"time", setback->time},       {"repeats", setback->repeats},
+                         {"timeout", setback->timeout}, {"excused", setback->is_excused}};
   }
   if (memo.speed) stored["speed"] = {{"prefill", memo.speed->prefill}, {"decode", memo.speed->decode}};
   if (memo.devices) {
@@ -100,13 +103,15 @@ Memo memo_from(const json& stored) {
   Memo memo;
   memo.time = time_from(stored);
   stored.at("hardware").get_to(memo.hardware);
+  stored.at("start_fault").get_to(memo.start_fault);
   stored.at("layers_fault").get_to(memo.layers_fault);
   stored.at("kernels_passed").get_to(memo.kernels_passed);
-  stored.at("program_passed").get_to(memo.program_passed);
+  stored.at("program_bytes").get_to(memo.program_bytes);
   stored.at("features_off").get_to(memo.features_off);
   stored.at("features_fault").get_to(memo.features_fault);
   if (const auto found = stored.find("setback"); found != stored.end()) {
-    memo.setback = Setback{found->at("code"), found->at("reason"), time_from(*found), found->at("repeats")};
+    memo.setback = Setback{found->at("code"),    found->at("reason"),  time_from(*found),
+                           found->at("repeats"), found->at("timeout"), found->at("excused")};
   }
   if (const auto found = stored.find("speed"); found != stored.end()) {
     const Speed speed{found->at("prefill"), found->at("decode")};
@@ -119,8 +124,11 @@ Memo memo_from(const json& stored) {
   return memo;
 }
 
+// Setbacks go last.
 void drop_oldest(json& verdicts) {
-  const auto written = [](const json& stored) { return stored.contains("written") ? stored.at("written") : json(0); };
+  const auto written = [](const json& stored) {
+    return std::pair(stored.contains("setback"), stored.contains("written") ? stored.at("written") : json(0));
+  };
   while (verdicts.size() >= kMostVerdicts) {
     verdicts.erase(std::min_element(verdicts.begin(), verdicts.end(),
                                     [&](const json& a, const json& b) { return written(a) < written(b); }));
@@ -135,11 +143,11 @@ int64_t time_now() {
 
 Setback Setback::after(const std::optional<Setback>& earlier, std::string code, std::string reason) {
   const bool is_repeat = earlier && time_now() - earlier->time < (earlier->repeats < 4 ? kDay : 14 * kDay);
-  return {std::move(code), std::move(reason), time_now(), is_repeat ? earlier->repeats + 1 : 0};
+  return {std::move(code), std::move(reason), time_now(), is_repeat ? earlier->repeats + 1 : 0, gpu_timeout().count()};
 }
 
 bool Setback::is_due() const {
-  if (code == "crashed" || code == "wrong_results") return false;
+  if (lasts()) return false;
   if (code == "recovered") return true;
   // An app that its user ended leaves the same marker as one that its driver did.
   const int64_t first_pause = code == "crash_marker" ? kDay : 0;
@@ -147,12 +155,18 @@ bool Setback::is_due() const {
   return time_now() - time >= std::min(first_pause * (int64_t{repeats} + 1) + pause, 7 * kDay);
 }
 
+Setback::Retry Setback::retry(bool waits) const {
+  const bool is_hang = code == "timed_out";
+  if (is_hang && gpu_timeout().count() > timeout) return Retry::kNow;
+  if (!is_due()) return Retry::kNotYet;
+  return is_hang && !waits ? Retry::kInBackground : Retry::kNow;
+}
+
 DeviceFailure Setback::recalled() const {
-  const bool lasts = code == "crashed" || code == "wrong_results";
   return {SF_ERROR_DEVICE, code,
           formatted("in an earlier run, {}; {}", reason,
-                    lasts ? "a new driver, or `surefoot devices --reset`, gives it another try"
-                          : "it gets another try later")};
+                    lasts() ? "a new driver, or `surefoot devices --reset`, gives it another try"
+                            : "it gets another try later")};
 }
 
 std::string Verdicts::key_for(std::string_view subject) {

@@ -1,4 +1,4 @@
-// What has been learnt about drivers and devices, kept between runs in verdicts.json, which docs/devices.md describes.
+// What has been learnt about drivers and devices, kept between runs in verdicts.json, which docs/choosing.md describes.
 // It is only a cache: a file that is damaged, unwritable or being written by another process does no harm.
 #pragma once
 
@@ -20,14 +20,18 @@ struct Setback {
   std::string reason;
   int64_t time = 0;
   uint32_t repeats = 0;
+  double timeout = 0;       // The seconds of SUREFOOT_GPU_TIMEOUT then.
+  bool is_excused = false;  // A crash that may have been chance.
 
   // Follows `earlier`, if there was one lately.
   static Setback after(const std::optional<Setback>& earlier, std::string code, std::string reason);
 
   // Whether it is worth another try. A crash and wrong results never are, and for the rest the pause grows.
   [[nodiscard]] bool is_due() const;
-  // Such a try must not hold the app up again.
-  [[nodiscard]] bool is_hang() const { return code == "timed_out"; }
+  // A hang must not hold the app up again, unless it `waits`, having nothing else to run on, or has more patience now.
+  enum class Retry { kNotYet, kInBackground, kNow };
+  [[nodiscard]] Retry retry(bool waits) const;
+  [[nodiscard]] bool lasts() const { return (code == "crashed" && !is_excused) || code == "wrong_results"; }
   [[nodiscard]] DeviceFailure recalled() const;
 };
 
@@ -44,10 +48,11 @@ struct Memo {
 
   std::string hardware;  // The stamp at that listing.
   std::optional<std::vector<sfp_device_info>> devices;
+  std::string start_fault;   // Why it has none, if it gave an error.
   std::string layers_fault;  // Why the driver must start without implicit layers, if it must.
 
   bool kernels_passed = false;
-  bool program_passed = false;
+  uint64_t program_bytes = 0;  // The weights of the largest share whose programs passed.
   uint32_t features_off = 0;
   std::string features_fault;
   std::optional<Speed> speed;

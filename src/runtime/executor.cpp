@@ -39,7 +39,7 @@ Executor::Executor(Placed placed, bool profiled)
 }
 
 void Executor::install(Pipeline pipeline) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_, whereabouts_mutex_);
   const Plan& plan = pipeline.plan();
   whereabouts_ = {pipeline.device_id(), pipeline.leader().threads.threads, plan.gpu_layers, plan.max_rows};
   pipeline_.emplace(std::move(pipeline));
@@ -48,7 +48,7 @@ void Executor::install(Pipeline pipeline) {
 }
 
 Executor::Whereabouts Executor::whereabouts() const {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(whereabouts_mutex_);
   return whereabouts_;
 }
 

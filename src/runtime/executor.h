@@ -84,14 +84,16 @@ class Executor {
   SpeedWatch speed_;
   std::optional<Event> failover_;  // The one that is under way.
 
-  mutable std::mutex mutex_;          // Guards what follows, and is never held during a step.
+  mutable std::mutex mutex_;          // Guards the rest of this group, and is never held during a step.
   std::optional<Pipeline> pipeline_;  // The turn is enough to use it. It is empty while there is no device.
-  Whereabouts whereabouts_;
   std::atomic<Era> era_ = 0;
   std::condition_variable turn_ended_;
   std::vector<const Turn*> queue_;    // The first has the devices.
   std::vector<uint32_t> references_;  // To each page.
   bool removal_wanted_ = false;
+
+  mutable std::mutex whereabouts_mutex_;  // Never held across a call to a device, which may hang.
+  Whereabouts whereabouts_;
 };
 
 }  // namespace surefoot

@@ -108,6 +108,7 @@ std::vector<Contestant> Contest::hold(const Control& control) const {
     }
   }
   if (!setbacks.empty()) {
+    if (request.strict) fail(SF_ERROR_DEVICE, "a GPU cannot be used, and strictness allows no fallback: {}", setbacks);
     control.events.emit({EventKind::kFallback, "gpu_unusable", "going on without " + setbacks});
   }
   return ranking;

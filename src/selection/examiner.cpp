@@ -1,5 +1,8 @@
 #include "selection/examiner.h"
 
+#include <utility>
+
+#include "devices/record.h"
 #include "selection/samples.h"
 #include "selection/speed.h"
 
@@ -9,10 +12,9 @@ namespace {
 // Speeds are measured again after this, in case the machine was busy at the time.
 constexpr int64_t kSpeedLife = int64_t{30} * 24 * 3600;
 
-std::string features_text(uint32_t features) {
-  std::string text;
-  for (const std::string_view name : feature_names(features)) text += formatted("{}{}", text.empty() ? "" : ", ", name);
-  return text;
+Verdict as_remembered(Verdict gpu, const Memo& memo) {
+  if (!memo.layers_fault.empty() && gpu.connect_bare) gpu.connect = std::exchange(gpu.connect_bare, nullptr);
+  return gpu;
 }
 
 }  // namespace
@@ -28,15 +30,17 @@ std::string Examiner::key_of(const Verdict& device, const DeviceRequest& request
 Memo Examiner::standing_of(const Verdict& gpu, const DeviceRequest& request, Background& background) {
   const std::string key = key_of(gpu, request);
   Memo memo = Verdicts(request.cache).recall(key);
-  if (!memo.setback || (memo.setback->is_due() && !memo.setback->is_hang())) return memo;
-  if (memo.setback->is_due() && examines_) {
+  const Setback::Retry retry = memo.setback ? memo.setback->retry(request.strict) : Setback::Retry::kNow;
+  if (retry == Setback::Retry::kNow) return memo;
+  if (retry == Setback::Retry::kInBackground && examines_) {
     // It counts as failed from the start, since the app may end before it does.
     memo.setback = Setback::after(memo.setback, memo.setback->code, memo.setback->reason);
     Verdicts(request.cache).remember(key, memo);
     background.start([decoder = decoder_, gpu, own = request, key, memo](const CancelFlag& stop) {
       DeviceRequest stoppable = own;
       stoppable.cancel = stop;
-      KernelScreening(decoder->graph, stoppable).check(start_device(gpu, stoppable, memo.features_off), {stop});
+      KernelScreening(decoder->graph, stoppable)
+          .check(start_device(as_remembered(gpu, memo), stoppable, memo.features_off), {stop});
       Memo cleared = memo;
       cleared.setback->code = "recovered";  // It keeps the count, should the hang come again.
       Verdicts(own.cache).remember(key, cleared);
@@ -48,19 +52,34 @@ Memo Examiner::standing_of(const Verdict& gpu, const DeviceRequest& request, Bac
 Choice Examiner::admit(const Verdict& gpu, const DeviceRequest& request, uint32_t features_off, Background& background,
                        const Control& control) {
   Memo memo = standing_of(gpu, request, background);
-  try {
-    if (examines_ && !memo.kernels_passed) screen(gpu, request, memo, control);
-    if (memo.features_off != 0 && noted_.insert(gpu.id).second) {
-      control.events.emit(
-          {EventKind::kNote, "variant_dropped",
-           formatted("it runs without {}, since otherwise {}", features_text(memo.features_off), memo.features_fault),
-           gpu.id});
+  bool is_without_layers = false;  // Newly.
+  const auto start = [&] {
+    const Verdict way = as_remembered(gpu, memo);
+    if (examines_ && !memo.kernels_passed) screen(way, request, memo, control);
+    return start_device(way, request, memo.features_off | features_off);
+  };
+  for (;;) {
+    try {
+      Choice choice = start();
+      if (is_without_layers) Verdicts(request.cache).remember(key_of(gpu, request), memo);
+      tell_once(memo, gpu.id, control.events);
+      return choice;
+    } catch (const Error& error) {
+      const DeviceFailure failure = gpu_failure(error, "start_failed");
+      if (failure.code() != "crashed" || !as_remembered(gpu, memo).connect_bare) {
+        blame(gpu, request, failure);
+        throw DeviceFailure(failure);
+      }
+      memo.layers_fault = failure.what();
+      is_without_layers = true;
     }
-    return start_device(gpu, request, memo.features_off | features_off);
-  } catch (const Error& error) {
-    const DeviceFailure failure = gpu_failure(error, "start_failed");
-    blame(gpu, request, failure);
-    throw DeviceFailure(failure);
+  }
+}
+
+void Examiner::tell_once(const Memo& memo, const std::string& gpu, const Events& events) {
+  if (memo.features_off != 0 && told_.insert(gpu + " variants").second) events.emit(dropped_variants(memo, gpu));
+  if (!memo.layers_fault.empty() && told_.insert(gpu + " layers").second) {
+    events.emit(layers_disabled("it", memo.layers_fault, gpu));
   }
 }
 
@@ -79,7 +98,9 @@ void Examiner::screen(const Verdict& gpu, const DeviceRequest& request, Memo& me
     }
   };
 
-  if (const std::optional<DeviceFailure> fault = fault_without(0)) {
+  std::optional<DeviceFailure> fault = fault_without(0);
+  if (fault && fault->code() == "lost") fault = fault_without(0);  // No variant is to blame if that was chance.
+  if (fault) {
     const uint32_t fast = gpu.info.features & kFastFeatures;
     if (fast == 0 || fault_without(fast)) throw DeviceFailure(*fault);
     memo.features_off = fast;
@@ -95,13 +116,23 @@ void Examiner::screen(const Verdict& gpu, const DeviceRequest& request, Memo& me
   Verdicts(request.cache).remember(key_of(gpu, request), memo);
 }
 
-void Examiner::check_programs(Pipeline& pipeline, const DeviceRequest& request, const Control& control) {
-  const std::string key = key_of(pipeline.leader().verdict, request);
+void Examiner::check_programs(Pipeline& pipeline, const DeviceRequest& request, const Restraint& restraint,
+                              const Control& control) {
+  if (!examines_) return;
+  const Verdict& gpu = pipeline.leader().verdict;
+  const std::string key = key_of(gpu, request);
   Memo memo = Verdicts(request.cache).recall(key);
-  if (!examines_ || memo.program_passed) return;
-  screen_programs(pipeline, control);
-  memo.program_passed = true;
-  Verdicts(request.cache).remember(key, memo);
+  if (const uint64_t bytes = pipeline.plan().gpu.weight_bytes; bytes > memo.program_bytes) {
+    screen_programs(pipeline, control);
+    memo.program_bytes = bytes;
+    if (!restraint.program_fault.empty()) {
+      memo.features_off |= restraint.features_off;
+      memo.features_fault = restraint.program_fault;
+    }
+    Verdicts(request.cache).remember(key, memo);
+    tell_once(memo, gpu.id, control.events);
+  }
+  GpuRecord(gpu, request.cache).note_pass(memo);
 }
 
 std::optional<Speed> Examiner::speed_of(const Verdict& device, const DeviceRequest& request, double least_decode,
@@ -109,8 +140,9 @@ std::optional<Speed> Examiner::speed_of(const Verdict& device, const DeviceReque
   const std::string key = key_of(device, request);
   Memo memo = standing_of(device, request, background);
   if (!examines_ || (memo.speed && time_now() - memo.time < kSpeedLife)) return memo.speed;
-  const Choice choice =
-      device.is_gpu() ? admit(device, request, 0, background, control) : start_device(device, request);
+  Choice choice = device.is_gpu() ? admit(device, request, 0, background, control) : start_device(device, request);
+  uint64_t& room = choice.verdict.info.free_bytes;
+  if (device.is_gpu() && request.gpu_memory > 0) room = std::min(room, request.gpu_memory);
   try {
     const Speed speed = measure_speed(choice, *decoder_, least_decode, control);
     memo = Verdicts(request.cache).recall(key);
@@ -126,13 +158,16 @@ std::optional<Speed> Examiner::speed_of(const Verdict& device, const DeviceReque
   return memo.speed;
 }
 
-void Examiner::blame(const Verdict& gpu, const DeviceRequest& request, const DeviceFailure& failure) const {
+void Examiner::blame(const Verdict& gpu, const DeviceRequest& request, const DeviceFailure& failure,
+                     bool in_use) const {
   // A lack of memory depends on what else runs, and a missing op costs nothing to find again.
   if (failure.code() == "out_of_memory" || failure.status() == SF_ERROR_UNSUPPORTED) return;
   const std::string key = key_of(gpu, request);
   Memo memo = Verdicts(request.cache).recall(key);
   memo.setback = Setback::after(memo.setback, failure.code(), failure.what());
+  memo.setback->is_excused = in_use && memo.setback->repeats < 2;
   Verdicts(request.cache).remember(key, memo);
+  GpuRecord(gpu, request.cache).note_setback(*memo.setback);
 }
 
 }  // namespace surefoot

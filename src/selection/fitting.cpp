@@ -49,7 +49,9 @@ std::string detour_text(const Detour& detour) {
 
 Plan Fitting::estimate(const Verdict& gpu) {
   offer_.objections = [](const Graph& graph) { return std::vector<std::string>(graph.ops().size()); };
-  return plan_for(gpu);
+  Verdict at_best = gpu;
+  if (gpu.is_remembered) at_best.info.free_bytes = std::max(gpu.info.free_bytes, gpu.info.total_bytes);
+  return plan_for(at_best);
 }
 
 Pipeline Fitting::fit(const std::function<Choice()>& start, const std::function<void(uint64_t)>& on_weight,

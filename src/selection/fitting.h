@@ -22,6 +22,7 @@ struct Restraint {
   std::string why;  // No more bytes.
   uint32_t max_rows = kMaxRows;
   uint32_t features_off = 0;
+  std::string program_fault;  // With them on.
   std::optional<DeviceFailure> ban;
 };
 
@@ -38,7 +39,7 @@ class Fitting {
   Fitting(const Decoder& decoder, const PlacementRequest& request, Restraint restraint)
       : decoder_(decoder), request_(request), restraint_(std::move(restraint)) {}
 
-  // If the GPU has every op, and as much memory as it says.
+  // If the GPU has every op, and as much memory as it says. What took its memory in an earlier run may have ended.
   Plan estimate(const Verdict& gpu);
 
   // `start` gives the GPU afresh for each try. Without `on_weight`, which gets the bytes loaded so far, nothing is

@@ -60,7 +60,7 @@ class Placer final : public Planner {
       restraint.features_off = kFastFeatures;  // Halves overflow where floats do not.
     } else {
       if (!strict) restraint.ban = failure;
-      examiner_.blame(gpu, request_.device, failure);
+      examiner_.blame(gpu, request_.device, failure, true);
     }
     return !strict;
   }
@@ -109,6 +109,11 @@ class Placer final : public Planner {
         return Fitting(*decoder_, request_, restraints_[gpu.id]).estimate(gpu);
       };
       ranking_ = Contest{*decoder_, request_.device, *discovery_, examiner_, plan_for}.hold(control);
+      if (request_.gpu_layers && ranking_.size() > 1 && ranking_.front().id == "cpu") {
+        control.events.emit(
+            {EventKind::kNote, "gpu_options_unused",
+             "the number of GPU layers has no effect, since the CPU is faster; name the GPU to use it"});
+      }
       for (const Contestant& contestant : ranking_) {
         request.order += contestant.id + ',';
         if (contestant.id == "cpu" || request.strict) break;
@@ -138,7 +143,29 @@ class Placer final : public Planner {
     return pipeline;
   }
 
+  // False if it is to be tried without its fast variants.
+  bool passes_as_it_is(Pipeline& pipeline, const Control& control) {
+    const Verdict& gpu = pipeline.leader().verdict;
+    Restraint& restraint = restraints_[gpu.id];
+    try {
+      examiner_.check_programs(pipeline, request_.device, restraint, control);
+      return true;
+    } catch (const DeviceFailure& failure) {
+      const bool is_wrong = failure.code() == "wrong_results" || failure.code() == "not_finite";
+      if (!is_wrong || (gpu.info.features & kFastFeatures) == 0) throw;
+      restraint.features_off = gpu.info.features & kFastFeatures;
+      restraint.program_fault = failure.what();
+      return false;
+    }
+  }
+
   Pipeline place_on_gpu(const Verdict& gpu, DeviceSearch& search, const Control& control) {
+    for (;;) {
+      if (std::optional<Pipeline> pipeline = try_on_gpu(gpu, search, control)) return std::move(*pipeline);
+    }
+  }
+
+  std::optional<Pipeline> try_on_gpu(const Verdict& gpu, DeviceSearch& search, const Control& control) {
     const Restraint restraint = restraints_[gpu.id];
     if (restraint.ban) throw DeviceFailure(*restraint.ban);
     Fitting fitting(*decoder_, request_, restraint);
@@ -172,7 +199,7 @@ class Placer final : public Planner {
     if (pipeline.plan().uses(Side::kCpu)) {
       load_on_cpu(pipeline, choose_device(without_gpus(request_.device), Graph(), Events::into(host_events)), control);
     }
-    if (loads_) on_gpu([&] { examiner_.check_programs(pipeline, request_.device, control); });
+    if (loads_ && !on_gpu([&] { return passes_as_it_is(pipeline, control); })) return std::nullopt;
     pipeline.choice(Side::kGpu).device->ignore_cancel();
 
     search.accept(pipeline.choice(Side::kGpu), contest_reason(gpu.id));

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file.h"
+#include "devices/record.h"
 
 namespace surefoot {
 namespace {
@@ -72,7 +73,7 @@ Verdict likeliest_device(DeviceRequest request, Discovery& discovery, const Even
     std::vector<Verdict> gpus = name == "auto" ? discovery.all_gpus(events) : std::vector<Verdict>();
     std::ranges::stable_sort(gpus, {}, [](const Verdict& gpu) { return gpu.info.kind; });
     for (const Verdict& gpu : gpus) {
-      if (is_wanted(gpu, request)) guess += gpu.id + ',';
+      if (is_wanted(gpu, request) && GpuRecord(gpu, request.cache).tell(events)) guess += gpu.id + ',';
       if (gpu.is_usable() && !is_wanted(gpu, request))
         events.emit({EventKind::kRejected, "software_device", kSoftwareReason, gpu.id});
     }
@@ -175,7 +176,9 @@ std::string report_on_devices(const std::shared_ptr<const Decoder>& decoder, con
 bool has_usable_gpu(const DeviceRequest& request, const Events& events) {
   if (!admits_gpus(request)) return false;
   Discovery discovery(request, Discovery::Listing::kRemembered);
-  return std::ranges::any_of(discovery.all_gpus(events), [&](const Verdict& gpu) { return is_wanted(gpu, request); });
+  return std::ranges::any_of(discovery.all_gpus(events), [&](const Verdict& gpu) {
+    return is_wanted(gpu, request) && GpuRecord(gpu, request.cache).tell(events);
+  });
 }
 
 }  // namespace surefoot

@@ -12,8 +12,8 @@ namespace surefoot {
 std::string report_on_devices(const std::shared_ptr<const Decoder>& decoder, const PlacementRequest& request,
                               const Control& control);
 
-// Whether the request leads to a GPU that starts, software devices aside unless it names one. It goes by what is
-// remembered where it can.
+// Whether the request leads to a GPU that starts and has not last failed, software devices aside unless it names one.
+// It goes by what is remembered where it can.
 bool has_usable_gpu(const DeviceRequest& request, const Events& events);
 
 }  // namespace surefoot

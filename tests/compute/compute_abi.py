@@ -26,6 +26,7 @@ class Options(ctypes.Structure):
         ("on_event", OnEvent),
         ("user_data", c_void_p),
         ("in_process", c_int32),
+        ("cache_dir", ctypes.c_char_p),
     ]
 
 

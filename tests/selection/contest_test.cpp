@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/file.h"
+#include "devices/crash_marker.h"
 #include "selection/mock_machine.h"
 #include "selection/report.h"
 
@@ -132,6 +133,64 @@ TEST_F(Choosing, AFaultOfTheWholeRecordedProgramAloneIsCaught) {
   gpu->is_wrong = [&](const sfp_op& op, uint32_t) { return op.rows == SFP_ROW_PER_OUTPUT && !gpu->is_timed; };
   EXPECT_EQ(load()->device_id(), "reference");
   EXPECT_TRUE(said("wrong_results", "its recorded prefill differs"));
+}
+
+TEST_F(Choosing, AFaultOfTheRecordedProgramWithFastVariantsCostsOnlyThose) {
+  request.device.order = "vulkan,reference";
+  gpu->devices[0].features = SFP_FEATURE_FP16;
+  gpu->is_wrong = [&](const sfp_op& op, uint32_t) {
+    return op.rows == SFP_ROW_PER_OUTPUT && !gpu->is_timed && gpu->options.features_off == 0;
+  };
+  for (int launch = 0; launch < 2; ++launch) {
+    EXPECT_EQ(load()->device_id(), "vulkan:0");
+    EXPECT_EQ(events, Lines{"note variant_dropped"});
+    EXPECT_TRUE(said("variant_dropped", "without fp16, since otherwise its recorded prefill"));
+  }
+}
+
+TEST_F(Choosing, OneLossDuringTheChecksCostsNoVariant) {
+  request.device.order = "vulkan";
+  gpu->devices[0].features = SFP_FEATURE_FP16;
+  gpu->lost_at = 2;
+  EXPECT_EQ(load()->device_id(), "vulkan:0");
+  EXPECT_EQ(events, Lines{});
+}
+
+TEST_F(Choosing, MemoryThatWasTakenInAnEarlierRunIsNotHeldAgainstAGpu) {
+  cpu->step_times = {60ms};
+  gpu->devices[0].total_bytes = std::exchange(gpu->devices[0].free_bytes, 1);
+  EXPECT_EQ(load()->device_id(), "cpu:baseline");
+  gpu->devices[0].free_bytes = gpu->devices[0].total_bytes;
+  EXPECT_EQ(load()->device_id(), "vulkan:0");
+}
+
+TEST_F(Choosing, ARememberedCardIsFoundWhenItsDriverChangesTheOrder) {
+  cpu->step_times = {60ms};
+  gpu->devices.push_back({.name = "Software", .kind = SFP_DEVICE_SOFTWARE});
+  load();
+  std::ranges::reverse(gpu->devices);
+  EXPECT_EQ(load()->device_id(), "vulkan:0");
+  EXPECT_EQ(gpu->opened_index, 1);
+}
+
+TEST_F(Choosing, AGpuThatFailedOnAModelIsReportedWithoutOne) {
+  EXPECT_TRUE(has_usable_gpu(request.device, {}));
+  gpu->is_wrong = [](const sfp_op& op, uint32_t) { return op.kind == SFP_OP_ATTENTION; };
+  load();
+  EXPECT_FALSE(has_usable_gpu(request.device, {}));
+  EXPECT_NE(report_on_devices(nullptr, request, {}).find(R"("usable":false,"code":"wrong_results")"),
+            std::string::npos);
+}
+
+TEST(CrashMarkers, OneCountsOnlyOnceNobodyHoldsIt) {
+  const ScratchFolder cache;
+  CrashMarker marker(cache.path(), "driver");
+  const CrashMarker::Risk call(&marker);
+  EXPECT_FALSE(CrashMarker::take_crash(cache.path(), "driver"));
+  const std::filesystem::path held = *std::filesystem::directory_iterator(cache.path() / "markers");
+  copy_file(held, held.parent_path() / "driver.left");
+  EXPECT_TRUE(CrashMarker::take_crash(cache.path(), "driver"));
+  EXPECT_FALSE(CrashMarker::take_crash(cache.path(), "driver"));
 }
 
 TEST_F(Choosing, ADamagedCacheIsReplacedAndANewerOneLeftAlone) {

@@ -1,4 +1,7 @@
-"""An app on the C ABI, with signal handlers and a child of its own: host_app.py BUILD MODEL DEVICE. It prints JSON."""
+"""An app on the C ABI, with signal handlers and a child of its own: host_app.py BUILD MODEL DEVICE. It prints JSON.
+
+An event there is its kind, code, device and reason, and the text that had come by then.
+"""
 
 import ctypes
 import json
@@ -46,7 +49,9 @@ def main(build, path, device):
         assert status == 0, library.sf_last_error()
 
     events, text = [], b""
-    on_event = OnEvent(lambda _, event: events.append([event.contents[i].decode() for i in range(1, 5)]))
+    on_event = OnEvent(
+        lambda _, event: events.append([*(event.contents[i].decode() for i in range(1, 5)), text.decode()])
+    )
     model, session, chunk = c_void_p(), c_void_p(), POINTER(c_char_p * 2)()
     options = ModelOptions(ctypes.sizeof(ModelOptions), device.encode(), on_event=on_event)
     check(library.sf_model_load(path.encode(), byref(options), byref(model)))

@@ -11,13 +11,16 @@ import os
 import random
 import shutil
 import signal
+import sys
 import time
+from pathlib import Path
 
 import pytest
 from processes import children_of, eventually, state_of
 from program import Program
 
 REPLY = ("--raw", "-p", "Once", "--seed", 7, "--temperature", 0.8, "--ignore-stop-tokens", "-n", 24, "--json")
+HOST = Path(__file__).with_name("host_app.py")
 SEEDS = range(int(os.environ.get("SUREFOOT_SOAK_RUNS", 1000)))
 
 
@@ -33,7 +36,7 @@ def warm_cache(tmp_path_factory):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_reply_is_right(surefoot, random_model, faulty, expected, warm_cache, tmp_path, seed):
+def test_the_reply_is_right(surefoot, build_dir, random_model, greeter, faulty, expected, warm_cache, tmp_path, seed):
     chance = random.Random(seed)
     step = chance.randint(1, 40)
     faults = {f"lost:{step}": 5, f"crash:{step}": 5, f"hang:{step}": 1, f"oom:{chance.randint(0, 2)}": 3, "none": 5}
@@ -50,6 +53,12 @@ def test_the_reply_is_right(surefoot, random_model, faulty, expected, warm_cache
         shutil.copytree(warm_cache, tmp_path / "cache")
 
     environment = faulty(mode, profile="integrated", validate=False) | settings
+    if seed % 5 == 0:  # An app that outlives the model can tell what was left behind.
+        host = Program(Path(sys.executable), tmp_path)
+        report = json.loads(host(HOST, build_dir, greeter, device[1], env=environment).stdout)
+        assert report["text"] == "Hi 🎄!", mode
+        assert report["children_left"] == report["descriptors_left"] == report["shared_memory_left"] == 0, mode
+        return
     with surefoot.start("generate", random_model, *REPLY, *device, env=environment) as process:
         time.sleep(chance.uniform(0, 0.3))
         workers = children_of(process.pid)

@@ -103,11 +103,55 @@ def test_an_app_with_signals_and_children_of_its_own_is_undisturbed(build_dir, t
     assert any(event[2] == "vulkan:0" for event in report["events"])
 
 
+def pretend_that_the_gpu_is_fast(home):
+    """lavapipe never wins a contest."""
+    file = home / ".cache/surefoot/verdicts.json"
+    stored = json.loads(file.read_text())
+    (gpu,) = (memo for memo in stored["verdicts"].values() if memo["kernels_passed"] and "speed" in memo)
+    gpu["speed"] = {"prefill": 1e12, "decode": 1e12}
+    file.write_text(json.dumps(stored))
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("device", ["auto", "vulkan"])
+def test_an_apps_stream_goes_on_after_a_loss(build_dir, tmp_path, greeter, faulty, device):
+    def run(mode, device):
+        environment = telling(faulty(mode, profile="integrated", validate=False))
+        return Program(Path(sys.executable), tmp_path)(HOST, build_dir, greeter, device, env=environment)
+
+    run("none", "auto")
+    run("none", "vulkan")
+    pretend_that_the_gpu_is_fast(tmp_path)
+    result = run("lost:8", device)
+    report = json.loads(result.stdout)
+    assert report["text"] == "Hi 🎄!" and FIRED in result.stderr
+    (failover,) = (event for event in report["events"] if event[0] == "failover")
+    assert (failover[1], failover[2], failover[4]) == ("lost", "vulkan:0", "Hi 🎄"), "after seven tokens"
+
+
+@pytest.mark.native
+def test_a_crash_in_use_is_excused_at_first_and_the_doctor_knows_of_it(surefoot, generate, faulty, tmp_path):
+    healthy = faulty(profile="integrated")
+    generate(env=healthy)
+    generate(*VULKAN, env=healthy)
+    pretend_that_the_gpu_is_fast(tmp_path)
+    report = generate(env=faulty("crash:10", profile="integrated", validate=False))
+    assert (report["events"][0]["kind"], report["codes"][0]) == ("failover", "crashed")
+    assert generate(env=healthy)["device"] == "vulkan:0"
+    assert [problem["code"] for problem in surefoot.json("doctor", env=healthy)["problems"]] == ["failed_before"]
+
+
+@pytest.mark.native
+def test_a_longer_deadline_gives_a_driver_that_hung_its_try_at_once(generate, faulty):
+    generate(*VULKAN, env=faulty("hang-init", validate=False))
+    assert generate(*VULKAN, env=faulty())["device"] == "vulkan:0"
+
+
 def test_a_hang_is_tried_again_in_the_background_and_then_forgotten(surefoot, generate, faulty, greeter, tmp_path):
     generate(*VULKAN, env=faulty("hang-init", validate=False))
     verdicts = tmp_path / ".cache/surefoot/verdicts.json"
     assert "timed_out" in verdicts.read_text()
-    with surefoot.start("chat", greeter, *VULKAN, env=faulty()) as process:
+    with surefoot.start("chat", greeter, *VULKAN, env=telling(faulty(), hangs=True)) as process:
         eventually(lambda: "timed_out" not in verdicts.read_text(), seconds=60)
         assert "in an earlier run" in process.communicate()[1].decode()
     assert generate(*VULKAN, env=faulty())["device"] == "vulkan:0"
@@ -139,23 +183,46 @@ def test_one_drivers_trouble_costs_no_other_its_device(generate, faulty, lavapip
     assert FIRED in report["stderr"] and report["device"] == ("vulkan:0" if mode == "fail-init" else "vulkan:1")
 
 
-def test_a_driver_that_returns_an_error_has_another_reason_than_one_that_crashes(generate, faulty):
-    assert generate(env=faulty("fail-init", validate=False))["codes"] == ["no_driver"]
+def test_a_driver_that_returns_an_error_has_another_reason_than_one_that_crashes(generate, faulty, lavapipe):
+    environment = faulty("fail-init", validate=False)
+    for _ in range(2):
+        assert generate(env=environment)["codes"] == ["no_driver"]
+    environment["VK_ICD_FILENAMES"] += f":{lavapipe.manifest}"
+    event = generate(env=environment)["events"][0]
+    assert event["code"] == "start_failed" and "faulty_icd.json did not start" in event["reason"]
 
 
-def test_an_overlay_that_crashes_is_left_out(generate, vulkan, build_dir, tmp_path):
+def test_strictness_refuses_to_go_on_without_a_gpu_that_failed(surefoot, random_model, faulty):
+    environment = faulty("crash-init", validate=False)
+    assert "crashed" in surefoot.fails("generate", random_model, *SEEDED, "--strict", env=environment)
+
+
+@pytest.mark.native
+def test_a_model_that_is_named_by_a_descriptor_reaches_the_worker(surefoot, random_model, vulkan, build_dir, tmp_path):
+    script = 'exec "$0" generate /dev/fd/7 --raw -p Once -n 1 --device vulkan --strict 7<"$1"'
+    shell = Program(Path("/bin/sh"), tmp_path)
+    assert shell("-c", script, build_dir / "bin/surefoot", random_model, env=vulkan).stderr == ""
+
+
+@pytest.mark.parametrize("when", ["listing", pytest.param("loading", marks=pytest.mark.native)])
+def test_an_overlay_that_crashes_is_left_out(generate, vulkan, build_dir, tmp_path, when):
     folder = tmp_path / ".local/share/vulkan/implicit_layer.d"
     folder.mkdir(parents=True)
     layer = {"name": "VK_LAYER_TEST_overlay", "type": "GLOBAL", "api_version": "1.3.0", "implementation_version": "1"}
     layer |= {"library_path": str(build_dir / "tests/gpu/mocks/liboverlay.so"), "description": "crashes"}
     layer |= {"disable_environment": {"NO_OVERLAY": "1"}}
     (folder / "overlay.json").write_text(json.dumps({"file_format_version": "1.0.0", "layer": layer}))
+    spared = {"OVERLAY_SPARES": tmp_path / "spared"} if when == "loading" else {}
     for _ in range(2):
-        report = generate(*VULKAN, env=vulkan)
+        (tmp_path / "spared").unlink(missing_ok=True)
+        report = generate(*VULKAN, env=vulkan | spared)
         assert (report["device"], report["codes"]) == ("vulkan:0", ["layers_disabled"])
+        assert report["events"][0]["device"] == ("vulkan:0" if spared else "")
 
 
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, "lost"), (signal.SIGSTOP, "timed_out")])
+@pytest.mark.parametrize(
+    ("sent", "code"), [(signal.SIGKILL, "lost"), (signal.SIGHUP, "lost"), (signal.SIGSTOP, "timed_out")]
+)
 def test_a_worker_that_is_killed_or_stopped_is_replaced(surefoot, random_model, vulkan, sent, code):
     command = ("generate", random_model, *SEEDED, "--temperature", 0, "-n", 1500, "-c", 2048)
     expected = surefoot(*command, "--device", "cpu").stdout
@@ -166,6 +233,7 @@ def test_a_worker_that_is_killed_or_stopped_is_replaced(surefoot, random_model, 
         output, errors = process.communicate(timeout=100)
     assert process.returncode == 0 and (first + output).decode()[:100] == expected[:100]
     assert "failover vulkan:0" in errors.decode() and ("hung" in errors.decode()) == (code == "timed_out")
+    assert "crashed" not in errors.decode()
     assert state_of(worker) is None
 
 
@@ -201,11 +269,19 @@ def test_an_app_that_may_not_start_the_worker_runs_the_driver_itself(build_dir, 
     (tmp_path / "bin/surefoot").chmod(0o755)
     copy = Program(tmp_path / "bin/surefoot", tmp_path)
     command = ("generate", greeter, "-p", "x", "--temperature", 0, *VULKAN)
+    worker = tmp_path / "lib/surefoot-worker"
+    assert "surefoot-worker is not executable" in copy(*command, env=vulkan).stderr
+    worker.write_text("#!/bin/sh\nexit 127\n")
+    worker.chmod(0o755)
+    assert "surefoot-worker cannot run" in copy(*command, env=vulkan).stderr
+    worker.unlink()
+    assert "surefoot-worker is missing" in copy(*command, env=vulkan).stderr
+
+    worker.mkdir()  # The system refuses to run a folder as a sandbox refuses any program.
+    assert copy.json(*command, "--no-in-process", env=vulkan)["device"].startswith("cpu:")
+    assert "cannot start a process" in copy.fails(*command, "--strict", env=vulkan)
     report = copy.json(*command, env=vulkan)
     assert report["device"] == "vulkan:0" and "in_process" in [event["code"] for event in report["events"]]
-
-    (tmp_path / "lib/surefoot-worker").unlink()
-    assert "surefoot-worker is missing" in copy(*command, env=vulkan).stderr
 
 
 @pytest.mark.native
@@ -225,6 +301,17 @@ def test_the_doctor_gives_advice_and_no_personal_path(surefoot, random_model, fa
             report = surefoot("doctor", *options, env=environment | {"SUREFOOT_CACHE_DIR": secret}).stdout
             assert words in report and platform.release() in report
             assert not any(part in report for part in (tmp_path.name, "Ann", "Other", "tax", str(random_model.parent)))
+
+
+def test_the_doctor_hides_any_folder_and_misses_no_problem(surefoot, random_model):
+    for model in "Ann Other/tax return/x.gguf", "/mnt/2024: Ann;Other/tax/x.gguf":
+        report = surefoot("doctor", model, "--device", "cpu").stdout
+        assert "x.gguf" in report and "Ann" not in report and "tax" not in report
+    for options, code in [
+        ((random_model, "--device", "cpu", "--memory", "1M"), "model_too_large"),
+        (("--device", "cuda", "--strict"), "nothing_chosen"),
+    ]:
+        assert code in [problem["code"] for problem in surefoot.json("doctor", *options)["problems"]]
 
 
 def test_the_environment_has_the_last_word(surefoot, random_model, faulty):

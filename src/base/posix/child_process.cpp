@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,6 +96,10 @@ pid_t spawn(const std::filesystem::path& program, const Variables& variables, in
   const int error = posix_spawn(&child, name.c_str(), &actions, &attributes, arguments.data(), environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
+  // Archives often lose a file's mode, which must not pass for a sandbox.
+  if (struct stat file{}; error == EACCES && stat(name.c_str(), &file) == 0 && (file.st_mode & S_IXUSR) == 0) {
+    fail(SF_ERROR_DEVICE, "{} is not executable; install it with the mode 755", to_utf8(program.filename()));
+  }
   if (error != 0) fail_to_start(error);
   return child;
 }
@@ -166,12 +171,12 @@ std::optional<std::string> ChildProcess::end() {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     ended = waitpid(child, &status, WNOHANG);
   }
-  if (ended < 0) return "an unknown cause";
-  if (ended == 0) return std::nullopt;
+  if (ended <= 0) return std::nullopt;
   if (WIFEXITED(status)) return formatted("exit status {}", WEXITSTATUS(status));
-  if (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM) return std::nullopt;
-  const char* name = sigabbrev_np(WTERMSIG(status));
-  return formatted("SIG{}", name != nullptr ? name : "RT");
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS}) {
+    if (WTERMSIG(status) == fault) return formatted("SIG{}", sigabbrev_np(fault));
+  }
+  return std::nullopt;
 }
 
 ParentProcess::ParentProcess(size_t shared_bytes) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -34,6 +35,7 @@ std::string gpu_hardware_stamp() {
     }
   }
   std::string stamp;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> stamp;
   for (const std::string& name : names) stamp += name;
   return stamp;
 }

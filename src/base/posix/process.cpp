@@ -3,17 +3,12 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <memory>
 
 namespace surefoot {
 
 uint64_t process_id() { return static_cast<uint64_t>(getpid()); }
-
-bool is_running(uint64_t process) {
-  return process > 0 && (kill(static_cast<pid_t>(process), 0) == 0 || errno == EPERM);
-}
 
 void start_without_signals(const std::function<void()>& start) {
   sigset_t blocked;

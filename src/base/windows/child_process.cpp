@@ -11,12 +11,6 @@
 
 namespace surefoot {
 
-struct CloseHandleWith {
-  void operator()(HANDLE handle) const { CloseHandle(handle); }
-};
-
-using OwnedHandle = std::unique_ptr<void, CloseHandleWith>;
-
 namespace {
 
 constexpr const char* kHandlesVariable = "SUREFOOT_WORKER_HANDLES";

@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "base/error.h"
@@ -10,8 +9,6 @@
 
 namespace surefoot {
 namespace {
-
-using OwnedHandle = std::unique_ptr<void, decltype(&CloseHandle)>;
 
 [[noreturn]] void fail_to(const char* action, const std::filesystem::path& path, DWORD code) {
   if (code == ERROR_FILE_NOT_FOUND || code == ERROR_PATH_NOT_FOUND) {
@@ -28,7 +25,7 @@ File::File(std::filesystem::path path) : path_(std::move(path)) {
   const HANDLE opened = CreateFileW(path_.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr,
                                     OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr);
   if (opened == INVALID_HANDLE_VALUE) fail_to("open", path_, GetLastError());
-  OwnedHandle handle(opened, &CloseHandle);
+  OwnedHandle handle(opened);
   if (GetFileType(opened) != FILE_TYPE_DISK) fail(SF_ERROR_IO, "{} is a pipe or device, not a file", to_utf8(path_));
   FILE_STANDARD_INFO facts = {};
   if (!GetFileInformationByHandleEx(opened, FileStandardInfo, &facts, sizeof facts)) {
@@ -57,7 +54,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   const File file(path);
   if (file.size() == 0) return;
   const OwnedHandle mapping(
-      CreateFileMappingW(reinterpret_cast<HANDLE>(file.handle_), nullptr, PAGE_READONLY, 0, 0, nullptr), &CloseHandle);
+      CreateFileMappingW(reinterpret_cast<HANDLE>(file.handle_), nullptr, PAGE_READONLY, 0, 0, nullptr));
   const void* start = mapping ? MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, 0) : nullptr;
   if (start == nullptr) fail_to("map", path, GetLastError());
   bytes_ = {static_cast<const std::byte*>(start), file.size()};

@@ -7,13 +7,17 @@
 namespace surefoot {
 namespace {
 
-// A value's strings, from the registry key of each display adapter.
-std::vector<std::wstring> of_each_adapter(const wchar_t* value) {
-  constexpr int kMostAdapters = 32;
+// Device setup classes.
+constexpr const char* kAdapters = "4d36e968-e325-11ce-bfc1-08002be10318";
+constexpr const char* kSoftwareComponents = "5c4c3332-344d-483c-8739-259e934c9cc8";
+
+// A value's strings, from the registry key of each device of a class.
+std::vector<std::wstring> of_each(const char* device_class, const wchar_t* value) {
+  constexpr int kMostDevices = 128;
   std::vector<std::wstring> found;
-  for (int index = 0; index < kMostAdapters; ++index) {
-    const std::filesystem::path key = to_path(
-        formatted(R"(SYSTEM\CurrentControlSet\Control\Class\{{4d36e968-e325-11ce-bfc1-08002be10318}}\{:04})", index));
+  for (int index = 0; index < kMostDevices; ++index) {
+    const std::filesystem::path key =
+        to_path(formatted(R"(SYSTEM\CurrentControlSet\Control\Class\{{{}}}\{:04})", device_class, index));
     std::wstring text(8192, L'\0');
     auto bytes = static_cast<DWORD>(text.size());  // Half of it, which leaves terminators.
     if (RegGetValueW(HKEY_LOCAL_MACHINE, key.c_str(), value, RRF_RT_REG_SZ | RRF_RT_REG_MULTI_SZ, nullptr, text.data(),
@@ -25,17 +29,39 @@ std::vector<std::wstring> of_each_adapter(const wchar_t* value) {
   return found;
 }
 
+// Older drivers register here. A value's name is a manifest, which counts if its data is 0.
+void add_registered_manifests(std::vector<std::filesystem::path>& manifests) {
+  HKEY key = nullptr;
+  if (RegOpenKeyExW(HKEY_LOCAL_MACHINE, LR"(SOFTWARE\Khronos\Vulkan\Drivers)", 0, KEY_QUERY_VALUE, &key) !=
+      ERROR_SUCCESS)
+    return;
+  const std::unique_ptr<HKEY__, decltype(&RegCloseKey)> closer(key, RegCloseKey);
+  std::wstring name(16384, L'\0');
+  LSTATUS status = ERROR_SUCCESS;
+  for (DWORD index = 0; status == ERROR_SUCCESS || status == ERROR_MORE_DATA; ++index) {
+    auto length = static_cast<DWORD>(name.size());
+    DWORD data = 1;
+    DWORD bytes = sizeof data;
+    status = RegEnumValueW(key, index, name.data(), &length, nullptr, nullptr, reinterpret_cast<BYTE*>(&data), &bytes);
+    if (status == ERROR_SUCCESS && data == 0) manifests.emplace_back(name.substr(0, length));
+  }
+}
+
 }  // namespace
 
 std::vector<std::filesystem::path> vulkan_driver_places() {
-  const std::vector<std::wstring> manifests = of_each_adapter(L"VulkanDriverName");
-  return {manifests.begin(), manifests.end()};
+  std::vector<std::filesystem::path> manifests;
+  for (const char* device_class : {kAdapters, kSoftwareComponents}) {
+    for (const std::wstring& manifest : of_each(device_class, L"VulkanDriverName")) manifests.emplace_back(manifest);
+  }
+  add_registered_manifests(manifests);
+  return manifests;
 }
 
 std::string gpu_hardware_stamp() {
   std::wstring stamp;
   for (const wchar_t* value : {L"MatchingDeviceId", L"DriverVersion"}) {
-    for (const std::wstring& each : of_each_adapter(value)) stamp += each;
+    for (const std::wstring& each : of_each(kAdapters, value)) stamp += each;
   }
   return to_utf8(stamp);
 }

@@ -3,9 +3,16 @@
 
 #include <windows.h>
 
+#include <memory>
 #include <string>
 
 namespace surefoot {
+
+struct CloseHandleWith {
+  void operator()(HANDLE handle) const { CloseHandle(handle); }
+};
+
+using OwnedHandle = std::unique_ptr<void, CloseHandleWith>;
 
 // Windows' own words for a code from GetLastError(), in UTF-8, followed by the code.
 std::string describe_windows_error(DWORD code);

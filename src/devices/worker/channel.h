@@ -90,6 +90,7 @@ class Channel {
 
   // Seen by both sides during a call.
   struct Signals {
+    std::atomic<uint32_t> has_started;  // The worker's own code runs.
     std::atomic<uint32_t> abandon;
     std::atomic<uint64_t> progress;  // It changes as a long step goes on.
     alignas(64) std::atomic<uint64_t> results_ready;

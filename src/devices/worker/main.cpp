@@ -16,6 +16,7 @@ namespace {
 class Server {
  public:
   [[noreturn]] void serve() {
+    channel_.signals().has_started = 1;
     for (;;) {
       await();
       Reader request = channel_.receive();

@@ -46,8 +46,11 @@ bool Process::has_replied(std::chrono::milliseconds limit) {
   }
   if (arrival == Channel::Arrival::kPeerEnded) {
     const std::optional<std::string> fault = child_.end();
+    if (fault && signals().has_started == 0) {
+      give_up(SF_ERROR_DEVICE, "module_failed", formatted("surefoot-worker cannot run ({})", *fault));
+    }
     if (fault) give_up(SF_ERROR_DEVICE, "crashed", formatted("the driver crashed ({}) while {}", *fault, doing_));
-    give_up(SF_ERROR_DEVICE, "lost", formatted("the driver's process was killed while {}", doing_));
+    give_up(SF_ERROR_DEVICE, "lost", formatted("the driver's process was killed or ended while {}", doing_));
   }
   if (cancel_ && *cancel_) {
     child_.end();

@@ -55,9 +55,18 @@ class RemoteDevice final : public Device {
     constexpr double kSlowestDisk = 4e6;  // Bytes a second.
     const Seconds reading(
         static_cast<double>(weight.rows * info(Format{weight.stored_format}).bytes_for(weight.columns)) / kSlowestDisk);
+    // The worker has other descriptors, which a path such as /dev/fd/7 would name.
+    std::error_code nameless;
+    const std::string path = to_utf8(canonical(to_path(weight.path), nameless));
+    sfp_weight named = weight;
+    if (!nameless) named.path = path.c_str();
+    if (nameless && exists(to_path(weight.path), nameless)) {
+      throw DeviceFailure(SF_ERROR_UNSUPPORTED, "load_failed",
+                          "the model's file has no name by which a worker can open it");
+    }
     put_weight(
         process_->begin(Call::kLoadWeight, "loading weights", {patience_.idle + reading, patience_.busy + reading}),
-        weight);
+        named);
     return process_->finish().value<sfp_id>();
   }
 
