@@ -113,8 +113,9 @@ void add_running_options(CLI::App& command, Arguments& arguments,
       ->type_name("POLICY")
       ->group(group);
   command
-      .add_flag("--in-process,!--no-in-process", arguments.in_process,
-                "Run GPU drivers in this process, or only ever in a worker")
+      .add_flag_function(
+          "--in-process,!--no-in-process", [&](int64_t count) { arguments.in_process = count > 0; },
+          "Run GPU drivers in this process, or only ever in a worker")
       ->group(group);
   if (command.get_name() != "devices" && command.get_name() != "doctor" && command.get_name() != "verify") {
     // The name comes only after "=", so that MODEL is never taken for it and overwritten.

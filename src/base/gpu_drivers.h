@@ -1,6 +1,7 @@
 // What the system says of its GPU drivers, without loading any.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@ std::vector<std::filesystem::path> vulkan_driver_places();
 
 // It changes when a GPU is added or removed. On Linux it does with each boot too, which may have mended a driver.
 std::string gpu_hardware_stamp();
+
+// The PCI vendor ids of the display controllers, whether or not they have a driver.
+std::vector<uint32_t> gpu_vendors();
 
 // Between the paths of a list in an environment variable.
 #ifdef _WIN32

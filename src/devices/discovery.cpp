@@ -158,6 +158,15 @@ bool is_listed(const std::vector<Verdict>& verdicts, const sfp_device_info& info
          });
 }
 
+// Mesa installs drivers for hardware that the machine lacks, and their errors mean nothing.
+bool is_a_card_missing(const std::vector<Verdict>& verdicts) {
+  constexpr std::array<uint32_t, 3> kMakers = {0x1002, 0x10DE, 0x8086};
+  return std::ranges::any_of(gpu_vendors(), [&](uint32_t vendor) {
+    return std::ranges::count(kMakers, vendor) > 0 &&
+           std::ranges::none_of(verdicts, [&](const Verdict& gpu) { return gpu.info.vendor == vendor; });
+  });
+}
+
 }  // namespace
 
 const std::vector<Verdict>& Discovery::gpus(std::string_view api, const Events& events) {
@@ -227,7 +236,10 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
     return absence ? none(absence->code(), absence->what())
                    : none("no_device", formatted("no {} driver has found a device", api));
   }
-  for (const Event& event : unstarted) events.emit(event);
+  for (Event& event : unstarted) {
+    if (!is_a_card_missing(verdicts)) event.code = "no_hardware";
+    events.emit(event);
+  }
   for (size_t i = 0; i < verdicts.size(); ++i) verdicts[i].id = formatted("{}:{}", api, i);
   return verdicts;
 }

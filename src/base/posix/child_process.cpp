@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -70,8 +71,7 @@ std::vector<std::string> environment_with(const Variables& variables) {
   return lines;
 }
 
-// In a process group of its own, where a terminal's Ctrl-C does not reach it. Should it be stopped when its parent
-// dies, the system then ends it.
+// In a process group of its own, where a terminal's Ctrl-C does not reach it.
 pid_t spawn(const std::filesystem::path& program, const Variables& variables, int bell, int memory) {
   std::vector<std::string> lines = environment_with(variables);
   std::vector<char*> environment(lines.size() + 1);
@@ -199,6 +199,9 @@ ParentProcess::ParentProcess(size_t shared_bytes) {
   std::signal(SIGPIPE, SIG_IGN);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
+  // A stopped worker must run to see that its parent has gone. This also comes when only the starting thread ends, so
+  // it cannot be SIGKILL.
+  prctl(PR_SET_PDEATHSIG, SIGCONT);
   std::thread(end_with_parent, getppid()).detach();
 }
 

@@ -40,4 +40,19 @@ std::string gpu_hardware_stamp() {
   return stamp;
 }
 
+std::vector<uint32_t> gpu_vendors() {
+  constexpr uint32_t kDisplayClass = 3;
+  const auto number_in = [](const std::filesystem::path& file) {
+    uint32_t number = 0;
+    std::ifstream(file) >> std::hex >> number;
+    return number;
+  };
+  std::vector<uint32_t> vendors;
+  std::error_code absent;
+  for (std::filesystem::directory_iterator at("/sys/bus/pci/devices", absent), end; at != end; at.increment(absent)) {
+    if (number_in(at->path() / "class") >> 16 == kDisplayClass) vendors.push_back(number_in(at->path() / "vendor"));
+  }
+  return vendors;
+}
+
 }  // namespace surefoot

@@ -66,4 +66,12 @@ std::string gpu_hardware_stamp() {
   return to_utf8(stamp);
 }
 
+std::vector<uint32_t> gpu_vendors() {
+  std::vector<uint32_t> vendors;
+  for (const std::wstring& id : of_each(kAdapters, L"MatchingDeviceId")) {
+    if (_wcsnicmp(id.c_str(), L"pci\\ven_", 8) == 0) vendors.push_back(std::wcstoul(&id[8], nullptr, 16));
+  }
+  return vendors;
+}
+
 }  // namespace surefoot
