@@ -208,7 +208,7 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
 
   std::vector<Verdict> verdicts;
   std::optional<DeviceFailure> absence;
-  std::vector<Event> unstarted;  // They may have no hardware here, so they take no number.
+  std::vector<std::string> unstarted;  // They may have no hardware here, so they take no number.
   for (size_t i = 0; i < sources.size(); ++i) {
     const Answer& answer = answers[i];
     const std::string name = sources[i].driver.name.empty() ? formatted("the {} driver", api) : sources[i].driver.name;
@@ -221,8 +221,7 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
     }
     if (answer.failure && (answer.failure->code() == "no_driver" || answer.failure->code() == "module_failed")) {
       absence = answer.failure;
-      unstarted.push_back({EventKind::kRejected, "start_failed",
-                           formatted("{} did not start: {}", name, absence->what()), std::string(api)});
+      unstarted.push_back(formatted("{} did not start: {}", name, absence->what()));
     } else if (answer.failure) {
       verdicts.push_back({.name = name, .code = answer.failure->code(), .reason = answer.failure->what()});
     }
@@ -236,10 +235,8 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
     return absence ? none(absence->code(), absence->what())
                    : none("no_device", formatted("no {} driver has found a device", api));
   }
-  for (Event& event : unstarted) {
-    if (!is_a_card_missing(verdicts)) event.code = "no_hardware";
-    events.emit(event);
-  }
+  const char* code = !unstarted.empty() && is_a_card_missing(verdicts) ? "start_failed" : "no_hardware";
+  for (const std::string& reason : unstarted) events.emit({EventKind::kRejected, code, reason, std::string(api)});
   for (size_t i = 0; i < verdicts.size(); ++i) verdicts[i].id = formatted("{}:{}", api, i);
   return verdicts;
 }
