@@ -14,9 +14,9 @@ namespace {
 
 using Microseconds = std::chrono::duration<double, std::micro>;
 
-class Decoder {
+class Network {
  public:
-  Decoder(Backend& backend, uint32_t logits) : device_(backend.open(0, {.threads = 1})), logits_(logits) {
+  Network(Backend& backend, uint32_t logits) : device_(backend.open(0, {.threads = 1})), logits_(logits) {
     device_->write(0, {}, logits_);
   }
 
@@ -45,8 +45,8 @@ void compare(const std::filesystem::path& module) {
   constexpr size_t kPairs = 21;
   for (const uint32_t logits : {32000, 128256}) {
     for (const int32_t milliseconds : {1, 10}) {
-      Decoder here(*load_module(module), logits);
-      Decoder apart(*worker::isolated_backend({module, {}, std::chrono::seconds(10)}), logits);
+      Network here(*load_module(module), logits);
+      Network apart(*worker::isolated_backend({module, {}, std::chrono::seconds(10)}), logits);
       std::vector<double> added(kPairs);
       for (double& each : added) {
         each = apart.overhead(1000 * milliseconds);

@@ -1,31 +1,27 @@
 // synth_model SHAPE FORMAT FILE [LAYERS]
 //
-// Writes a GGUF file with a real model's shapes and random weights. It is good for measuring speed and for comparing
-// devices, and writes no sense. The same arguments give the same file.
+// Writes a GGUF file, or for Whisper a ggml one, with a real model's shapes and random weights. It is good for
+// measuring speed and for comparing devices, and writes no sense. The same arguments give the same file.
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <iostream>
-#include <map>
-#include <random>
 
-#include "base/error.h"
-#include "quant/format.h"
-#include "quant/half.h"
-#include "support/gguf_writer.h"
+#include "random_weights.h"
+#include "synth_whisper.h"
 
-namespace surefoot {
+namespace surefoot::synthetic {
 namespace {
 
 struct Shape {
   std::string_view name;
   uint32_t width, layers, feed_forward, heads, kv_heads, vocabulary, context;
   bool tied_output;
+  uint32_t mels = 0;  // Whisper's, which has as many layers again in its encoder.
 };
 
 constexpr std::array kShapes = {
@@ -34,6 +30,11 @@ constexpr std::array kShapes = {
     Shape{"llama3.2-1b", 2048, 16, 8192, 32, 8, 128256, 131072, true},
     Shape{"smollm2-135m", 576, 30, 1536, 9, 3, 49152, 8192, true},
     Shape{"tiny", 256, 2, 512, 4, 2, 512, 8192, false},
+    Shape{"whisper-base", 512, 6, 2048, 8, 8, 51865, 448, true, 80},
+    Shape{"whisper-small", 768, 12, 3072, 12, 12, 51865, 448, true, 80},
+    Shape{"whisper-medium", 1024, 24, 4096, 16, 16, 51865, 448, true, 80},
+    Shape{"whisper-large-v3", 1280, 32, 5120, 20, 20, 51866, 448, true, 128},
+    Shape{"whisper-toy", 64, 2, 256, 2, 2, 1864, 48, true, 80},
 };
 
 // The formats that llama.cpp's quantiser gives a file of this name.
@@ -59,15 +60,6 @@ constexpr std::array kMixes = {
     Mix{"Q5_K", 16, Format::kQ5_K},
     Mix{"Q6_K", 18, Format::kQ6_K},
     Mix{"Q4_K_M", 15, Format::kQ4_K, Format::kQ6_K, Format::kQ6_K},
-};
-
-struct Tensor {
-  std::string name;
-  uint64_t rows;  // 0 for a norm's gains.
-  uint64_t columns;
-  Format format = Format::kF32;
-
-  [[nodiscard]] uint64_t bytes() const { return std::max<uint64_t>(rows, 1) * info(format).bytes_for(columns); }
 };
 
 template <typename Entry, size_t kCount>
@@ -143,83 +135,7 @@ test::GgufWriter describe(const Shape& shape, const Mix& mix) {
   return file;
 }
 
-// Writes tensors out of pools of valid random blocks, which is far quicker than drawing each weight. No kernel can
-// exploit the repeats. A matrix keeps the size of the rows that it multiplies, so that no value overflows in any depth.
-class RandomWeights {
- public:
-  void write(const Tensor& tensor, std::ostream& file) {
-    if (tensor.rows == 0) {
-      for (uint64_t i = 0; i < tensor.columns; ++i) file << test::bytes_of(1 + (0.25F * uniform()));
-      return;
-    }
-    Pool& pool = pools_[{tensor.format, tensor.columns}];
-    const float deviation = 1 / std::sqrt(static_cast<float>(tensor.columns));
-    for (uint64_t left = tensor.bytes(); left > 0;) {
-      const size_t full = kPoolBlocks * info(tensor.format).block_bytes;
-      const size_t count = std::min<uint64_t>(left, full - pool.next);
-      while (pool.bytes.size() < pool.next + count) pool.bytes += block(tensor.format, deviation);
-      file.write(&pool.bytes[pool.next], static_cast<std::streamsize>(count));
-      pool.next = (pool.next + count) % full;
-      left -= count;
-    }
-  }
-
- private:
-  static constexpr size_t kPoolBlocks = 65521;  // A prime, so that rows and tensors differ although they repeat it.
-
-  struct Pool {
-    std::string bytes;
-    size_t next = 0;
-  };
-
-  // Between -1 and 1. The standard's distributions differ from one library to the next.
-  float uniform() { return (static_cast<float>(random_() >> 8) * 0x1p-23F) - 1; }
-
-  std::string block(Format format, float deviation) {
-    const float weight = deviation * std::sqrt(3.0F) * uniform();
-    switch (format) {
-      case Format::kF32:
-        return test::bytes_of(weight);
-      case Format::kF16:
-        return test::bytes_of(to_half(weight).bits);
-      case Format::kBF16:
-        return test::bytes_of(weight).substr(2);
-      // Each divisor is the deviation of random codes under a scale of 1, and each offset centres them.
-      case Format::kQ8_0:
-        return random_codes(format, weight / 73.6F);
-      case Format::kQ4_0:
-        return random_codes(format, weight / 4.6F);
-      case Format::kQ4_1:
-        return random_codes(format, weight / 4.6F, -7.5F);
-      case Format::kQ5_0:
-        return random_codes(format, weight / 9.2F);
-      case Format::kQ5_1:
-        return random_codes(format, weight / 9.2F, -15.5F);
-      case Format::kQ4_K:
-        return random_codes(format, weight / 258, 7.5F);
-      case Format::kQ5_K:
-        return random_codes(format, weight / 527, 15.5F);
-      case Format::kQ6_K:
-        return random_codes(format, weight / 1366);
-    }
-    fail(SF_ERROR_ARGUMENT, "there is no format {}", static_cast<uint32_t>(format));
-  }
-
-  // The offset, in units of the scale, is stored after it.
-  std::string random_codes(Format format, float scale, float offset = 0) {
-    std::string bytes(info(format).block_bytes, '\0');
-    std::ranges::generate(bytes, [&] { return static_cast<char>(random_()); });
-    if (format == Format::kQ8_0) std::ranges::replace(bytes, '\x80', '\0');  // Quantisers never write -128.
-    bytes.replace(format == Format::kQ6_K ? bytes.size() - 2 : 0, 2, test::bytes_of(to_half(scale).bits));
-    if (offset != 0) bytes.replace(2, 2, test::bytes_of(to_half(scale * offset).bits));
-    return bytes;
-  }
-
-  std::mt19937 random_;
-  std::map<std::pair<Format, uint64_t>, Pool> pools_;
-};
-
-void synthesise(const Shape& shape, const Mix& mix, const char* path) {
+void write_llama(const Shape& shape, const Mix& mix, const char* path) {
   const std::vector<Tensor> tensors = list_tensors(shape, mix);
   test::GgufWriter writer = describe(shape, mix);
   for (const Tensor& tensor : tensors) {
@@ -244,11 +160,17 @@ void synthesise(const Shape& shape, const Mix& mix, const char* path) {
   if (!file) fail(SF_ERROR_IO, "cannot write {}: {}", path, std::strerror(errno));
 }
 
+void synthesise(const Shape& shape, const Mix& mix, const char* path) {
+  if (shape.mels == 0) return write_llama(shape, mix, path);
+  write_whisper({shape.width, shape.layers, shape.heads, shape.vocabulary, shape.context, shape.mels}, mix.body, path);
+}
+
 }  // namespace
-}  // namespace surefoot
+}  // namespace surefoot::synthetic
 
 int main(int argc, char** argv) {
   using namespace surefoot;
+  using namespace surefoot::synthetic;
   if (argc != 4 && argc != 5) {
     std::cerr << "usage: synth_model SHAPE FORMAT FILE [LAYERS]\n";
     return 2;

@@ -3,9 +3,9 @@ find_path(SUREFOOT_libedit_INCLUDE_DIR histedit.h REQUIRED)
 find_library(SUREFOOT_libedit_LIBRARY edit REQUIRED)
 
 add_executable(surefoot_cli
-  arguments.cpp bench.cpp chat.cpp devices.cpp doctor.cpp generate.cpp input.cpp inspect.cpp json_object.cpp loading.cpp main.cpp
+  arguments.cpp bench.cpp bench_speech.cpp chat.cpp devices.cpp doctor.cpp generate.cpp input.cpp inspect.cpp json_object.cpp loading.cpp main.cpp
   output.cpp perplexity.cpp profile.cpp pull.cpp reply.cpp terminal.cpp tokenize.cpp
-  verify.cpp verify_page.cpp verify_rows.cpp)
+  transcribe.cpp transcript.cpp verify.cpp verify_page.cpp verify_rows.cpp)
 set_target_properties(surefoot_cli PROPERTIES OUTPUT_NAME surefoot)
 target_include_directories(surefoot_cli SYSTEM PRIVATE ${SUREFOOT_libedit_INCLUDE_DIR})
 target_link_libraries(surefoot_cli PRIVATE
@@ -13,6 +13,6 @@ target_link_libraries(surefoot_cli PRIVATE
 
 # These run for a millisecond, and optimising their templates would take longer than compiling all the rest.
 if(NOT MSVC)
-  set_source_files_properties(arguments.cpp devices.cpp doctor.cpp inspect.cpp profile.cpp verify_rows.cpp
+  set_source_files_properties(arguments.cpp devices.cpp doctor.cpp inspect.cpp profile.cpp transcript.cpp verify_rows.cpp
     PROPERTIES COMPILE_OPTIONS -O0)
 endif()

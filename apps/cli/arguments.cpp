@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMaxCount = std::numeric_limits<int32_t>::max();
 constexpr size_t kMaxBenchTokens = size_t{1} << 24;
-constexpr const char* kModelHelp = "A GGUF file, a Hugging Face folder, or a name: OWNER/REPO or OWNER/REPO:Q4_K_M";
+constexpr const char* kModelHelp = "A GGUF or ggml file, a Hugging Face folder, or a name: OWNER/REPO or OWNER/REPO:Q4_K_M";
 
 // Shows an option's placeholder, and none of the rules that its description gives in words.
 struct HelpFormatter : CLI::Formatter {
@@ -124,9 +124,9 @@ void add_running_options(CLI::App& command, Arguments& arguments,
                   "Print the time of each op, and write a Chrome trace [surefoot-profile.json]")
         ->group(group);
   }
-  add_text(command, "--quantize", arguments.quantize, "Convert float weights as they load: q8_0 or q4_0")
+  add_text(command, "--quantize", arguments.quantize, "Convert float weights as they load: q8_0, q4_0 or none [q8_0 for Whisper, else none]")
       ->type_name("FORMAT")
-      ->transform(CLI::IsMember({"q8_0", "q4_0"}, CLI::ignore_case).description(""))
+      ->transform(CLI::IsMember({"q8_0", "q4_0", "none"}, CLI::ignore_case).description(""))
       ->group(group);
 }
 
@@ -184,6 +184,56 @@ void add_text_commands(CLI::App& app, Arguments& arguments) {
   tokenize.add_flag("--parse-special", arguments.tokenize.parse_special, "Let the text spell special tokens");
 }
 
+void add_decoding_options(CLI::App& command, TranscriberOptions& options) {
+  for (CLI::Option* option : {
+           add_number(command, "--beam-size", options.beam_size, 1, 16, "Beams to search; 1 is greedy [1]"),
+           add_number(command, "--temperature,--temp", options.temperature, 0.0F, 1.0F, "To start each window at [0]"),
+           add_number(command, "--best-of", options.best_of, 1, 16, "Samples to take above temperature 0 [5]"),
+           add_number(command, "--temperature-step", options.temperature_step, 0.0F, 1.0F,
+                      "Read a doubtful window again so much hotter; 0 is never [0.2]"),
+           add_number(command, "--compression-threshold", options.compression_threshold, 0.0F, 1000.0F,
+                      "Text that compresses more is doubtful [2.4]"),
+           add_number(command, "--logprob-threshold", options.log_probability_threshold, -1000.0F, 0.0F,
+                      "Text with a lower mean log probability is doubtful [-1]"),
+           add_number(command, "--no-speech-threshold", options.no_speech_threshold, 0.0F, 1.0F,
+                      "Drop doubtful text if no speech is likelier; 1 hears even silence [0.6]"),
+           command.add_flag("--independent-windows", options.independent_windows,
+                            "Do not prompt a window with the text before it"),
+           command.add_flag("--keep-annotations", options.keep_annotations, "Let it write [applause] and the like"),
+           add_number(command, "--seed", options.seed, uint64_t{0}, std::numeric_limits<uint64_t>::max(),
+                      "For the samples [0]"),
+       }) {
+    option->group("Decoding");
+  }
+}
+
+void add_transcribe_command(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, "transcribe", run_transcribe, "Turn speech into text or subtitles");
+  TranscriberOptions& options = arguments.transcribe.options;
+  command.add_option("AUDIO", arguments.transcribe.files, "Audio or video files, or - for standard input")
+      ->required()
+      ->take_all();
+  add_text(command, "-l,--language", options.language, "A code such as de, or an English name [auto]")->type_name("CODE");
+  add_text(command, "-f,--format", arguments.transcribe.format, "txt, srt, vtt or json [txt]")
+      ->type_name("FORMAT")
+      ->transform(CLI::IsMember({"txt", "srt", "vtt", "json"}, CLI::ignore_case).description(""));
+  add_text(command, "-o,--output-dir", arguments.transcribe.output_folder, "Write a file for each recording there")
+      ->type_name("FOLDER");
+  command.add_flag("--translate", options.translate, "Translate into English");
+  add_text(command, "-p,--prompt", options.prompt, "Text that is taken to come before, for its names and its style");
+  CLI::Option* words = command.add_flag_callback(
+      "--word-timestamps", [&options] { options.timestamps = Timestamps::kWords; }, "Time each word, in JSON and VTT");
+  command
+      .add_flag_callback(
+          "--no-timestamps", [&options] { options.timestamps = Timestamps::kNone; }, "One segment for each 30 seconds")
+      ->excludes(words);
+  add_number(command, "--max-length", options.max_segment_length, 0, int32_t{kMaxCount},
+             "Cut segments of more characters between words [0: no limit]");
+  add_decoding_options(command, options);
+  add_running_options(command, arguments);
+  command.remove_option(command.get_option_no_throw("--context"));
+}
+
 void add_measuring_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& perplexity =
       add_command(app, arguments, "perplexity", run_perplexity, "Measure how well a model predicts a text");
@@ -224,6 +274,7 @@ void add_verify_command(CLI::App& app, Arguments& arguments) {
 
 void add_commands(CLI::App& app, Arguments& arguments) {
   add_text_commands(app, arguments);
+  add_transcribe_command(app, arguments);
   add_measuring_commands(app, arguments);
   add_verify_command(app, arguments);
   add_command(app, arguments, "inspect", run_inspect, "Describe a model's files")
@@ -244,7 +295,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Arguments arguments;
-  CLI::App app("Runs language models on the best device that this machine has.", "surefoot");
+  CLI::App app("Runs language models and Whisper on the best device that this machine has.", "surefoot");
   app.option_defaults()->take_last();
   app.formatter(std::make_shared<HelpFormatter>());
   app.group("Commands");
@@ -253,6 +304,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   add_commands(app, arguments);
   app.footer(
       "Start with: surefoot chat HuggingFaceTB/SmolLM2-135M-Instruct\n"
+      "        or: surefoot transcribe openai/whisper-base meeting.m4a --format srt\n"
       "'surefoot COMMAND --help' lists a command's options.");
 
   try {

@@ -5,7 +5,8 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <surefoot/surefoot.hpp>
+#include <surefoot/speech.hpp>
+#include <vector>
 
 namespace surefoot::cli {
 
@@ -53,6 +54,13 @@ struct Arguments {
     size_t depth = 0;
     size_t repetitions = 5;
   } bench;
+
+  struct Transcribe {
+    std::vector<std::string> files;  // "-" is standard input.
+    std::optional<std::string> format;
+    std::optional<std::string> output_folder;
+    TranscriberOptions options;
+  } transcribe;
 
   struct Verify {
     std::optional<std::string> against;

@@ -1,6 +1,8 @@
 // `surefoot bench`: tokens a second, by llama-bench's method. The tokens are random, a warm-up comes first, and
 // neither tokenizing nor sampling is timed.
 
+#include "cli/bench.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -93,12 +95,6 @@ struct GpuWork {
   double weight_bytes_read;
 };
 
-std::optional<double> median(std::vector<double> samples) {
-  if (samples.empty()) return std::nullopt;
-  std::ranges::sort(samples);
-  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
-}
-
 void print_speed(std::string_view label, size_t count, size_t depth, const std::vector<double>& samples) {
   if (samples.empty()) return;
   const auto [slowest, fastest] = std::ranges::minmax(samples);
@@ -108,6 +104,12 @@ void print_speed(std::string_view label, size_t count, size_t depth, const std::
 
 }  // namespace
 
+std::optional<double> median(std::vector<double> samples) {
+  if (samples.empty()) return std::nullopt;
+  std::ranges::sort(samples);
+  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
+
 int run_bench(const Arguments& arguments) {
   const Arguments::Bench& sizes = arguments.bench;
   if (sizes.prefill == 0 && sizes.decode == 0) throw UsageError("-p 0 with -n 0 leaves nothing to measure");
@@ -116,6 +118,10 @@ int run_bench(const Arguments& arguments) {
       arguments, log,
       sizes.depth + std::max(sizes.prefill.value_or(kDefaultPrefill), sizes.decode.value_or(kDefaultDecode)));
   const sf_model_info& info = loaded.model.info();
+  if (info.transcribes != 0) {
+    bench_speech(arguments, loaded, log);
+    return 0;
+  }
 
   const size_t context = arguments.context.value_or(info.context_length);
   const size_t room = context > sizes.depth ? context - sizes.depth : 1;

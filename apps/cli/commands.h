@@ -14,6 +14,7 @@ int run_inspect(const Arguments& arguments);
 int run_perplexity(const Arguments& arguments);
 int run_pull(const Arguments& arguments);
 int run_tokenize(const Arguments& arguments);
+int run_transcribe(const Arguments& arguments);
 int run_verify(const Arguments& arguments);
 
 }  // namespace surefoot::cli

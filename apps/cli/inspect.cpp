@@ -49,11 +49,17 @@ void print_config(const json& config) {
   print_row("context",
             field("context") + (config.at("sliding_window") == 0 ? "" : ", sliding window " + field("sliding_window")));
   const json& rope = config.at("rope");
+  if (rope.is_null()) return;
   std::string scaling;
   if (rope.contains("llama3")) scaling += ", Llama 3 scaling by " + text(rope["llama3"].at("factor"));
   if (rope.at("linear_factor") != 1) scaling += ", linear scaling by " + text(rope.at("linear_factor"));
   print_row("rope", fmt::format("theta {}{}", rope.at("theta").get<double>(), scaling));
   print_row("embeddings", config.at("tied_output") == true ? "tied to the output" : "apart from the output");
+}
+
+void print_encoder(const json& encoder) {
+  print_row("encoder", fmt::format("{}, {}", count_text(encoder.at("layers"), "layer"), count_text(encoder.at("mels"), "mel band")));
+  print_row("languages", fmt::format("{}", fmt::join(encoder.at("languages").get<std::vector<std::string>>(), " ")));
 }
 
 void print_vocabulary(const json& vocabulary) {
@@ -88,6 +94,7 @@ int run_inspect(const Arguments& arguments) {
   print_row("container", text(report.at("container")));
   print_weights(report);
   if (!report.at("config").is_null()) print_config(report.at("config"));
+  if (!report.at("encoder").is_null()) print_encoder(report.at("encoder"));
   if (!report.at("vocabulary").is_null()) print_vocabulary(report.at("vocabulary"));
   print_row("chat template", report.at("chat_template").is_null() ? "none" : "its own (--json shows it)");
   print_row("supported", report.at("supported") == true ? "yes" : "no: " + text(report.at("reason")));

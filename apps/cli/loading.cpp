@@ -60,7 +60,8 @@ EventCallback EventLog::callback() {
   return [this](const Event& event) {
     const bool is_outcome = event.kind == "chosen" || event.kind == "placed";
     if (verbose_ || (!is_outcome && event.kind != "rejected")) {
-      tell(fmt::format("{}{}{}: {}", event.kind, event.device.empty() ? "" : " ", event.device, event.reason));
+      const std::string kind = event.code == "audio_damaged" ? "warning" : event.kind;
+      tell(fmt::format("{}{}{}: {}", kind, event.device.empty() ? "" : " ", event.device, event.reason));
     }
     if (!is_outcome) events_.push_back(event);
   };

@@ -87,6 +87,9 @@ std::string ProgressBar::figures(uint64_t done, uint64_t total, double seconds) 
   std::string text = unit_ == Unit::kBytes
                          ? fmt::format("{} / {}", size_text(done), size_text(total))
                          : fmt::format("{} / {} {}", done, total, unit_ == Unit::kTokens ? "tokens" : "runs");
+  if (unit_ == Unit::kMilliseconds) {
+    text = fmt::format("{}:{:02} / {}:{:02}", done / 60'000, done / 1000 % 60, total / 60'000, total / 1000 % 60);
+  }
   if (seconds < 1 || done <= first_done_) return text;
   const double rate = static_cast<double>(done - first_done_) / seconds;
   if (unit_ == Unit::kBytes) text += fmt::format(", {}/s", size_text(static_cast<uint64_t>(rate)));

@@ -32,7 +32,7 @@ std::string count_text(uint64_t count, std::string_view noun);
 // away when the work is done or anything else is written.
 class ProgressBar {
  public:
-  enum class Unit { kBytes, kTokens, kRuns };
+  enum class Unit { kBytes, kTokens, kRuns, kMilliseconds };
 
   explicit ProgressBar(Unit unit) : unit_(unit) {}
   ~ProgressBar();

@@ -24,6 +24,7 @@ struct Step {
   std::vector<uint32_t> pages;
   std::vector<uint32_t> outputs;
   bool timed = false;
+  sfp_frames frames = {};
 
   // Reuses the memory of the step before.
   void assign(const sfp_step& step) {
@@ -31,6 +32,7 @@ struct Step {
     pages.assign(step.pages, step.pages + step.page_count);
     outputs.assign(step.outputs, step.outputs + step.output_count);
     timed = step.timed != 0;
+    frames = step.frames;
     rows.clear();
     for (const sfp_span& span : spans) {
       for (uint32_t i = 0; i < span.rows; ++i) {
@@ -39,9 +41,22 @@ struct Step {
     }
   }
 
-  [[nodiscard]] size_t count(sfp_rows kind) const { return kind == SFP_ROW_PER_TOKEN ? rows.size() : outputs.size(); }
+  [[nodiscard]] size_t count(sfp_rows kind) const {
+    if (kind == SFP_ROW_PER_FRAME) return frames.encoded != 0 ? frames.count : 0;
+    return kind == SFP_ROW_PER_TOKEN ? rows.size() : outputs.size();
+  }
   [[nodiscard]] size_t count(const sfp_op& op) const {
     return op.rows == SFP_ROWS_FIXED ? fixed_rows(op) : count(op.rows);
+  }
+
+  // Of a token or a frame.
+  [[nodiscard]] Row row(sfp_rows kind, size_t index) const {
+    return kind == SFP_ROW_PER_FRAME ? Row{0, static_cast<uint32_t>(index), frames.page_table} : rows[index];
+  }
+
+  // What sees the same positions as a query of an attention op does: the query's own row, or the last frame.
+  [[nodiscard]] Row viewpoint(const sfp_op& attention, size_t query) const {
+    return attention.over_frames != 0 ? row(SFP_ROW_PER_FRAME, frames.count - 1) : rows[query];
   }
 
   // The page that holds a position of a row's sequence.

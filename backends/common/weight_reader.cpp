@@ -1,5 +1,7 @@
 #include "common/weight_reader.h"
 
+#include <algorithm>
+
 #include "base/path.h"
 #include "quant/encode.h"
 
@@ -20,11 +22,14 @@ void WeightReader::read(size_t first_row, std::span<std::byte> into) const {
     return;
   }
   const size_t rows = into.size() / row_bytes();
-  std::vector<std::byte> stored(stored_bytes);
+  constexpr size_t kRowsAtOnce = 16;
+  std::vector<std::byte> stored(kRowsAtOnce * stored_bytes);
   std::vector<float> weights(columns_);
   for (size_t row = 0; row < rows; ++row) {
-    file_.read(offset + (row * stored_bytes), stored);
-    decode(stored_.format, stored.data(), weights);
+    if (row % kRowsAtOnce == 0) {
+      file_.read(offset + (row * stored_bytes), std::span(stored).first(std::min(kRowsAtOnce, rows - row) * stored_bytes));
+    }
+    decode(stored_.format, &stored[row % kRowsAtOnce * stored_bytes], weights);
     encode(format_.format, weights, &into[row * row_bytes()]);
   }
 }

@@ -29,6 +29,7 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::span<s
     : threads(thread_count),
       max_rows(binding.max_rows),
       max_outputs(binding.max_outputs),
+      max_frames(binding.max_frames),
       ops(graph.ops, graph.ops + graph.op_count),
       constants(graph.constants, graph.constants + graph.constant_count),
       cache(kv_cache) {
@@ -69,7 +70,7 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::span<s
         add_select(*this, op, out);
         break;
       case SFP_OP_LAYER_NORM:
-        add_plain_norm(*this, op, out);
+        (op.weights[0] == SFP_NONE ? add_plain_norm : add_layer_norm)(*this, op, out);
         break;
       case SFP_OP_SOFTMAX:
         add_softmax(*this, op, out);
@@ -79,6 +80,12 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::span<s
         break;
       case SFP_OP_BINARY:
         add_binary(*this, op, out);
+        break;
+      case SFP_OP_POSITION:
+        add_position(*this, op, out);
+        break;
+      case SFP_OP_TAPS:
+        add_taps(*this, op, out);
         break;
     }
   }

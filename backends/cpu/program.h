@@ -21,7 +21,10 @@ struct Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  [[nodiscard]] size_t max_count(sfp_rows kind) const { return kind == SFP_ROW_PER_TOKEN ? max_rows : max_outputs; }
+  [[nodiscard]] size_t max_count(sfp_rows kind) const {
+    if (kind == SFP_ROW_PER_FRAME) return max_frames;
+    return kind == SFP_ROW_PER_TOKEN ? max_rows : max_outputs;
+  }
   [[nodiscard]] size_t max_count(const sfp_op& op) const {
     return op.rows == SFP_ROWS_FIXED ? backend::fixed_rows(op) : max_count(op.rows);
   }
@@ -35,6 +38,7 @@ struct Program {
   size_t threads;
   size_t max_rows;
   size_t max_outputs;
+  size_t max_frames;
   std::vector<sfp_op> ops;
   std::vector<const Weight*> weights;
   std::vector<float> constants;

@@ -111,6 +111,7 @@ void Schedule::work(size_t thread, const std::atomic<bool>& abandoned) {
     return;
   }
   for (Stage& stage : stages_) {
+    if (stage.work.items == 0) continue;
     size_t task = 0;
     share(stage.work, abandoned, [&](size_t item) {
       while (item >= stage.ends[task]) ++task;

@@ -29,6 +29,10 @@ struct Weight {
   std::vector<float> values;
 
   [[nodiscard]] Tile tile(size_t index) const { return {packed + (index * panel_bytes), band_bytes}; }
+
+  void decode_row(size_t row, float* into) const {
+    kernels->decode_row(tile(row / tile_rows()), row % tile_rows(), columns, into);
+  }
 };
 
 class WeightStore {

@@ -34,6 +34,7 @@ Allocation allocate_for_ops(const Program& program, const std::function<bool(sfp
 }  // namespace
 
 uint64_t Bucket::rows_of(const sfp_op& op) const {
+  if (op.rows == SFP_ROW_PER_FRAME) return encodes ? frames : 0;
   if (op.rows != SFP_ROWS_FIXED) return op.rows == SFP_ROW_PER_TOKEN ? rows : outputs;
   return std::accumulate(std::begin(op.outer), std::end(op.outer), uint64_t{1}, std::multiplies());
 }
@@ -50,7 +51,8 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::vector
       tensors(std::move(op_tensors)),
       cache(kv_cache),
       max_rows(binding.max_rows),
-      max_outputs(binding.max_outputs) {
+      max_outputs(binding.max_outputs),
+      max_frames(binding.max_frames) {
   for (const sfp_op& op : ops) {
     const Rotation rotation{op.frequencies, op.pairs};
     if (op.kind == SFP_OP_ROPE && std::ranges::count(rotations, rotation) == 0) rotations.push_back(rotation);
@@ -73,7 +75,8 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::vector
 }
 
 Bucket Program::bucket_for(const sfp_step& step) const {
-  if (step.row_count > max_rows || step.output_count > max_outputs || step.span_count > kMaxSpans) {
+  if (step.row_count > max_rows || step.output_count > max_outputs || step.span_count > kMaxSpans ||
+      step.frames.count > max_frames) {
     fail(SF_ERROR_INTERNAL, "a step of {} rows in {} spans with {} outputs is more than its program takes",
          step.row_count, step.span_count, step.output_count);
   }
@@ -85,7 +88,9 @@ Bucket Program::bucket_for(const sfp_step& step) const {
           .outputs = row_bucket(step.output_count, max_outputs),
           .spans = std::bit_ceil(step.span_count),
           .depth = std::bit_ceil(static_cast<uint32_t>(divided_up(length, SFP_PAGE_TOKENS))),
-          .pages = std::bit_ceil(step.page_count)};
+          .pages = std::bit_ceil(step.page_count),
+          .frames = row_bucket(step.frames.count, max_frames),
+          .encodes = step.frames.encoded != 0};
 }
 
 }  // namespace surefoot::gpu

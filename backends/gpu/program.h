@@ -17,6 +17,8 @@ struct Bucket {
   uint32_t spans = 0;
   uint32_t depth = 0;  // In pages, of the longest sequence.
   uint32_t pages = 0;  // Of all the page tables.
+  uint32_t frames = 0;
+  bool encodes = false;
 
   auto operator<=>(const Bucket&) const = default;
 
@@ -42,7 +44,7 @@ struct Program {
           std::vector<Range> op_tensors, const Cache* kv_cache, Context& context, Transfers& transfers);
 
   // The bucket of the largest step, or of a given one. Fails if the step is more than the program takes.
-  [[nodiscard]] Bucket largest_bucket() const { return {max_rows, max_outputs, 1, 1, 1}; }
+  [[nodiscard]] Bucket largest_bucket() const { return {max_rows, max_outputs, 1, 1, 1, max_frames, true}; }
   [[nodiscard]] Bucket bucket_for(const sfp_step& step) const;
 
   std::vector<sfp_op> ops;
@@ -52,6 +54,7 @@ struct Program {
   const Cache* cache;
   uint32_t max_rows;
   uint32_t max_outputs;
+  uint32_t max_frames;
   std::vector<Rotation> rotations;
 
   Allocation vectors;                    // Gains and biases, each padded with zeros to whole runs.

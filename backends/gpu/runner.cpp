@@ -25,7 +25,7 @@ Plan Runner::plan_with_memory(const Program& program, const Bucket& bucket) {
 }
 
 void Runner::prepare(const Program& program) {
-  const Bucket smallest{std::min(1U, program.max_rows), std::min(1U, program.max_outputs), 1, 2, 2};
+  const Bucket smallest{std::min(1U, program.max_rows), std::min(1U, program.max_outputs), 1, 2, 2, program.max_frames};
   for (const Bucket& bucket : {program.largest_bucket(), smallest}) {
     for (const Dispatch& dispatch : plan_with_memory(program, bucket).dispatches) {
       context_.pipeline(dispatch.kernel, dispatch.reads.size() + 1);

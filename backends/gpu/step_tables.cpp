@@ -7,7 +7,7 @@
 namespace surefoot::gpu {
 
 TableLayout::TableLayout(const Program& program, const Bucket& bucket)
-    : outputs(2 * bucket.rows), pages(outputs + bucket.outputs), words(pages + bucket.pages) {
+    : outputs(3 * bucket.rows), pages(outputs + bucket.outputs), words(pages + bucket.pages) {
   for (const Rotation& rotation : program.rotations) {
     turns.push_back(words);
     words += 2 * bucket.rows * rotation.pairs;
@@ -16,8 +16,9 @@ TableLayout::TableLayout(const Program& program, const Bucket& bucket)
 
 void write_header(const sfp_step& step, std::byte* header) {
   auto* const quads = reinterpret_cast<sfp_span*>(header);
-  quads[0] = {step.row_count, step.output_count, step.span_count, 0};
-  std::copy_n(step.spans, step.span_count, quads + 1);
+  quads[0] = {step.row_count, step.output_count, step.span_count, step.frames.encoded != 0 ? step.frames.count : 0};
+  quads[1] = {step.frames.count, step.frames.page_table, step.frames.encoded, 0};
+  std::copy_n(step.spans, step.span_count, quads + 2);
 }
 
 void write_tables(const sfp_step& step, const Program& program, const TableLayout& layout, std::byte* tables) {
@@ -30,8 +31,9 @@ void write_tables(const sfp_step& step, const Program& program, const TableLayou
       // A program without a cache need not be given pages.
       const size_t entry = span.page_table + (position / SFP_PAGE_TOKENS);
       const uint32_t page = entry < step.page_count ? step.pages[entry] : 0;
-      words[2 * row] = static_cast<uint32_t>(step.tokens[row]);
-      words[(2 * row) + 1] = (page * SFP_PAGE_TOKENS) + static_cast<uint32_t>(position % SFP_PAGE_TOKENS);
+      words[3 * row] = static_cast<uint32_t>(step.tokens[row]);
+      words[(3 * row) + 1] = static_cast<uint32_t>(position);
+      words[(3 * row) + 2] = (page * SFP_PAGE_TOKENS) + static_cast<uint32_t>(position % SFP_PAGE_TOKENS);
 
       for (size_t i = 0; i < program.rotations.size(); ++i) {
         const Rotation& rotation = program.rotations[i];

@@ -1,7 +1,7 @@
 // A step as shaders see it. Its lengths are data at fixed addresses, so that a recording serves its whole bucket.
 //
-// The header holds the counts and the spans, as shaders/common.glsl declares them. The tables are words: each row's
-// token and its slot in the cache, the outputs, the page tables, and for each rotation [row][pair] cosine and sine.
+// The header holds the counts, the frames and the spans, as shaders/common.glsl declares them. The tables are words: each row's
+// token, position and slot in the cache, the outputs, the page tables, and for each rotation [row][pair] cosine and sine.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,7 @@
 namespace surefoot::gpu {
 
 inline constexpr uint32_t kMaxSpans = 256;
-inline constexpr uint64_t kHeaderBytes = (1 + kMaxSpans) * sizeof(sfp_span);
+inline constexpr uint64_t kHeaderBytes = (2 + kMaxSpans) * sizeof(sfp_span);
 
 // Where each table starts, in words.
 struct TableLayout {

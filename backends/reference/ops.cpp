@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "quant/half.h"
 #include "reference/tensor_ops.h"
@@ -41,13 +42,14 @@ void rms_norm(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   }
 }
 
-void linear(const Operands& in, size_t rows, Matrix& out) {
+void linear(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   const std::vector<float> bias = in.w != nullptr ? in.w->row(0) : std::vector<float>(out.columns);
   for (size_t c = 0; c < out.columns && !*in.abandoned; ++c) {
     const std::vector<float> weights = in.v->row(c);
     for (size_t r = 0; r < rows; ++r) {
       const float residual = in.y != nullptr ? in.y->row(r)[c] : 0;
-      out.row(r)[c] = static_cast<float>(dot(in.x->row(r), weights) + bias[c] + residual);
+      const double sum = dot(in.x->row(r), weights) + bias[c] + residual;
+      out.row(r)[c] = static_cast<float>(op.gelu != 0 ? gelu(sum) : sum);
     }
   }
 }
@@ -91,7 +93,7 @@ void kv_write(const sfp_op& op, const Operands& in, size_t rows) {
   const bool as_half = Format{in.cache->layers[op.layer].format} == Format::kF16;
   const auto stored = [&](float value) { return as_half ? to_float(to_half(value)) : value; };
   for (size_t r = 0; r < rows; ++r) {
-    const Step::Row& row = in.step->rows[r];
+    const Step::Row row = in.step->row(op.rows, r);
     Cache::Page& page = in.cache->pages[in.step->page_of(row, row.position)][op.layer];
     const size_t slot = row.position % kPageTokens * in.x->columns;
     std::ranges::transform(in.x->row(r), &page.keys[slot], stored);
@@ -130,7 +132,7 @@ void attention(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   const size_t heads_per_kv_head = heads / in.cache->layers[op.layer].heads;
   for (size_t r = 0; r < rows && !*in.abandoned; ++r) {
     for (size_t head = 0; head < heads; ++head) {
-      attend(op, in, in.step->rows[r], head / heads_per_kv_head, in.x->row(r).subspan(head * size, size),
+      attend(op, in, in.step->viewpoint(op, r), head / heads_per_kv_head, in.x->row(r).subspan(head * size, size),
              out.row(r).subspan(head * size, size));
     }
   }
@@ -138,6 +140,22 @@ void attention(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
 
 void select(const Operands& in, size_t rows, Matrix& out) {
   for (size_t r = 0; r < rows; ++r) std::ranges::copy(in.x->row(in.step->outputs[r]), out.row(r).begin());
+}
+
+void position(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
+  for (size_t r = 0; r < rows; ++r) {
+    std::ranges::transform(in.x->row(r), in.v->row(in.step->row(op.rows, r).position), out.row(r).begin(), std::plus());
+  }
+}
+
+void taps(const Operands& in, size_t rows, Matrix& out) {
+  for (size_t r = 0; r < rows; ++r) {
+    for (size_t c = 0; c < in.x->columns; ++c) {
+      out.row(r)[3 * c] = r > 0 ? in.y->row(r - 1)[c] : 0;
+      out.row(r)[(3 * c) + 1] = in.x->row(r)[c];
+      out.row(r)[(3 * c) + 2] = in.y->row(r)[c];
+    }
+  }
 }
 
 }  // namespace
@@ -150,8 +168,8 @@ std::vector<float> Weight::row(size_t index) const {
 
 std::string_view kernel_name(sfp_op_kind kind) {
   constexpr std::array kNames = {"input",    "embed",     "rms_norm", "linear",     "gated_linear", "gate",   "rope",
-                                 "kv_write", "attention", "select",   "layer_norm", "softmax",      "matmul", "binary"};
-  static_assert(kNames.size() == SFP_OP_BINARY + 1);
+                                 "kv_write", "attention", "select",   "layer_norm", "softmax",      "matmul", "binary", "position", "taps"};
+  static_assert(kNames.size() == SFP_OP_TAPS + 1);
   return kNames.at(kind);
 }
 
@@ -169,7 +187,7 @@ Matrix evaluate(const sfp_op& op, const Operands& operands) {
       rms_norm(op, operands, rows, out);
       break;
     case SFP_OP_LINEAR:
-      linear(operands, rows, out);
+      linear(op, operands, rows, out);
       break;
     case SFP_OP_GATED_LINEAR:
       gated_linear(operands, rows, out);
@@ -200,6 +218,12 @@ Matrix evaluate(const sfp_op& op, const Operands& operands) {
       break;
     case SFP_OP_BINARY:
       binary(op, operands, out);
+      break;
+    case SFP_OP_POSITION:
+      position(op, operands, rows, out);
+      break;
+    case SFP_OP_TAPS:
+      taps(operands, rows, out);
       break;
   }
   return out;

@@ -61,7 +61,7 @@ double applied(const sfp_post_op& post_op, double x) {
     case SFP_POST_RELU:
       return greatest(x, 0);
     case SFP_POST_GELU:
-      return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+      return gelu(x);
     case SFP_POST_SILU:
       return x / (1 + std::exp(-x));
     case SFP_POST_SIGMOID:
@@ -83,14 +83,18 @@ float after_post_ops(const sfp_op& op, double value) {
 
 }  // namespace
 
+double gelu(double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }
+
 void layer_norm(const sfp_op& op, const Operands& in, Matrix& out) {
+  const std::vector<float> gains = in.v != nullptr ? in.v->row(0) : std::vector<float>(op.columns, 1);
+  const std::vector<float> bias = in.w != nullptr ? in.w->row(0) : std::vector<float>(op.columns);
   for (size_t r = 0; r < out.rows(); ++r) {
     const std::span<const float> x = in.x->row(r);
     const double mean = std::accumulate(x.begin(), x.end(), 0.0) / op.columns;
     double squares = 0;
     for (const float value : x) squares += (value - mean) * (value - mean);
     const double root = std::sqrt((squares / op.columns) + op.epsilon);
-    for (size_t c = 0; c < x.size(); ++c) out.row(r)[c] = static_cast<float>((x[c] - mean) / root);
+    for (size_t c = 0; c < x.size(); ++c) out.row(r)[c] = static_cast<float>(((x[c] - mean) / root * gains[c]) + bias[c]);
   }
 }
 

@@ -5,6 +5,8 @@
 
 namespace surefoot::reference {
 
+double gelu(double x);
+
 void layer_norm(const sfp_op& op, const Operands& in, Matrix& out);
 void softmax(const Operands& in, Matrix& out);
 void matmul(const sfp_op& op, const Operands& in, Matrix& out);

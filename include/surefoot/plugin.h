@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-enum { SFP_VERSION = 3, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
+enum { SFP_VERSION = 4, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
 
 /* An index into an array of the graph, or a device's name for a weight, a cache, a tensor or a program. */
 typedef uint32_t sfp_id;
@@ -46,17 +46,21 @@ typedef enum sfp_op_kind {
   SFP_OP_INPUT,        /* Whatever the host last wrote. */
   SFP_OP_EMBED,        /* Row `token` of v. */
   SFP_OP_RMS_NORM,     /* x / sqrt(mean(x^2) + epsilon) * v, where v may be absent. */
-  SFP_OP_LINEAR,       /* x v^T + w + y, where the bias w and the residual y may be absent. */
+  SFP_OP_LINEAR,       /* x v^T + w + y, where the bias w and the residual y may be absent. See `gelu`. */
   SFP_OP_GATED_LINEAR, /* silu(x v^T) * (x w^T). */
   SFP_OP_GATE,         /* silu(x) * y. */
   SFP_OP_ROPE,         /* x, with each head's pairs of features turned by position * frequency. */
   SFP_OP_KV_WRITE,     /* No result. Stores the keys x and the values y at each row's position. */
   SFP_OP_ATTENTION,    /* The queries x attend to the positions of their own sequence, up to their own. */
   SFP_OP_SELECT,       /* The rows of x that the step names as its outputs. */
-  SFP_OP_LAYER_NORM,   /* (x - mean(x)) / sqrt(variance(x) + epsilon). */
+  SFP_OP_LAYER_NORM,   /* (x - mean(x)) / sqrt(variance(x) + epsilon) * v + w, with both of v and w or neither. */
   SFP_OP_SOFTMAX,      /* Of each row of x. */
   SFP_OP_MATMUL,       /* x y over the last two dimensions. The others are broadcast. */
-  SFP_OP_BINARY        /* x and y, broadcast, joined element by element. */
+  SFP_OP_BINARY,       /* x and y, broadcast, joined element by element. */
+  SFP_OP_POSITION,     /* x + row `position` of v. */
+  /* What a convolution of width 3 and stride 2 sees, where x and y are a signal's even and odd samples. Columns 3c to
+   * 3c + 2 of row t are column c of y[t - 1], x[t] and y[t], with zeros for y[-1]. */
+  SFP_OP_TAPS
 } sfp_op_kind;
 
 typedef enum sfp_binary {
@@ -86,7 +90,7 @@ typedef struct sfp_post_op {
 } sfp_post_op;
 
 /* A model's row counts are data of the step, not part of the program. Fixed rows are the product of an op's `outer`. */
-typedef enum sfp_rows { SFP_ROW_PER_TOKEN, SFP_ROW_PER_OUTPUT, SFP_ROWS_FIXED } sfp_rows;
+typedef enum sfp_rows { SFP_ROW_PER_TOKEN, SFP_ROW_PER_OUTPUT, SFP_ROWS_FIXED, SFP_ROW_PER_FRAME } sfp_rows;
 
 typedef struct sfp_op {
   char name[48];
@@ -105,6 +109,8 @@ typedef struct sfp_op {
   uint32_t layer;       /* KV write and attention: the layer of the cache. */
   uint32_t window;      /* Attention: how many positions a query sees, its own included. 0 is all. */
   float scale;          /* Attention: multiplies the scores. */
+  uint32_t over_frames; /* Attention: each query sees all of the step's frames instead. */
+  uint32_t gelu;        /* Linear, with no residual: the result goes through the exact GELU. */
 
   uint32_t outer[SFP_MAX_DIMENSIONS - 1]; /* Fixed rows: the dimensions before `columns`, outermost first. */
   uint32_t format;                        /* F32, or F16 for a result that lies in a tensor. */
@@ -134,6 +140,7 @@ typedef struct sfp_binding {
   /* NULL, or for each op the tensor that holds its result, or SFP_NONE. An input op reads its tensor and any other op
    * writes it. No tensor is both read and written. */
   const sfp_id* tensors;
+  uint32_t max_frames;
 } sfp_binding;
 
 /* ---- Steps ---- */
@@ -146,6 +153,14 @@ typedef struct sfp_span {
   uint32_t page_table; /* Position p lies in page pages[page_table + p / SFP_PAGE_TOKENS] of the step. */
 } sfp_span;
 
+/* What an encoder made of a stretch of audio: a sequence in the cache, which all of a step's queries may attend to.
+ * Frame i has position i. */
+typedef struct sfp_frames {
+  uint32_t count;
+  uint32_t page_table; /* As a span's. */
+  uint32_t encoded;    /* Non-zero: this step computes them. Otherwise ops with a row for each frame have no rows. */
+} sfp_frames;
+
 typedef struct sfp_step {
   const int32_t* tokens; /* One for each row. */
   const sfp_span* spans;
@@ -156,6 +171,7 @@ typedef struct sfp_step {
   uint32_t page_count;
   uint32_t output_count;
   uint32_t timed; /* Non-zero: keep the times of its kernels, at some cost in speed. */
+  sfp_frames frames;
 } sfp_step;
 
 /* One kernel of a timed step. */

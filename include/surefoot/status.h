@@ -12,8 +12,8 @@ enum {
   SF_ERROR_ARGUMENT = 2,       /* A null pointer, a value out of range, text that is not UTF-8, a call out of order. */
   SF_ERROR_NOT_FOUND = 3,      /* No such file or folder. */
   SF_ERROR_IO = 4,             /* A file could not be read. */
-  SF_ERROR_CORRUPT = 5,        /* A model's file is cut, damaged or at odds with itself. */
-  SF_ERROR_UNSUPPORTED = 6,    /* A sound file with an architecture, format or feature that Surefoot lacks. */
+  SF_ERROR_CORRUPT = 5,        /* A model or an audio file is cut, damaged or at odds with itself. */
+  SF_ERROR_UNSUPPORTED = 6,    /* An intact file with an architecture, format or feature that Surefoot lacks. */
   SF_ERROR_LIMIT = 7,          /* Input past one of the limits in docs/limits.md. */
   SF_ERROR_TEMPLATE = 8,       /* The chat template is malformed, or refused the conversation. */
   SF_ERROR_CONTEXT_FULL = 9,   /* The prompt is longer than the context. */

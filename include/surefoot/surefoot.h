@@ -45,7 +45,8 @@ SF_API void sf_free(void* memory);
 
 /* ---- Progress, events and cancellation ---- */
 
-/* `done` rises to `total`: bytes of weights while a model loads, and tokens while a prompt is evaluated. */
+/* `done` rises to `total`: bytes of weights while a model loads, tokens while a prompt is evaluated, and milliseconds
+ * while audio is transcribed. */
 typedef void (*sf_progress_callback)(void* user_data, uint64_t done, uint64_t total);
 
 /* A decision that the library took for you. docs/api.md lists the kinds and codes, and later releases add more. */
@@ -81,7 +82,8 @@ typedef struct sf_model_options {
   size_t size;
   /* "auto", or an order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto". */
   const char* device;
-  /* "q8_0" or "q4_0" converts float weights as they load. The embedding and the output matrix get q8_0 with either. */
+  /* "q8_0" or "q4_0" converts float weights as they load. The embedding and the output matrix get q8_0 with either.
+   * "none" leaves them as they are. NULL is "q8_0" for Whisper, and otherwise "none". */
   const char* quantize;
   /* CPU threads. 0 is one for each physical core that the process may use. */
   int32_t threads;
@@ -126,10 +128,11 @@ typedef struct sf_model_info {
   uint32_t threads;
   uint32_t layers;
   uint32_t gpu_layers; /* How many of them run on a GPU. */
+  int32_t transcribes; /* Non-zero for Whisper, which takes speech.h's transcribers and no sessions. */
 } sf_model_info;
 
-/* Loads a GGUF file (any part of a split one) or a Hugging Face folder. The files are read again only if a GPU fails.
- */
+/* Loads a GGUF file (any part of a split one), a ggml-*.bin file of whisper.cpp's or a Hugging Face folder. The files
+ * are read again only if a GPU fails. */
 SF_API sf_status sf_model_load(const char* path, const sf_model_options* options, sf_model** model);
 /* The result lives as long as the handle, and does not change: after a failover, ask again. */
 SF_API sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info);

@@ -78,7 +78,7 @@ inline std::optional<bool> flag_or_default(int32_t flag) {
 // Checked, and with what the environment sets.
 ModelOptions model_options(const sf_model_options* given);
 
-std::shared_ptr<const Decoder> decoder_at(const char* path, const ModelOptions& options);
+std::shared_ptr<const Network> network_at(const char* path, const ModelOptions& options);
 
 // A copy for the caller to pass to sf_free, followed by a NUL.
 void* hand_over(const void* data, size_t bytes);

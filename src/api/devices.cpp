@@ -14,14 +14,15 @@ sf_status hand_over_devices(const char* path, const sf_model_options* given, boo
     PlacementRequest request = options.placement();
     request.examines = examines;
     result =
-        hand_over(report_on_devices(path != nullptr ? decoder_at(path, options) : nullptr, request, options.control));
+        hand_over(report_on_devices(path != nullptr ? network_at(path, options) : nullptr, request, options.control));
   });
 }
 
 }  // namespace
 
-std::shared_ptr<const Decoder> decoder_at(const char* path, const ModelOptions& options) {
-  return std::make_shared<const Decoder>(build_decoder(open_checkpoint(to_path(path)), options.quantize));
+std::shared_ptr<const Network> network_at(const char* path, const ModelOptions& options) {
+  const Checkpoint checkpoint = open_checkpoint(to_path(path));
+  return std::make_shared<const Network>(build_network(checkpoint, options.conversion.format_for(checkpoint)));
 }
 
 }  // namespace surefoot::api

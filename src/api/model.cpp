@@ -9,11 +9,12 @@
 namespace surefoot::api {
 namespace {
 
-std::optional<Format> conversion_named(const char* name) {
+Conversion conversion_named(const char* name) {
   const std::string_view given = name != nullptr ? name : "";
-  if (given.empty()) return std::nullopt;
-  if (given == "q8_0" || given == "Q8_0") return Format::kQ8_0;
-  if (given == "q4_0" || given == "Q4_0") return Format::kQ4_0;
+  if (given.empty()) return {};
+  if (given == "none") return {true};
+  if (given == "q8_0" || given == "Q8_0") return {true, Format::kQ8_0};
+  if (given == "q4_0" || given == "Q4_0") return {true, Format::kQ4_0};
   fail(SF_ERROR_ARGUMENT, "weights can be quantised to q8_0 or q4_0, but not to \"{}\"", given);
 }
 
@@ -42,7 +43,7 @@ ModelOptions model_options(const sf_model_options* given) {
                                  .cache = cache_folder(options.cache_dir != nullptr ? options.cache_dir : ""),
                                  .cancel = own.control.cancel});
   validate(own.device);
-  own.quantize = conversion_named(options.quantize);
+  own.conversion = conversion_named(options.quantize);
   own.gpu_layers = options.gpu_layers >= 0 ? options.gpu_layers : count_setting("SUREFOOT_GPU_LAYERS");
   own.context = options.context_length;
   own.profile = options.profile != 0;
@@ -78,8 +79,9 @@ sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info) {
                .context_length = loaded.config.context,
                .logit_count = loaded.config.vocabulary,
                .threads = static_cast<uint32_t>(where.threads),
-               .layers = loaded.config.layers,
-               .gpu_layers = where.gpu_layers};
+               .layers = loaded.config.layers + loaded.encoder.layers,
+               .gpu_layers = where.gpu_layers,
+               .transcribes = loaded.hears ? 1 : 0};
     }
     result = &infos.back().second;
   });

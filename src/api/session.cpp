@@ -73,7 +73,10 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
   return attempt([&] {
     sf_session*& result = output(session, "session");
     const sf_session_options given = read_options(options, sf_session_options SF_SESSION_OPTIONS_INIT);
-    result = new sf_session{Session(required(model, "model")->model,
+    if (required(model, "model")->model->hears) {
+      fail(SF_ERROR_UNSUPPORTED, "{} turns speech into text, and cannot chat; transcribe with it", model->model->name);
+    }
+    result = new sf_session{Session(model->model,
                                     {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
                                      .chat_template = optional_text(given.chat_template),
                                      .context_length = given.context_length,

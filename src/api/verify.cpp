@@ -31,11 +31,11 @@ sf_status sf_verify(const char* path, const sf_model_options* model_options, con
   return hand_over_report(passed, json, [&] {
     const sf_verify_options given = read_options(options, sf_verify_options SF_VERIFY_OPTIONS_INIT);
     const ModelOptions model = api::model_options(model_options);
-    verification::Options own{model.device, model.quantize, model.control};
+    verification::Options own{model.device, model.conversion, model.control};
     if (names_in(own.device).front() == "auto") {
       std::vector<Contestant> ranking;
       const auto discovery = std::make_shared<Discovery>(own.device, Discovery::Listing::kRemembered);
-      const Pipeline chosen = preview_placement(decoder_at(required(path, "path"), model), model.placement(), discovery,
+      const Pipeline chosen = preview_placement(network_at(required(path, "path"), model), model.placement(), discovery,
                                                 {own.control.cancel}, ranking);
       own.device.order = chosen.leader().verdict.id;
     }

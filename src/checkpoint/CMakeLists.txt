@@ -16,6 +16,10 @@ surefoot_layer(checkpoint
     piece_index.cpp
     safetensors.cpp
     settings.cpp
+    spelling.cpp
     stored_tensor.cpp
     vocabulary_builder.cpp
+    whisper_config.cpp
+    whisper_ggml.cpp
+    whisper_hf.cpp
   USES surefoot_base surefoot_quant surefoot::json)

@@ -1,5 +1,6 @@
 #include "checkpoint/checkpoint.h"
 
+#include <nlohmann/json.hpp>
 #include <string_view>
 #include <utility>
 
@@ -9,8 +10,12 @@
 #include "checkpoint/gguf_vocabulary.h"
 #include "checkpoint/hf_config.h"
 #include "checkpoint/hf_vocabulary.h"
+#include "checkpoint/json_file.h"
 #include "checkpoint/location.h"
 #include "checkpoint/safetensors.h"
+#include "checkpoint/whisper_config.h"
+#include "checkpoint/whisper_ggml.h"
+#include "checkpoint/whisper_hf.h"
 
 namespace surefoot {
 namespace {
@@ -53,9 +58,36 @@ void settle_tied_output(Checkpoint& checkpoint) {
   }
 }
 
+Checkpoint open_ggml(const Location& location) {
+  WhisperGgml model = open_whisper_ggml(location.file);
+  Checkpoint checkpoint{.name = to_utf8(location.file.stem()), .family = "whisper", .config = model.decoder};
+  checkpoint.speech = std::move(model.speech);
+  checkpoint.vocabulary = std::move(model.vocabulary);
+  for (const StoredTensor& tensor : model.file.tensors) add_tensor(checkpoint, tensor.name, tensor, model.file);
+  flatten_convolutions(checkpoint);
+  return checkpoint;
+}
+
+Checkpoint open_hf_whisper(const Location& location, const nlohmann::json& config) {
+  Checkpoint checkpoint{.name = read_hf_name(location.folder()), .family = "whisper"};
+  checkpoint.vocabulary = read_hf_vocabulary(location.folder());
+  read_hf_whisper(config, location.folder(), checkpoint);
+  const StoredFiles files = open_safetensors(location.file);
+  for (const StoredFile& file : files.list()) {
+    for (const StoredTensor& tensor : file.tensors) {
+      add_tensor(checkpoint, translate_hf_whisper_name(tensor.name), tensor, file);
+    }
+  }
+  flatten_convolutions(checkpoint);
+  return checkpoint;
+}
+
 Checkpoint open_hugging_face(const Location& location) {
+  const std::filesystem::path config_file = location.folder() / "config.json";
+  const nlohmann::json config = read_json_file(config_file);
+  if (config.value("model_type", nlohmann::json()) == "whisper") return open_hf_whisper(location, config);
   Checkpoint checkpoint{
-      .name = read_hf_name(location.folder()), .family = "llama", .config = read_hf_config(location.folder())};
+      .name = read_hf_name(location.folder()), .family = "llama", .config = parse_hf_config(config, config_file)};
   checkpoint.sampling = read_hf_sampling(location.folder());
   const StoredFiles files = open_safetensors(location.file);
   for (const StoredFile& file : files.list()) {
@@ -72,11 +104,13 @@ Checkpoint open_hugging_face(const Location& location) {
 
 Checkpoint open_checkpoint(const std::filesystem::path& path) {
   const Location location = locate_model(path);
+  if (location.container == Container::kWhisperGgml) return open_ggml(location);
   return location.container == Container::kGguf ? open_gguf(location) : open_hugging_face(location);
 }
 
 Vocabulary open_vocabulary(const std::filesystem::path& path) {
   const Location location = locate_vocabulary(path);
+  if (location.container == Container::kWhisperGgml) return open_whisper_ggml(location.file).vocabulary;
   return location.container == Container::kGguf ? read_gguf_vocabulary(open_gguf_parts(location.file).first)
                                                 : read_hf_vocabulary(location.folder());
 }

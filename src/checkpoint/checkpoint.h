@@ -54,6 +54,36 @@ struct DecoderConfig {
   RopeConfig rope;
 };
 
+// Whisper's special tokens, which follow its text tokens in this order.
+struct SpeechTokens {
+  static constexpr Token kTimestamps = 1501;  // One for each 20 ms of a window, and one for its end.
+
+  Token end = 0;
+  Token languages = 0;  // How many there are.
+
+  [[nodiscard]] Token start() const { return end + 1; }
+  [[nodiscard]] Token language(Token index) const { return end + 2 + index; }
+  [[nodiscard]] Token translate() const { return language(languages); }
+  [[nodiscard]] Token transcribe() const { return translate() + 1; }
+  [[nodiscard]] Token previous() const { return translate() + 3; }
+  [[nodiscard]] Token no_speech() const { return translate() + 4; }
+  [[nodiscard]] Token no_timestamps() const { return translate() + 5; }
+  [[nodiscard]] Token first_timestamp() const { return translate() + 6; }
+};
+
+// What Whisper has besides its decoder. The encoder has the decoder's width and heads.
+struct SpeechConfig {
+  static constexpr uint32_t kFrames = 1500;
+
+  uint32_t mels = 0;
+  uint32_t layers = 0;
+  uint32_t feed_forward = 0;
+  bool multilingual = false;
+  SpeechTokens tokens;
+  // The heads of the decoder whose attention follows the time of the words, each as layer * heads + head, in order.
+  std::vector<uint32_t> alignment_heads;
+};
+
 // What the model's makers recommend, where the files say.
 struct SamplingDefaults {
   std::optional<float> temperature;
@@ -65,14 +95,16 @@ struct SamplingDefaults {
 
 struct Checkpoint {
   std::string name;
-  std::string family;  // "llama", which covers Mistral and SmolLM2.
+  std::string family;  // "llama", which covers Mistral and SmolLM2, or "whisper".
   DecoderConfig config;
-  std::map<std::string, Tensor, std::less<>> tensors;  // Under GGUF's names, such as "blk.0.attn_q.weight".
+  std::optional<SpeechConfig> speech;
+  // Under GGUF's names, such as "blk.0.attn_q.weight", or for Whisper under OpenAI's. A convolution is a matrix.
+  std::map<std::string, Tensor, std::less<>> tensors;
   Vocabulary vocabulary;
   SamplingDefaults sampling;
 };
 
-// `path` is a GGUF file (any part of a split one), a Hugging Face folder, or a safetensors file in such a folder.
+// `path` is a GGUF file (any part of a split one), a file of whisper.cpp's, a Hugging Face folder, or a safetensors file in such a folder.
 Checkpoint open_checkpoint(const std::filesystem::path& path);
 
 // The vocabulary alone, of any architecture. A GGUF file without tensors will do, and so will a tokenizer.json.

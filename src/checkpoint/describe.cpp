@@ -18,6 +18,8 @@
 #include "checkpoint/json_file.h"
 #include "checkpoint/location.h"
 #include "checkpoint/safetensors.h"
+#include "checkpoint/whisper_config.h"
+#include "checkpoint/whisper_ggml.h"
 
 namespace surefoot {
 namespace {
@@ -54,6 +56,14 @@ json describe(const DecoderConfig& config) {
           {"norm_epsilon", shortest(config.norm_epsilon)},
           {"tied_output", config.tied_output},
           {"rope", rope}};
+}
+
+json describe(const SpeechConfig& speech) {
+  json languages = json::array();
+  for (const Language& language : whisper_languages().first(speech.multilingual ? speech.tokens.languages : 1)) {
+    languages.push_back(language.code);
+  }
+  return {{"layers", speech.layers}, {"feed_forward", speech.feed_forward}, {"mels", speech.mels}, {"languages", languages}};
 }
 
 json describe(const GgufValue& value) {
@@ -134,6 +144,15 @@ void add_gguf(json& report, const Location& location) {
   attempt([&] { report["config"] = describe(read_gguf_config(parts)); });
 }
 
+void add_ggml(json& report, const Location& location) {
+  report["container"] = "ggml";
+  report["name"] = to_utf8(location.file.stem());
+  report["architecture"] = "whisper";
+  StoredFiles files;
+  files.add(open_whisper_ggml(location.file).file);
+  add_files(report, files);
+}
+
 void add_hugging_face(json& report, const Location& location) {
   report["container"] = "safetensors";
   report["name"] = read_hf_name(location.folder());
@@ -150,10 +169,12 @@ void add_hugging_face(json& report, const Location& location) {
 
 std::string describe_checkpoint(const std::filesystem::path& path) {
   json report = {{"architecture", nullptr},  {"config", nullptr}, {"vocabulary", nullptr},
-                 {"chat_template", nullptr}, {"reason", nullptr}, {"metadata", json::object()}};
+                 {"chat_template", nullptr}, {"reason", nullptr}, {"metadata", json::object()}, {"encoder", nullptr}};
   const Location location = locate_model(path);
   if (location.container == Container::kGguf) {
     add_gguf(report, location);
+  } else if (location.container == Container::kWhisperGgml) {
+    add_ggml(report, location);
   } else {
     add_hugging_face(report, location);
   }
@@ -162,6 +183,10 @@ std::string describe_checkpoint(const std::filesystem::path& path) {
   const std::optional<std::string> refusal = attempt([&] {
     const Checkpoint checkpoint = open_checkpoint(path);
     report["config"] = describe(checkpoint.config);
+    if (checkpoint.speech) {
+      report["config"]["rope"] = nullptr;
+      report["encoder"] = describe(*checkpoint.speech);
+    }
     add_vocabulary(report, checkpoint.vocabulary);
   });
   report["supported"] = !refusal;

@@ -29,27 +29,12 @@ std::optional<std::string> find_string(const json& object, std::string_view key,
   return value->get<std::string>();
 }
 
-Settings settings_of(const json& object, const fs::path& file) {
-  return {file, "", [&object, file](const std::string& key) -> std::optional<double> {
-            const json* value = setting_of(object, key);
-            if (value == nullptr) return std::nullopt;
-            if (!value->is_number()) refuse(SF_ERROR_CORRUPT, file, "{} must be a number", key);
-            return value->get<double>();
-          }};
-}
-
 void check_features(const json& object, const fs::path& file) {
   if (const std::string activation = find_string(object, "hidden_act", file).value_or("silu");
       activation != "silu" && activation != "swish") {
     refuse(SF_ERROR_UNSUPPORTED, file, "hidden_act {} is not supported, only \"silu\"", in_quotes(activation));
   }
-  for (const std::string_view key : {"quantization_config", "quantization"}) {  // The second is MLX's.
-    if (const json* quantization = setting_of(object, key)) {
-      refuse(SF_ERROR_UNSUPPORTED, file,
-             "weights quantised by {} ({}) are not supported; use the model's GGUF file or its float weights",
-             in_quotes(find_string(*quantization, "quant_method", file).value_or("another tool")), key);
-    }
-  }
+  refuse_hf_quantization(object, file);
   if (const json* types = setting_of(object, "layer_types"); types != nullptr && types->is_array()) {
     const json uniform = setting_of(object, "sliding_window") != nullptr ? "sliding_attention" : "full_attention";
     if (!std::all_of(types->begin(), types->end(), [&](const json& type) { return type == uniform; })) {
@@ -109,6 +94,25 @@ constexpr std::array<Renaming, 9> kLayerModules = {{{".input_layernorm", ".attn_
 
 }  // namespace
 
+Settings settings_of(const json& object, const fs::path& file) {
+  return {file, "", [&object, file](const std::string& key) -> std::optional<double> {
+            const json* value = setting_of(object, key);
+            if (value == nullptr) return std::nullopt;
+            if (!value->is_number()) refuse(SF_ERROR_CORRUPT, file, "{} must be a number", key);
+            return value->get<double>();
+          }};
+}
+
+void refuse_hf_quantization(const json& object, const fs::path& file) {
+  for (const std::string_view key : {"quantization_config", "quantization"}) {  // The second is MLX's.
+    if (const json* quantization = setting_of(object, key)) {
+      refuse(SF_ERROR_UNSUPPORTED, file,
+             "weights quantised by {} ({}) are not supported; use the model's GGUF file or its float weights",
+             in_quotes(find_string(*quantization, "quant_method", file).value_or("another tool")), key);
+    }
+  }
+}
+
 std::string read_hf_name(const fs::path& folder) {
   const fs::path normal = (folder / "").lexically_normal().parent_path();
   constexpr std::string_view kCached = "models--";
@@ -121,18 +125,13 @@ std::string read_hf_name(const fs::path& folder) {
   return repository;
 }
 
-DecoderConfig read_hf_config(const fs::path& folder) {
-  const fs::path file = folder / "config.json";
-  return parse_hf_config(read_json_file(file), file);
-}
-
 DecoderConfig parse_hf_config(const json& object, const fs::path& file) {
   const std::optional<std::string> type = find_string(object, "model_type", file);
   if (!type) refuse(SF_ERROR_CORRUPT, file, "model_type is missing");
   const bool mistral = *type == "mistral";
   if (*type != "llama" && !mistral) {
     refuse(SF_ERROR_UNSUPPORTED, file,
-           R"(architecture {} is not supported; Surefoot runs "llama" (Llama 2 and 3, SmolLM2) and "mistral")",
+           R"(architecture {} is not supported; Surefoot runs "llama" (Llama 2 and 3, SmolLM2), "mistral" and "whisper")",
            in_quotes(*type));
   }
   check_features(object, file);

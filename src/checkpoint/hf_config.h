@@ -7,15 +7,20 @@
 #include <string>
 #include <string_view>
 
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/settings.h"
 
 namespace surefoot {
+
+// `object` must outlive the result.
+Settings settings_of(const nlohmann::json& object, const std::filesystem::path& file);
+
+// Fails for a config.json whose weights another tool has quantised.
+void refuse_hf_quantization(const nlohmann::json& object, const std::filesystem::path& file);
 
 // "owner/repo" for a snapshot in Hugging Face's cache, and else the folder's name.
 std::string read_hf_name(const std::filesystem::path& folder);
 
 // From config.json. Refuses by name an architecture or a feature that DecoderConfig cannot express.
-DecoderConfig read_hf_config(const std::filesystem::path& folder);
 DecoderConfig parse_hf_config(const nlohmann::json& object, const std::filesystem::path& file);
 
 // From generation_config.json, which may be absent.

@@ -115,7 +115,9 @@ class PipelineReader {
       if (!item.contains("SpecialToken")) break;
       if (vocabulary_.add_bos) unsupported("starting a text with several special tokens");
       vocabulary_.add_bos = true;
-      vocabulary_.bos = builder_.find(text_of(item.at("SpecialToken"), "id"));
+      const std::string_view piece = text_of(item.at("SpecialToken"), "id");
+      vocabulary_.bos = builder_.find(piece);
+      if (piece == "<|startoftranscript|>") break;  // The rest name a language and a task, which a transcriber chooses.
     }
   }
 

@@ -10,6 +10,7 @@
 
 #include "checkpoint/bad_file.h"
 #include "checkpoint/gguf_parts.h"
+#include "checkpoint/whisper_ggml.h"
 
 namespace surefoot {
 namespace {
@@ -38,17 +39,18 @@ bool has(const Names& names, std::string_view start, std::string_view end) {
                              [&](std::string_view name) { return name.starts_with(start) && name.ends_with(end); });
 }
 
-// The folder's one GGUF model, if it has any.
-std::optional<std::string> find_gguf(const fs::path& folder, const Names& names) {
+// The folder's one GGUF or ggml model, if it has any.
+std::optional<std::string> find_single_file(const fs::path& folder, const Names& names) {
   std::map<std::string_view, std::string_view> first_files;
   for (const std::string& name : names) {
     if (name.ends_with(".gguf")) first_files.emplace(split_stem(name).value_or(name), name);
+    if (name.starts_with("ggml-") && name.ends_with(".bin")) first_files.emplace(name, name);
   }
   if (first_files.empty()) return std::nullopt;
   if (first_files.size() == 1) return std::string(first_files.begin()->second);
   std::string choices;
   for (const auto& [stem, name] : first_files) choices += formatted("{}{}", choices.empty() ? "" : ", ", name);
-  refuse(SF_ERROR_ARGUMENT, folder, "the folder holds {} GGUF models; name one of them: {}", first_files.size(),
+  refuse(SF_ERROR_ARGUMENT, folder, "the folder holds {} models; name one of them: {}", first_files.size(),
          choices);
 }
 
@@ -57,8 +59,8 @@ Location locate_in_folder(const fs::path& folder, const Names& names) {
   for (const std::string_view name : {kWeights, kIndex}) {
     if (names.contains(name)) return {Container::kHuggingFace, folder / name};
   }
-  if (const std::optional<std::string> name = find_gguf(folder, names)) {
-    return {Container::kGguf, folder / to_path(*name)};
+  if (const std::optional<std::string> name = find_single_file(folder, names)) {
+    return {name->ends_with(".bin") ? Container::kWhisperGgml : Container::kGguf, folder / to_path(*name)};
   }
   if (has(names, "model-", ".safetensors")) {
     refuse(SF_ERROR_NOT_FOUND, folder, "the folder has shards but not their index; download {} too", kIndex);
@@ -100,7 +102,7 @@ Location locate(const fs::path& given, bool needs_weights) {
       const bool is_shard = name.starts_with("model-") && name.find("-of-") != std::string::npos;
       return {Container::kHuggingFace, is_shard ? folder / kIndex : path};
     }
-    if (name != "config.json" && name != kTokenizer) return {Container::kGguf, path};
+    if (name != "config.json" && name != kTokenizer) return {is_ggml(path) ? Container::kWhisperGgml : Container::kGguf, path};
   }
   const Names names = list_folder(folder);
   if (!needs_weights && names.contains(kTokenizer)) return {Container::kHuggingFace, folder / kWeights};

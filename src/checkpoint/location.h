@@ -1,4 +1,4 @@
-// Works out which model a user's path means, from file names alone.
+// Works out which model a user's path means, from file names and a file's first word.
 #pragma once
 
 #include <cstdint>
@@ -6,13 +6,13 @@
 
 namespace surefoot {
 
-enum class Container : uint8_t { kGguf, kHuggingFace };
+enum class Container : uint8_t { kGguf, kHuggingFace, kWhisperGgml };
 
 // Paths are absolute, and symbolic links are left as they are: in Hugging Face's cache, a file's neighbours lie beside
 // the link and not beside its target.
 struct Location {
   Container container;
-  std::filesystem::path file;  // A GGUF file or part; a safetensors file, or the index of several.
+  std::filesystem::path file;  // A GGUF or ggml file, or a part; a safetensors file, or the index of several.
 
   [[nodiscard]] std::filesystem::path folder() const { return file.parent_path(); }
 };

@@ -41,6 +41,12 @@ struct Batch {
   std::vector<uint32_t> pages;
   std::vector<uint32_t> outputs;
   bool timed = false;
+  sfp_frames frames = {};
+
+  [[nodiscard]] size_t rows(sfp_rows kind) const {
+    if (kind == SFP_ROW_PER_FRAME) return frames.encoded != 0 ? frames.count : 0;
+    return kind == SFP_ROW_PER_TOKEN ? tokens.size() : outputs.size();
+  }
 };
 
 class Device {

@@ -106,7 +106,8 @@ class LocalDevice final : public Device {
                         .span_count = static_cast<uint32_t>(batch.spans.size()),
                         .page_count = static_cast<uint32_t>(batch.pages.size()),
                         .output_count = static_cast<uint32_t>(batch.outputs.size()),
-                        .timed = batch.timed ? 1U : 0U};
+                        .timed = batch.timed ? 1U : 0U,
+                        .frames = batch.frames};
     call(table_.run, program, &step);
   }
 

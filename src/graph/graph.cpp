@@ -42,6 +42,8 @@ sfp_op make_tensor_op(std::string_view name, sfp_op_kind kind, sfp_rows rows, co
   return op;
 }
 
+bool has_positions(const sfp_op& op) { return op.rows == SFP_ROW_PER_TOKEN || op.rows == SFP_ROW_PER_FRAME; }
+
 void require_step_rows(const sfp_op& input, std::string_view name) {
   require(input.rows != SFP_ROWS_FIXED, name, "the input's rows are the step's");
 }
@@ -101,6 +103,12 @@ ValueId Graph::linear(std::string_view name, ValueId x, WeightId matrix, WeightI
   return add(make_op(name, SFP_OP_LINEAR, op(x).rows, outputs, {x, residual, matrix, bias}));
 }
 
+ValueId Graph::gelu_linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias) {
+  const ValueId product = linear(name, x, matrix, bias);
+  ops_.back().gelu = 1;
+  return product;
+}
+
 ValueId Graph::gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up) {
   const uint32_t outputs = weights_.at(gate.index).rows;
   require_step_rows(op(x), name);
@@ -129,9 +137,10 @@ ValueId Graph::rope(std::string_view name, ValueId x, const Rotation& rotation) 
 
 void Graph::kv_write(std::string_view name, ValueId keys, ValueId values, uint32_t layer) {
   const uint32_t columns = cache_layers_.at(layer).heads * cache_layers_.at(layer).head_size;
-  require(has_shape(keys, SFP_ROW_PER_TOKEN, columns) && has_shape(values, SFP_ROW_PER_TOKEN, columns), name,
-          "each token has a key and a value for each of the layer's heads");
-  sfp_op write = make_op(name, SFP_OP_KV_WRITE, SFP_ROW_PER_TOKEN, 0, {.x = keys, .y = values});
+  const sfp_rows rows = op(keys).rows;
+  require(has_positions(op(keys)) && op(keys).columns == columns && has_shape(values, rows, columns), name,
+          "each token or frame has a key and a value for each of the layer's heads");
+  sfp_op write = make_op(name, SFP_OP_KV_WRITE, rows, 0, {.x = keys, .y = values});
   write.layer = layer;
   add(write);
 }
@@ -147,6 +156,29 @@ ValueId Graph::attention(std::string_view name, ValueId queries, uint32_t layer,
   return add(attention);
 }
 
+ValueId Graph::attention_over_frames(std::string_view name, ValueId queries, uint32_t layer, float scale) {
+  const uint32_t columns = cache_layers_.at(layer).heads * cache_layers_.at(layer).head_size;
+  require(has_positions(op(queries)) && op(queries).columns == columns, name,
+          "each token or frame has a query for each of the layer's heads");
+  sfp_op attention = make_op(name, SFP_OP_ATTENTION, op(queries).rows, columns, {.x = queries});
+  attention.layer = layer;
+  attention.scale = scale;
+  attention.over_frames = 1;
+  return add(attention);
+}
+
+ValueId Graph::position(std::string_view name, ValueId x, WeightId table) {
+  require(has_positions(op(x)) && is_matrix(table, weights_.at(table.index).rows, op(x).columns), name,
+          "each token or frame is as long as a row of the table");
+  return add(make_op(name, SFP_OP_POSITION, op(x).rows, op(x).columns, {.x = x, .v = table}));
+}
+
+ValueId Graph::taps(std::string_view name, ValueId even, ValueId odd) {
+  require(op(even).rows == SFP_ROW_PER_FRAME && has_shape(odd, SFP_ROW_PER_FRAME, op(even).columns), name,
+          "the inputs have one shape, with a row for each frame");
+  return add(make_op(name, SFP_OP_TAPS, SFP_ROW_PER_FRAME, 3 * op(even).columns, {.x = even, .y = odd}));
+}
+
 ValueId Graph::select(std::string_view name, ValueId x) {
   require(op(x).rows == SFP_ROW_PER_TOKEN, name, "the input has a row for each token");
   return add(make_op(name, SFP_OP_SELECT, SFP_ROW_PER_OUTPUT, op(x).columns, {.x = x}));
@@ -159,8 +191,13 @@ ValueId Graph::tensor(std::string_view name, const Shape& shape, Format format) 
   return value;
 }
 
-ValueId Graph::layer_norm(std::string_view name, ValueId x, float epsilon) {
-  sfp_op norm = make_tensor_op(name, SFP_OP_LAYER_NORM, op(x).rows, shape_of(op(x)), {.x = x});
+ValueId Graph::layer_norm(std::string_view name, ValueId x, float epsilon, WeightId gains, WeightId bias) {
+  if (gains.index != SFP_NONE) {
+    require_step_rows(op(x), name);
+    require(is_vector(gains, op(x).columns) && is_vector(bias, op(x).columns), name,
+            "there is a gain and a bias for each feature");
+  }
+  sfp_op norm = make_tensor_op(name, SFP_OP_LAYER_NORM, op(x).rows, shape_of(op(x)), {.x = x, .v = gains, .w = bias});
   norm.epsilon = epsilon;
   return add(norm);
 }
@@ -192,6 +229,15 @@ ValueId Graph::binary(std::string_view name, sfp_binary kind, ValueId x, ValueId
   sfp_op joined = make_tensor_op(name, SFP_OP_BINARY, rows, *shape, {.x = x, .y = y}, post_ops);
   joined.binary = kind;
   return add(joined);
+}
+
+ValueId Graph::writer_for(ValueId attention) const {
+  const sfp_op& reader = op(attention);
+  const sfp_rows rows = reader.over_frames != 0 ? SFP_ROW_PER_FRAME : SFP_ROW_PER_TOKEN;
+  for (sfp_id id = attention.index; id-- > 0;) {
+    if (ops_[id].kind == SFP_OP_KV_WRITE && ops_[id].layer == reader.layer && ops_[id].rows == rows) return {id};
+  }
+  fail(SF_ERROR_INTERNAL, "op {} reads a cache that nothing writes", reader.name);
 }
 
 uint64_t Graph::weight_bytes() const {

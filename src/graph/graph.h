@@ -46,16 +46,22 @@ class Graph {
   // The gains may be absent, and must be where the rows are fixed.
   ValueId rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon);
   ValueId linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias = {}, ValueId residual = {});
+  ValueId gelu_linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias);
   ValueId gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up);
   ValueId gate(std::string_view name, ValueId gate, ValueId up);
   ValueId rope(std::string_view name, ValueId x, const Rotation& rotation);
   void kv_write(std::string_view name, ValueId keys, ValueId values, uint32_t layer);
   ValueId attention(std::string_view name, ValueId queries, uint32_t layer, float scale, uint32_t window);
+  // Over what a KV write with a row for each frame has stored.
+  ValueId attention_over_frames(std::string_view name, ValueId queries, uint32_t layer, float scale);
   ValueId select(std::string_view name, ValueId x);
+  ValueId position(std::string_view name, ValueId x, WeightId table);
+  ValueId taps(std::string_view name, ValueId even, ValueId odd);
 
   // An input with fixed rows, in F32 or, if it is bound to a tensor, F16.
   ValueId tensor(std::string_view name, const Shape& shape, Format format);
-  ValueId layer_norm(std::string_view name, ValueId x, float epsilon);
+  // The gains and the bias come together, and not where the rows are fixed.
+  ValueId layer_norm(std::string_view name, ValueId x, float epsilon, WeightId gains = {}, WeightId bias = {});
   ValueId softmax(std::string_view name, ValueId x);
   // Both have fixed rows. Bit i of `transposed` swaps the last two dimensions of input i.
   ValueId matmul(std::string_view name, ValueId x, ValueId y, uint32_t transposed,
@@ -72,6 +78,8 @@ class Graph {
   [[nodiscard]] const sfp_op& op(ValueId value) const { return ops_.at(value.index); }
   [[nodiscard]] std::span<const sfp_op> ops() const { return ops_; }
   [[nodiscard]] std::span<const sfp_weight> weights() const { return weights_; }
+  // The KV write that fills what an attention op reads.
+  [[nodiscard]] ValueId writer_for(ValueId attention) const;
   [[nodiscard]] uint64_t weight_bytes() const;
   [[nodiscard]] uint64_t cache_bytes_per_token() const;
 

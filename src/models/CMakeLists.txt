@@ -1,1 +1,1 @@
-surefoot_layer(models SOURCES decoder.cpp llama.cpp rope.cpp weights.cpp USES surefoot_graph)
+surefoot_layer(models SOURCES llama.cpp network.cpp rope.cpp weights.cpp whisper.cpp USES surefoot_graph)

@@ -12,8 +12,8 @@ namespace {
 struct Llama {
   const DecoderConfig& config;
   Weights& weights;
-  Graph& graph;
-  std::vector<ValueId>& layer_starts;
+  Network& network;
+  Graph& graph = network.graph;
   Rotation rotation =
       graph.add_rotation(config.head_size, rope_frequencies(config.rope, weights), config.rope.interleaved);
 
@@ -50,13 +50,11 @@ struct Llama {
     return graph.gated_linear(block + "ffn_gated", x, gate, up);
   }
 
-  void mark_layer() { layer_starts.push_back({static_cast<sfp_id>(graph.ops().size())}); }
-
   ValueId forward() {
     const WeightId embedding = weights.token_matrix("token_embd.weight", config.vocabulary, config.width);
     ValueId x = graph.embed("token_embd", embedding);
     for (uint32_t layer = 0; layer < config.layers; ++layer) {
-      mark_layer();
+      network.mark_layer();
       const std::string block = formatted("blk.{}.", layer);
       ValueId attended = attend(block, norm(block + "attn_norm", x));
       if (layer + 1 == config.layers) {  // From here on, a row matters only if its logits are wanted.
@@ -66,7 +64,7 @@ struct Llama {
       x = project(block + "attn_output", attended, config.width, x);
       x = project(block + "ffn_down", expand(block, norm(block + "ffn_norm", x)), config.width, x);
     }
-    mark_layer();
+    network.mark_layer();
     x = norm("output_norm", x);
     if (!config.tied_output) {
       return graph.linear("output", x, weights.token_matrix("output.weight", config.vocabulary, config.width));
@@ -78,8 +76,9 @@ struct Llama {
 
 }  // namespace
 
-void build_llama(const DecoderConfig& config, Weights& weights, Decoder& decoder) {
-  decoder.logits = Llama{config, weights, decoder.graph, decoder.layer_starts}.forward();
+void build_llama(const DecoderConfig& config, Weights& weights, Network& network) {
+  network.context = config.context;
+  network.logits = Llama{config, weights, network}.forward();
 }
 
 }  // namespace surefoot

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "checkpoint/checkpoint.h"
-#include "models/decoder.h"
+#include "models/network.h"
 #include "models/weights.h"
 
 namespace surefoot {
 
-// Adds the forward pass to the decoder's graph, and marks its layers and its logits.
-void build_llama(const DecoderConfig& config, Weights& weights, Decoder& decoder);
+// Adds the forward pass to the network's graph, and marks its layers and its logits.
+void build_llama(const DecoderConfig& config, Weights& weights, Network& network);
 
 }  // namespace surefoot

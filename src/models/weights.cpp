@@ -22,6 +22,10 @@ WeightId Weights::token_matrix(const std::string& name, uint64_t tokens, uint64_
   return add_matrix(take(name, {tokens, width}), quantize_ ? std::optional(Format::kQ8_0) : std::nullopt);
 }
 
+WeightId Weights::table(const std::string& name, uint64_t rows, uint64_t width) {
+  return add_matrix(take(name, {rows, width}), std::nullopt);
+}
+
 WeightId Weights::vector(const std::string& name, uint64_t size) {
   const Tensor& tensor = take(name, {size});
   return graph_.add_weight(tensor, tensor.format);

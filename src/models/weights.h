@@ -22,6 +22,8 @@ class Weights {
   // A matrix with a row for each token. Such a matrix is never converted to fewer than 8 bits, since every error in
   // it lands directly on a logit.
   WeightId token_matrix(const std::string& name, uint64_t tokens, uint64_t width);
+  // A matrix whose rows are only looked up, and so gain nothing from a conversion.
+  WeightId table(const std::string& name, uint64_t rows, uint64_t width);
   WeightId vector(const std::string& name, uint64_t size);
   WeightId optional_vector(const std::string& name, uint64_t size) {
     return has(name) ? vector(name, size) : WeightId{};

@@ -124,14 +124,14 @@ std::optional<sfp_counters> Executor::gpu_counters() {
   return pipeline_->choice(Side::kGpu).device->counters();
 }
 
-void Executor::step(Era era, const Batch& batch, std::span<float> logits, const Control& control) {
+void Executor::step(Era era, const Batch& batch, std::span<float> logits, const Control& control, const Cargo& cargo) {
   on_devices(era, batch.tokens.size(), control, [&] {
     if (speed_.has_collapsed()) {
       throw DeviceFailure(SF_ERROR_DEVICE, "slowed", "its speed collapsed, as when a driver pages memory out");
     }
     const auto start = std::chrono::steady_clock::now();
-    pipeline_->run(batch, logits, control, profile_);
-    if (batch.tokens.size() > 1 || !planner_->may_relieve(*pipeline_)) return;
+    pipeline_->run(batch, logits, control, profile_, cargo);
+    if (batch.tokens.size() != 1 || !planner_->may_relieve(*pipeline_)) return;
     speed_.observe(pipeline_->plan().gpu, batch.spans.front().first_position, std::chrono::steady_clock::now() - start);
   });
 }

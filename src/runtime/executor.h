@@ -1,4 +1,4 @@
-// A loaded decoder, and the pages of the KV cache that its sequences share. Any thread may call it, and steps take
+// A loaded network, and the pages of the KV cache that its sequences share. Any thread may call it, and steps take
 // turns.
 //
 // When a GPU fails, the model is placed again and every page is gone. That begins a new *era*, and a call that names
@@ -48,7 +48,7 @@ class Executor {
   [[nodiscard]] std::optional<sfp_counters> gpu_counters();
 
   // Runs one step and writes its outputs' logits, which are then all finite.
-  void step(Era era, const Batch& batch, std::span<float> logits, const Control& control);
+  void step(Era era, const Batch& batch, std::span<float> logits, const Control& control, const Cargo& cargo = {});
 
   // Pages are counted: each of these hands out, or gives back, one reference.
   uint32_t take_page(Era era, const Control& control);

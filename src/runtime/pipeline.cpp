@@ -62,12 +62,17 @@ void Pipeline::load(Side side, const std::function<void(uint64_t)>& on_weight) {
     stage.device = &device;
     stage.side = side;
     if (graph.view().cache_layer_count > 0) stage.cache = device.create_cache(graph.view());
-    stage.program =
-        device.compile(graph.view(), {weights.data(), stage.cache, plan_.max_rows, max_outputs_for(plan_.max_rows)});
-    stage.only_outputs = std::ranges::none_of(
-        graph.ops(), [](const sfp_op& op) { return op.rows == SFP_ROW_PER_TOKEN && op.kind != SFP_OP_INPUT; });
+    stage.program = device.compile(graph.view(), {.weights = weights.data(),
+                                                  .cache = stage.cache,
+                                                  .max_rows = plan_.max_rows,
+                                                  .max_outputs = max_outputs_for(plan_.max_rows),
+                                                  .max_frames = plan_.max_frames});
+    for (const sfp_op& op : graph.ops()) {
+      if (op.kind != SFP_OP_INPUT) stage.computed.insert(op.rows);
+    }
     for (const Crossing& crossing : segment.crossings) {
-      carried_.resize(std::max(carried_.size(), size_t{plan_.max_rows} * graph.op(crossing.input).columns));
+      const size_t rows = std::max(plan_.max_rows, plan_.max_frames);
+      carried_.resize(std::max(carried_.size(), rows * graph.op(crossing.input).columns));
     }
   }
 }
@@ -77,16 +82,17 @@ std::string Pipeline::device_id() const {
   return leader().verdict.id + (is_split ? '+' + choice(Side::kCpu).verdict.id : "");
 }
 
-void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile) {
+void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile, const Cargo& cargo) {
   const auto now = [&] { return batch.timed ? Profile::Clock::now() : Profile::Clock::time_point(); };
   const Profile::Clock::time_point step_start = now();
   for (size_t index = 0; index < stages_.size(); ++index) {
     const Stage& stage = stages_[index];
-    if (stage.only_outputs && batch.outputs.empty()) continue;
+    if (std::ranges::all_of(stage.computed, [&](sfp_rows kind) { return batch.rows(kind) == 0; })) continue;
     if (index > 0) control.stop_if_cancelled();
-    bring_inputs(index, batch);
+    bring_inputs(index, batch, cargo);
     const Profile::Clock::time_point start = now();
     on_side(stage.side, [&] { run_to_end(*stage.device, stage.program, batch, control); });
+    fetch_results(index, cargo);
     if (!batch.timed) continue;
     const Segment& segment = plan_.segments[index];
     on_side(stage.side, [&] {
@@ -101,14 +107,28 @@ void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& c
   fail(SF_ERROR_NUMERIC, "the model gave NaN or infinite logits on {}; its weights are probably damaged", device_id());
 }
 
-void Pipeline::bring_inputs(size_t segment, const Batch& batch) {
+void Pipeline::fetch_results(size_t segment, const Cargo& cargo) {
+  const Stage& stage = stages_[segment];
+  const std::map<sfp_id, ValueId>& own = plan_.segments[segment].values;
+  for (const auto& result : cargo.results) {
+    if (!own.contains(result.first.index)) continue;
+    on_side(stage.side, [&] { stage.device->read(stage.program, own.at(result.first.index), result.second); });
+  }
+}
+
+void Pipeline::bring_inputs(size_t segment, const Batch& batch, const Cargo& cargo) {
+  const Stage& target = stages_[segment];
+  const std::map<sfp_id, ValueId>& own = plan_.segments[segment].values;
+  for (const auto& input : cargo.inputs) {
+    if (!own.contains(input.first.index)) continue;
+    on_side(target.side, [&] { target.device->write(target.program, own.at(input.first.index), input.second); });
+  }
   for (const Crossing& crossing : plan_.segments[segment].crossings) {
     const sfp_op& input = plan_.segments[segment].graph.op(crossing.input);
-    const size_t rows = input.rows == SFP_ROW_PER_TOKEN ? batch.tokens.size() : batch.outputs.size();
+    const size_t rows = batch.rows(input.rows);
     const std::span<float> values = std::span(carried_).first(rows * input.columns);
     const Stage& source = stages_[crossing.segment];
     if (rows > 0) on_side(source.side, [&] { source.device->read(source.program, crossing.result, values); });
-    const Stage& target = stages_[segment];
     on_side(target.side, [&] { target.device->write(target.program, crossing.input, values); });
   }
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,12 @@ bool all_finite(std::span<const float> values);
 
 // A step that is cancelled is abandoned, and then fails with SF_CANCELLED.
 void run_to_end(Device& device, sfp_id program, const Batch& batch, const Control& control);
+
+// What a step takes from the host besides its batch, and gives back besides its logits, by the network's own values.
+struct Cargo {
+  std::vector<std::pair<ValueId, std::span<const float>>> inputs;
+  std::vector<std::pair<ValueId, std::span<float>>> results;  // Values that are kept.
+};
 
 class Pipeline {
  public:
@@ -40,7 +47,7 @@ class Pipeline {
   [[nodiscard]] uint32_t logit_count() const { return plan_.segments.back().graph.op(plan_.logits).columns; }
 
   // Writes the logits of the batch's outputs, which are then all finite. A timed batch is added to `profile`.
-  void run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile);
+  void run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile, const Cargo& cargo = {});
 
   void limit_pages(uint64_t count) { most_pages_ = count; }
   // Gives the page memory in every cache where it has none. If one fails, the others let go of it again.
@@ -57,13 +64,14 @@ class Pipeline {
     Side side = Side::kCpu;
     sfp_id program = SFP_NONE;
     sfp_id cache = SFP_NONE;  // None if the segment has no layer of it.
-    bool only_outputs = false;
+    std::set<sfp_rows> computed;  // A step that has no rows of these kinds passes it over.
     std::vector<bool> pages;  // Which have memory.
 
     [[nodiscard]] bool has_page(uint32_t page) const { return page < pages.size() && pages[page]; }
   };
 
-  void bring_inputs(size_t segment, const Batch& batch);
+  void bring_inputs(size_t segment, const Batch& batch, const Cargo& cargo);
+  void fetch_results(size_t segment, const Cargo& cargo);
 
   Plan plan_;
   std::array<Choice, 2> choices_;

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/decoder.h"
+#include "models/network.h"
 #include "runtime/segments.h"
 
 namespace surefoot {
@@ -41,6 +41,7 @@ struct Plan {
   Footprint gpu;
   Footprint cpu;
   uint32_t max_rows = kMaxRows;  // Of a step.
+  uint32_t max_frames = 0;
   uint32_t gpu_layers = 0;       // The first ones.
   bool gpu_output = false;
   bool gpu_embedding = false;
@@ -61,9 +62,9 @@ struct GpuOffer {
 };
 
 // As many layers as fit, then the output matrix, and then the embedding. If no layer fits, it is all on the CPU.
-Plan plan_for_gpu(const Decoder& decoder, const GpuOffer& offer);
+Plan plan_for_gpu(const Network& network, const GpuOffer& offer);
 
-Plan plan_for_cpu(const Decoder& decoder);
+Plan plan_for_cpu(const Network& network);
 
 // What an op has in common with its like in other layers: "attn_q" for "blk.7.attn_q".
 std::string_view role_of(std::string_view op_name);

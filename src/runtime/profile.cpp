@@ -6,7 +6,7 @@ namespace surefoot {
 namespace {
 
 Profile::Phase phase_of(const Batch& batch) {
-  return batch.tokens.size() == batch.spans.size() ? Profile::kDecode : Profile::kPrefill;
+  return batch.frames.encoded == 0 && batch.tokens.size() == batch.spans.size() ? Profile::kDecode : Profile::kPrefill;
 }
 
 uint64_t nanoseconds_in(Profile::Clock::duration duration) {
@@ -37,7 +37,7 @@ void Profile::add_step(const Batch& batch, Clock::time_point start, Clock::time_
   Steps& steps = steps_.at(phase_of(batch));
   ++steps.total.calls;
   steps.total.nanoseconds += nanoseconds_in(end - start);
-  steps.tokens += batch.tokens.size();
+  steps.tokens += batch.tokens.size() + batch.rows(SFP_ROW_PER_FRAME);
   add_slice({.phase = phase_of(batch)}, nanoseconds_in(start - origin_), nanoseconds_in(end - start));
 }
 

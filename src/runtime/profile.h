@@ -20,7 +20,7 @@ class Profile {
 
   static constexpr size_t kMaxSlices = size_t{1} << 16;
 
-  // A step is decode if it has one row for each sequence.
+  // A step is decode if it has one row for each sequence. An encoder's frames count as tokens of prefill.
   enum Phase : uint8_t { kPrefill, kDecode };
 
   struct Label {

@@ -40,6 +40,7 @@ std::vector<Segment> cut_into_segments(const Graph& graph, std::span<const Route
     const Side side = side_of(routes[homes.size()]);
     Subgraph part(graph);
     std::vector<Crossing> crossings;
+    std::map<sfp_id, ValueId> values;
     std::map<sfp_id, ValueId> brought;
     const auto bring = [&](sfp_id source) -> ValueId {
       if (source == SFP_NONE) return {};
@@ -60,9 +61,10 @@ std::vector<Segment> cut_into_segments(const Graph& graph, std::span<const Route
       const ValueId y = bring(op.inputs[1]);
       const bool in_parts = routes[id] == Route::kGpuInParts;
       homes.push_back({segments.size(), in_parts ? add_in_parts(part.graph(), graph, op, x) : part.copy({id}, x, y)});
+      values[id] = homes.back().value;
       if (op.is_result != 0) part.graph().keep(homes.back().value);
     }
-    segments.push_back({side, std::move(part.graph()), std::move(crossings)});
+    segments.push_back({side, std::move(part.graph()), std::move(crossings), std::move(values)});
   }
   return segments;
 }

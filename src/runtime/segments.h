@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -33,6 +34,7 @@ struct Segment {
   Side side;
   Graph graph;  // With only its own weights and cache layers.
   std::vector<Crossing> crossings;
+  std::map<sfp_id, ValueId> values;  // By the op of the whole graph that each stands for.
 };
 
 // `routes` has one for each op, and may cut nowhere between the ops that use one layer of the cache.

@@ -3,27 +3,17 @@
 #include <algorithm>
 
 namespace surefoot {
-namespace {
-
-size_t pages_for(size_t tokens) { return (tokens + SFP_PAGE_TOKENS - 1) / SFP_PAGE_TOKENS; }
-
-}  // namespace
-
-Sequence::Sequence(const Sequence& other)
-    : executor_(other.executor_), era_(other.era_), tokens_(other.tokens_), pages_(other.pages_) {
-  for (const uint32_t page : pages_) executor_->share_page(era_, page);
-}
 
 size_t Sequence::reusable(std::span<const Token> tokens, size_t rows) const {
-  if (era_ != executor_->era()) return 0;
+  if (pages_.era() != executor_->era()) return 0;
   return std::ranges::mismatch(tokens_, tokens.first(tokens.size() - rows)).in1 - tokens_.begin();
 }
 
 void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
   for (;;) {
-    if (const Executor::Era era = executor_->era(); era != era_) {
-      truncate(0);
-      era_ = era;
+    if (pages_.era() != executor_->era()) {
+      tokens_.clear();
+      pages_ = PageTable(*executor_);
     }
     try {
       return extend_to(tokens, logits, control);
@@ -51,14 +41,14 @@ void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits,
     const size_t begin = tokens_.size();
     const size_t outputs_begin = std::max(begin, first_output);
     const size_t end = std::min({tokens.size(), begin + max_rows, outputs_begin + max_outputs_for(max_rows)});
-    prepare_pages(end, control);
+    pages_.prepare(begin, end, control);
 
     Batch batch{.tokens = {tokens.data() + begin, tokens.data() + end},
                 .spans = {{.rows = static_cast<uint32_t>(end - begin), .first_position = static_cast<uint32_t>(begin)}},
-                .pages = pages_,
+                .pages = {pages_.pages().begin(), pages_.pages().end()},
                 .timed = executor_->is_profiled()};
     for (size_t at = outputs_begin; at < end; ++at) batch.outputs.push_back(static_cast<uint32_t>(at - begin));
-    executor_->step(era_, batch, logits.first(batch.outputs.size() * logit_count), control);
+    executor_->step(pages_.era(), batch, logits.first(batch.outputs.size() * logit_count), control);
 
     logits = logits.subspan(batch.outputs.size() * logit_count);
     tokens_.insert(tokens_.end(), batch.tokens.begin(), batch.tokens.end());
@@ -68,13 +58,7 @@ void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits,
 
 void Sequence::truncate(size_t length) noexcept {
   if (length < tokens_.size()) tokens_.resize(length);
-  for (; pages_.size() > pages_for(tokens_.size()); pages_.pop_back()) executor_->release_page(era_, pages_.back());
-}
-
-void Sequence::prepare_pages(size_t new_length, const Control& control) {
-  if (tokens_.size() % SFP_PAGE_TOKENS != 0) pages_.back() = executor_->make_page_private(era_, pages_.back(), control);
-  pages_.reserve(pages_for(new_length));
-  while (pages_.size() < pages_for(new_length)) pages_.push_back(executor_->take_page(era_, control));
+  pages_.truncate(tokens_.size());
 }
 
 }  // namespace surefoot

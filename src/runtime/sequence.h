@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "checkpoint/vocabulary.h"
-#include "runtime/executor.h"
+#include "runtime/page_table.h"
 
 namespace surefoot {
 
@@ -15,9 +15,9 @@ class Sequence {
  public:
   explicit Sequence(std::shared_ptr<Executor> executor) : executor_(std::move(executor)) {}
   // A fork: the two share pages until either writes to one.
-  Sequence(const Sequence& other);
+  Sequence(const Sequence& other) = default;
   Sequence& operator=(const Sequence&) = delete;
-  ~Sequence() { truncate(0); }
+  ~Sequence() = default;
 
   [[nodiscard]] std::span<const Token> tokens() const { return tokens_; }
 
@@ -32,12 +32,10 @@ class Sequence {
 
  private:
   void extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control);
-  void prepare_pages(size_t new_length, const Control& control);
 
   std::shared_ptr<Executor> executor_;
-  Executor::Era era_ = 0;  // Of its pages.
   std::vector<Token> tokens_;
-  std::vector<uint32_t> pages_;
+  PageTable pages_{*executor_};
 };
 
 }  // namespace surefoot

@@ -6,16 +6,16 @@
 namespace surefoot {
 namespace {
 
-// The turn of a conversation that devices are compared on.
+// The turn of a conversation that devices are compared on. A window of speech has its frames for a prompt.
 constexpr double kPromptTokens = 256;
 constexpr double kReplyTokens = 128;
 // A GPU takes longer to load and has more ways to fail, so a near tie goes to the CPU.
 constexpr double kGpuHandicap = 1.1;
 
-double turn_seconds(const Contestant& contestant) {
+double turn_seconds(const Contestant& contestant, const Network& network) {
   if (!contestant.speed || contestant.speed->prefill == 0) return std::numeric_limits<double>::infinity();
   return (contestant.gpu_layers > 0 ? kGpuHandicap : 1) *
-         ((kPromptTokens / contestant.speed->prefill) + (kReplyTokens / contestant.speed->decode));
+         (((network.encoder ? network.encoder->frames : kPromptTokens) / contestant.speed->prefill) + (kReplyTokens / contestant.speed->decode));
 }
 
 std::string speed_text(const Speed& speed) {
@@ -27,12 +27,14 @@ std::string speed_text(const Speed& speed) {
 }
 
 // Each side takes its part of the time.
-Speed speed_of_split(const Decoder& decoder, const Plan& plan, const Speed& gpu, const Speed& cpu) {
+Speed speed_of_split(const Network& network, const Plan& plan, const Speed& gpu, const Speed& cpu) {
   if (!plan.uses(Side::kCpu) || gpu.prefill == 0) return gpu;
-  const double layers = static_cast<double>(plan.gpu_layers) / static_cast<double>(decoder.layer_starts.size() - 1);
-  const double bytes =
-      plan.gpu_output ? 1
-                      : static_cast<double>(plan.gpu.weight_bytes) / static_cast<double>(decoder.graph.weight_bytes());
+  const auto all_layers = static_cast<double>(network.layer_starts.size() - 1);
+  const double first_layers = network.encoder ? network.encoder->layers : all_layers;
+  const double layers = std::min(plan.gpu_layers / first_layers, 1.0);
+  double bytes = static_cast<double>(plan.gpu.weight_bytes) / static_cast<double>(network.graph.weight_bytes());
+  if (network.encoder) bytes = std::max(plan.gpu_layers - first_layers, 0.0) / (all_layers - first_layers + 1);
+  if (plan.gpu_output) bytes = 1;
   return {1 / ((layers / gpu.prefill) + ((1 - layers) / cpu.prefill)),
           1 / ((bytes / gpu.decode) + ((1 - bytes) / cpu.decode))};
 }
@@ -80,7 +82,7 @@ std::vector<Contestant> Contest::hold(const Control& control) const {
     try {
       const double least_decode = cpu.speed ? cpu.speed->decode / 4 : 0;
       std::optional<Speed> speed = examiner.speed_of(gpu, request, least_decode, discovery.background(), control);
-      if (speed && cpu.speed) speed = speed_of_split(decoder, plan, *speed, *cpu.speed);
+      if (speed && cpu.speed) speed = speed_of_split(network, plan, *speed, *cpu.speed);
       ranking.push_back({gpu.id, speed, plan.gpu_layers});
     } catch (const DeviceFailure& failure) {
       reject(gpu.id, failure.code(), failure.what());
@@ -90,7 +92,9 @@ std::vector<Contestant> Contest::hold(const Control& control) const {
   // A GPU that has not been timed is taken to be faster than the CPU.
   ranking.push_back(cpu);
   const auto is_timed = [](const Contestant& each) { return each.speed.has_value(); };
-  if (std::ranges::all_of(ranking, is_timed)) std::ranges::stable_sort(ranking, {}, turn_seconds);
+  if (std::ranges::all_of(ranking, is_timed)) {
+    std::ranges::stable_sort(ranking, {}, [&](const Contestant& each) { return turn_seconds(each, network); });
+  }
   const auto on_cpu = std::ranges::find(ranking, cpu.id, &Contestant::id);
   for (auto each = ranking.begin(); each != ranking.end(); ++each) {
     if (each > on_cpu) {

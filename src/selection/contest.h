@@ -21,7 +21,7 @@ struct Contestant {
 };
 
 struct Contest {
-  const Decoder& decoder;
+  const Network& network;
   const DeviceRequest& request;
   Discovery& discovery;
   Examiner& examiner;

@@ -19,8 +19,8 @@ Verdict as_remembered(Verdict gpu, const Memo& memo) {
 
 }  // namespace
 
-Examiner::Examiner(std::shared_ptr<const Decoder> decoder, bool examines)
-    : decoder_(std::move(decoder)), examines_(examines), shapes_(Verdicts::key_for(shapes_of(decoder_->graph))) {}
+Examiner::Examiner(std::shared_ptr<const Network> network, bool examines)
+    : network_(std::move(network)), examines_(examines), shapes_(Verdicts::key_for(shapes_of(network_->graph))) {}
 
 std::string Examiner::key_of(const Verdict& device, const DeviceRequest& request) const {
   const int threads = device.is_gpu() ? 0 : threads_for(request).threads;
@@ -36,10 +36,10 @@ Memo Examiner::standing_of(const Verdict& gpu, const DeviceRequest& request, Bac
     // It counts as failed from the start, since the app may end before it does.
     memo.setback = Setback::after(memo.setback, memo.setback->code, memo.setback->reason);
     Verdicts(request.cache).remember(key, memo);
-    background.start([decoder = decoder_, gpu, own = request, key, memo](const CancelFlag& stop) {
+    background.start([network = network_, gpu, own = request, key, memo](const CancelFlag& stop) {
       DeviceRequest stoppable = own;
       stoppable.cancel = stop;
-      KernelScreening(decoder->graph, stoppable)
+      KernelScreening(network->graph, stoppable)
           .check(start_device(as_remembered(gpu, memo), stoppable, memo.features_off), {stop});
       Memo cleared = memo;
       cleared.setback->code = "recovered";  // It keeps the count, should the hang come again.
@@ -85,7 +85,7 @@ void Examiner::tell_once(const Memo& memo, const std::string& gpu, const Events&
 
 // Each try has a device, and so a worker, of its own. A fast variant can also crash the driver's compiler.
 void Examiner::screen(const Verdict& gpu, const DeviceRequest& request, Memo& memo, const Control& control) {
-  const KernelScreening screening(decoder_->graph, request);
+  const KernelScreening screening(network_->graph, request);
   const auto fault_without = [&](uint32_t features) -> std::optional<DeviceFailure> {
     const Choice choice = start_device(gpu, request, features);
     try {
@@ -123,7 +123,7 @@ void Examiner::check_programs(Pipeline& pipeline, const DeviceRequest& request, 
   const std::string key = key_of(gpu, request);
   Memo memo = Verdicts(request.cache).recall(key);
   if (const uint64_t bytes = pipeline.plan().gpu.weight_bytes; bytes > memo.program_bytes) {
-    screen_programs(pipeline, control);
+    screen_programs(*network_, pipeline, control);
     memo.program_bytes = bytes;
     if (!restraint.program_fault.empty()) {
       memo.features_off |= restraint.features_off;
@@ -144,7 +144,7 @@ std::optional<Speed> Examiner::speed_of(const Verdict& device, const DeviceReque
   uint64_t& room = choice.verdict.info.free_bytes;
   if (device.is_gpu() && request.gpu_memory > 0) room = std::min(room, request.gpu_memory);
   try {
-    const Speed speed = measure_speed(choice, *decoder_, least_decode, control);
+    const Speed speed = measure_speed(choice, *network_, least_decode, control);
     memo = Verdicts(request.cache).recall(key);
     memo.speed = speed;
   } catch (const Error& error) {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "devices/verdicts.h"
-#include "models/decoder.h"
+#include "models/network.h"
 #include "selection/fitting.h"
 #include "selection/screening.h"
 
@@ -16,7 +16,7 @@ namespace surefoot {
 class Examiner {
  public:
   // Without `examines` it runs no check of its own, and goes by what is remembered.
-  Examiner(std::shared_ptr<const Decoder> decoder, bool examines);
+  Examiner(std::shared_ptr<const Network> network, bool examines);
 
   // Starts a GPU whose kernels are right, without any fast variant that is not, nor `features_off`.
   Choice admit(const Verdict& gpu, const DeviceRequest& request, uint32_t features_off, Background& background,
@@ -40,7 +40,7 @@ class Examiner {
   void tell_once(const Memo& memo, const std::string& gpu, const Events& events);
   void screen(const Verdict& gpu, const DeviceRequest& request, Memo& memo, const Control& control);
 
-  std::shared_ptr<const Decoder> decoder_;
+  std::shared_ptr<const Network> network_;
   bool examines_;
   std::string shapes_;
   std::set<std::string> told_;

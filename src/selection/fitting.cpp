@@ -85,7 +85,7 @@ Pipeline Fitting::fit(const std::function<Choice()>& start, const std::function<
 
 // A number of layers is the user's last word, which neither the stated free memory nor a guessed context overrules.
 Plan Fitting::plan_for(const Verdict& gpu) {
-  const auto layers = static_cast<uint32_t>(decoder_.layer_starts.size() - 1);
+  const auto layers = static_cast<uint32_t>(network_.layer_starts.size() - 1);
   const DeviceRequest& asked = request_.device;
   offer_.layers = request_.gpu_layers.value_or(layers);
   offer_.bytes = GpuOffer().bytes;
@@ -105,21 +105,21 @@ Plan Fitting::plan_for(const Verdict& gpu) {
   }
   if (restraint_.bytes) hold_to(*restraint_.bytes, restraint_.why);
   const bool is_guessed = request_.context == 0;
-  offer_.context = is_guessed ? std::min<uint64_t>(decoder_.context, 4096) : request_.context;
+  offer_.context = is_guessed ? std::min<uint64_t>(network_.context, 4096) : request_.context;
   if (is_guessed && request_.gpu_layers && room.empty()) offer_.context = SFP_PAGE_TOKENS;
 
-  Plan plan = plan_for_gpu(decoder_, offer_);
+  Plan plan = plan_for_gpu(network_, offer_);
   if (!plan.short_of_memory) return plan;
   GpuOffer other = offer_;
   other.bytes = GpuOffer().bytes;
-  const Footprint wanted = plan_for_gpu(decoder_, other).gpu;
+  const Footprint wanted = plan_for_gpu(network_, other).gpu;
   shortage_ = formatted("{}, but {} would take {}: {}", room,
                         offer_.layers < layers ? "the layers that were asked for" : "the whole model",
                         formatted_bytes(wanted.bytes(offer_.context)), footprint_text(wanted, offer_.context));
   // Smaller steps cost less speed than a layer on the CPU does.
   other = offer_;
   other.max_rows = std::min(offer_.max_rows, kMaxRows / 4);
-  Plan leaner = plan_for_gpu(decoder_, other);
+  Plan leaner = plan_for_gpu(network_, other);
   return leaner.gpu.weight_bytes > plan.gpu.weight_bytes ? std::move(leaner) : std::move(plan);
 }
 
@@ -128,7 +128,7 @@ void Fitting::require_acceptable(const Plan& plan, const Verdict& gpu) const {
   if (plan.short_of_memory && !plan.uses(Side::kGpu)) refuse_for_memory("not one layer fits: " + shortage_);
   if (plan.short_of_memory && asked.strict) {
     refuse_for_memory(formatted("{}; ask for a shorter context, or for no more than {} GPU layers", shortage_,
-                                std::min<size_t>(plan.gpu_layers, decoder_.layer_starts.size() - 2)));
+                                std::min<size_t>(plan.gpu_layers, network_.layer_starts.size() - 2)));
   }
   const auto moved = std::ranges::find(plan.detours, Route::kCpu, &Detour::route);
   if (moved != plan.detours.end() && (asked.strict || !plan.uses(Side::kGpu))) {

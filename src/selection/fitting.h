@@ -36,8 +36,8 @@ std::string detour_text(const Detour& detour);
 
 class Fitting {
  public:
-  Fitting(const Decoder& decoder, const PlacementRequest& request, Restraint restraint)
-      : decoder_(decoder), request_(request), restraint_(std::move(restraint)) {}
+  Fitting(const Network& network, const PlacementRequest& request, Restraint restraint)
+      : network_(network), request_(request), restraint_(std::move(restraint)) {}
 
   // If the GPU has every op, and as much memory as it says. What took its memory in an earlier run may have ended.
   Plan estimate(const Verdict& gpu);
@@ -55,7 +55,7 @@ class Fitting {
   Plan plan_for(const Verdict& gpu);
   void require_acceptable(const Plan& plan, const Verdict& gpu) const;
 
-  const Decoder& decoder_;
+  const Network& network_;
   const PlacementRequest& request_;
   Restraint restraint_;
   GpuOffer offer_;

@@ -9,15 +9,16 @@ namespace {
 
 class Placer final : public Planner {
  public:
-  Placer(std::shared_ptr<const Decoder> decoder, PlacementRequest request, std::shared_ptr<Discovery> discovery,
+  Placer(std::shared_ptr<const Network> network, PlacementRequest request, std::shared_ptr<Discovery> discovery,
          bool loads)
-      : decoder_(std::move(decoder)),
+      : network_(std::move(network)),
         request_(std::move(request)),
         discovery_(std::move(discovery)),
         loads_(loads),
-        examiner_(decoder_, request_.examines) {
+        examiner_(network_, request_.examines) {
+    if (network_->encoder) request_.context = network_->context;  // It has no use for more, and cannot do with less.
     request_.device.may_overfill = request_.gpu_layers.has_value();
-    for (const sfp_weight& weight : decoder_->graph.weights()) {
+    for (const sfp_weight& weight : network_->graph.weights()) {
       if (!stamps_.contains(weight.path)) stamps_[weight.path] = stamp_of(to_path(weight.path));
     }
   }
@@ -75,7 +76,7 @@ class Placer final : public Planner {
  private:
   static constexpr uint32_t kLeastRows = 16;
 
-  [[nodiscard]] uint32_t layers() const { return static_cast<uint32_t>(decoder_->layer_starts.size() - 1); }
+  [[nodiscard]] uint32_t layers() const { return static_cast<uint32_t>(network_->layer_starts.size() - 1); }
 
   void require_same_files() const {
     for (const auto& [path, stamp] : stamps_) {
@@ -106,9 +107,9 @@ class Placer final : public Planner {
         continue;
       }
       const auto plan_for = [this](const Verdict& gpu) {
-        return Fitting(*decoder_, request_, restraints_[gpu.id]).estimate(gpu);
+        return Fitting(*network_, request_, restraints_[gpu.id]).estimate(gpu);
       };
-      ranking_ = Contest{*decoder_, request_.device, *discovery_, examiner_, plan_for}.hold(control);
+      ranking_ = Contest{*network_, request_.device, *discovery_, examiner_, plan_for}.hold(control);
       if (request_.gpu_layers && ranking_.size() > 1 && ranking_.front().id == "cpu") {
         control.events.emit(
             {EventKind::kNote, "gpu_options_unused",
@@ -134,11 +135,11 @@ class Placer final : public Planner {
     } catch (const Error& error) {
       throw gpu_failure(error, "start_failed");
     }
-    if (const std::optional<std::string> objection = choice.device->objection_to(decoder_->graph)) {
+    if (const std::optional<std::string> objection = choice.device->objection_to(network_->graph)) {
       throw DeviceFailure(SF_ERROR_UNSUPPORTED, "unsupported_op", *objection);
     }
     search.accept(choice, contest_reason(family_of(verdict.id)));
-    Pipeline pipeline(plan_for_cpu(*decoder_));
+    Pipeline pipeline(plan_for_cpu(*network_));
     load_on_cpu(pipeline, std::move(choice), control);
     return pipeline;
   }
@@ -168,7 +169,7 @@ class Placer final : public Planner {
   std::optional<Pipeline> try_on_gpu(const Verdict& gpu, DeviceSearch& search, const Control& control) {
     const Restraint restraint = restraints_[gpu.id];
     if (restraint.ban) throw DeviceFailure(*restraint.ban);
-    Fitting fitting(*decoder_, request_, restraint);
+    Fitting fitting(*network_, request_, restraint);
     // A GPU that is too small is not worth checking.
     if (!fitting.estimate(gpu).uses(Side::kGpu)) {
       throw DeviceFailure(SF_ERROR_OUT_OF_MEMORY, "out_of_memory", "not one layer fits: " + fitting.shortage());
@@ -272,7 +273,7 @@ class Placer final : public Planner {
     control.stop_if_cancelled();
   }
 
-  std::shared_ptr<const Decoder> decoder_;
+  std::shared_ptr<const Network> network_;
   PlacementRequest request_;
   std::shared_ptr<Discovery> discovery_;
   bool loads_;
@@ -280,27 +281,27 @@ class Placer final : public Planner {
   std::map<std::string, std::string> stamps_;    // Of the model's files.
   std::map<std::string, Restraint> restraints_;  // By device.
   std::vector<Contestant> ranking_;
-  uint64_t total_ = decoder_->graph.weight_bytes();
+  uint64_t total_ = network_->graph.weight_bytes();
   uint64_t reported_ = 0;
 };
 
 }  // namespace
 
-Placed place(std::shared_ptr<const Decoder> decoder, const PlacementRequest& request, const Control& control) {
+Placed place(std::shared_ptr<const Network> network, const PlacementRequest& request, const Control& control) {
   DeviceRequest cancellable = request.device;
   cancellable.cancel = control.cancel;
   // Whoever names a GPU may just have mended something.
   const auto listing = names_gpu(request.device) ? Discovery::Listing::kFresh : Discovery::Listing::kRemembered;
   auto placer =
-      std::make_unique<Placer>(std::move(decoder), request, std::make_shared<Discovery>(cancellable, listing), true);
+      std::make_unique<Placer>(std::move(network), request, std::make_shared<Discovery>(cancellable, listing), true);
   Pipeline pipeline = placer->place(control);
   return {std::move(placer), std::move(pipeline)};
 }
 
-Pipeline preview_placement(std::shared_ptr<const Decoder> decoder, const PlacementRequest& request,
+Pipeline preview_placement(std::shared_ptr<const Network> network, const PlacementRequest& request,
                            std::shared_ptr<Discovery> discovery, const Control& control,
                            std::vector<Contestant>& ranking) {
-  Placer placer(std::move(decoder), request, std::move(discovery), false);
+  Placer placer(std::move(network), request, std::move(discovery), false);
   Pipeline pipeline = placer.place(control);
   ranking = placer.ranking();
   return pipeline;

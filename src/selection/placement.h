@@ -13,10 +13,10 @@ namespace surefoot {
 
 // Loads the model. A GPU that fails is passed over. A model that the host's memory cannot hold is refused before the
 // CPU reads any weight.
-Placed place(std::shared_ptr<const Decoder> decoder, const PlacementRequest& request, const Control& control);
+Placed place(std::shared_ptr<const Network> network, const PlacementRequest& request, const Control& control);
 
 // What `place` would try first, with its devices started and nothing loaded. `ranking` gets the outcome of a contest.
-Pipeline preview_placement(std::shared_ptr<const Decoder> decoder, const PlacementRequest& request,
+Pipeline preview_placement(std::shared_ptr<const Network> network, const PlacementRequest& request,
                            std::shared_ptr<Discovery> discovery, const Control& control,
                            std::vector<Contestant>& ranking);
 

@@ -94,9 +94,9 @@ bool is_writable(const std::filesystem::path& folder) {
   return written;
 }
 
-Json plan_for(const Decoder& decoder, const Pipeline& pipeline, uint64_t gpu_memory) {
+Json plan_for(const Network& network, const Pipeline& pipeline, uint64_t gpu_memory) {
   const Plan& plan = pipeline.plan();
-  const auto layers = static_cast<uint32_t>(decoder.layer_starts.size() - 1);
+  const auto layers = static_cast<uint32_t>(network.layer_starts.size() - 1);
   Json shares = Json::array();
   bool fits = true;
   uint64_t context_that_fits = std::numeric_limits<uint64_t>::max();
@@ -119,11 +119,11 @@ Json plan_for(const Decoder& decoder, const Pipeline& pipeline, uint64_t gpu_mem
                       {"available_bytes", available}});
   }
   return {{"device", pipeline.device_id()},
-          {"weight_bytes", decoder.graph.weight_bytes()},
-          {"kv_bytes_per_token", decoder.graph.cache_bytes_per_token()},
+          {"weight_bytes", network.graph.weight_bytes()},
+          {"kv_bytes_per_token", network.graph.cache_bytes_per_token()},
           {"available_bytes", shares.front().at("available_bytes")},
           {"fits", fits},
-          {"context_length", decoder.context},
+          {"context_length", network.context},
           {"context_that_fits", fits ? context_that_fits : 0},
           {"layers", layers},
           {"gpu_layers", plan.gpu_layers},
@@ -132,7 +132,7 @@ Json plan_for(const Decoder& decoder, const Pipeline& pipeline, uint64_t gpu_mem
 
 }  // namespace
 
-std::string report_on_devices(const std::shared_ptr<const Decoder>& decoder, const PlacementRequest& request,
+std::string report_on_devices(const std::shared_ptr<const Network>& network, const PlacementRequest& request,
                               const Control& control) {
   const DeviceRequest devices = request.gpu_layers == 0U ? without_gpus(request.device) : request.device;
   const ThreadBudget threads = threads_for(devices);
@@ -148,11 +148,11 @@ std::string report_on_devices(const std::shared_ptr<const Decoder>& decoder, con
   std::vector<Contestant> ranking;
   Verdict chosen;
   try {
-    if (decoder) {
-      const Pipeline pipeline = preview_placement(decoder, request, discovery,
+    if (network) {
+      const Pipeline pipeline = preview_placement(network, request, discovery,
                                                   {.cancel = control.cancel, .events = Events::into(events)}, ranking);
       chosen = pipeline.leader().verdict;
-      report["plan"] = plan_for(*decoder, pipeline, devices.gpu_memory);
+      report["plan"] = plan_for(*network, pipeline, devices.gpu_memory);
     } else {
       chosen = likeliest_device(devices, *discovery, Events::into(events));
     }

@@ -8,8 +8,8 @@
 
 namespace surefoot {
 
-// As the JSON object of docs/api.md. `decoder` may be null.
-std::string report_on_devices(const std::shared_ptr<const Decoder>& decoder, const PlacementRequest& request,
+// As the JSON object of docs/api.md. `network` may be null.
+std::string report_on_devices(const std::shared_ptr<const Network>& network, const PlacementRequest& request,
                               const Control& control);
 
 // Whether the request leads to a GPU that starts and has not last failed, software devices aside unless it names one.

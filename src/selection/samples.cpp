@@ -9,6 +9,9 @@
 namespace surefoot {
 namespace {
 
+// Every layer of a decoder multiplies its encoder's result, and no kernel joins more than these.
+constexpr size_t kMostProducts = 3;
+
 bool is_product(const sfp_op& op) { return op.kind == SFP_OP_LINEAR || op.kind == SFP_OP_GATED_LINEAR; }
 
 class Sampling {
@@ -26,37 +29,56 @@ class Sampling {
     return std::move(graph_);
   }
 
+  Graph position(const sfp_op& op) && {
+    graph_.keep(graph_.position(op.name, graph_.input("x", op.columns, op.rows), cut(op.weights[0])));
+    return std::move(graph_);
+  }
+
+  Graph taps(const sfp_op& op) && {
+    const ValueId even = graph_.input("even", op.columns / 3, op.rows);
+    graph_.keep(graph_.taps(op.name, even, graph_.input("odd", op.columns / 3, op.rows)));
+    return std::move(graph_);
+  }
+
   // All that multiply one value, with the norm that makes it.
   Graph products_of(sfp_id value) && {
     const sfp_op& source = model_.op({value});
     ValueId x = graph_.input("x", source.columns);
     if (source.kind == SFP_OP_RMS_NORM) {
       x = graph_.rms_norm(source.name, x, cut(source.weights[0], source.columns), source.epsilon);
+    } else if (source.kind == SFP_OP_LAYER_NORM) {
+      const WeightId gains = cut(source.weights[0], source.columns);
+      x = graph_.layer_norm(source.name, x, source.epsilon, gains, cut(source.weights[1], source.columns));
     }
+    size_t products = 0;
     for (const sfp_op& op : model_.ops().subspan(value)) {
       if (!is_product(op) || op.inputs[0] != value) continue;
+      if (++products > kMostProducts) break;
       const WeightId first = cut(op.weights[0]);
       const WeightId second = cut(op.weights[1]);
       const ValueId residual =
           op.inputs[1] == SFP_NONE ? ValueId() : graph_.input("residual", std::min(op.columns, kSampledWeightRows));
-      graph_.keep(op.kind == SFP_OP_LINEAR ? graph_.linear(op.name, x, first, second, residual)
-                                           : graph_.gated_linear(op.name, x, first, second));
+      if (op.kind == SFP_OP_GATED_LINEAR) {
+        graph_.keep(graph_.gated_linear(op.name, x, first, second));
+      } else {
+        graph_.keep(op.gelu != 0 ? graph_.gelu_linear(op.name, x, first, second) : graph_.linear(op.name, x, first, second, residual));
+      }
     }
     return std::move(graph_);
   }
 
   // With its ropes and its KV write, for up to two heads of the cache.
-  Graph attention(const sfp_op& op) && {
-    const sfp_op& write = *std::ranges::find_if(
-        model_.ops(), [&](const sfp_op& other) { return other.kind == SFP_OP_KV_WRITE && other.layer == op.layer; });
+  Graph attention(ValueId id) && {
+    const sfp_op& op = model_.op(id);
+    const sfp_op& write = model_.op(model_.writer_for(id));
     const sfp_cache_layer& layer = model_.view().cache_layers[op.layer];
     const uint32_t sharing = op.columns / layer.head_size / layer.heads;
     const uint32_t heads = std::min(layer.heads, sharing > 2 ? 1U : 2U);
     const ValueId queries = turned(op.inputs[0], sharing * heads * layer.head_size);
     const ValueId keys = turned(write.inputs[0], heads * layer.head_size);
-    const ValueId values = graph_.input("values", heads * layer.head_size);
+    const ValueId values = graph_.input("values", heads * layer.head_size, write.rows);
     graph_.kv_write(write.name, keys, values, graph_.add_cache_layer(heads, layer.head_size, Format{layer.format}));
-    graph_.keep(graph_.attention(op.name, queries, 0, op.scale, op.window));
+    graph_.keep(op.over_frames != 0 ? graph_.attention_over_frames(op.name, queries, 0, op.scale) : graph_.attention(op.name, queries, 0, op.scale, op.window));
     return std::move(graph_);
   }
 
@@ -73,7 +95,7 @@ class Sampling {
 
   ValueId turned(sfp_id value, uint32_t columns) {
     const sfp_op& op = model_.op({value});
-    const ValueId x = graph_.input("x", columns);
+    const ValueId x = graph_.input("x", columns, op.rows);
     if (op.kind != SFP_OP_ROPE) return x;
     if (rotation_.pairs == 0) {
       rotation_ =
@@ -96,20 +118,29 @@ std::vector<Graph> samples_of(const Graph& model) {
     if (shapes.insert(shapes_of(sample)).second) samples.push_back(std::move(sample));
   };
   std::set<sfp_id> multiplied;
-  for (const sfp_op& op : model.ops()) {
+  for (sfp_id id = 0; id < model.ops().size(); ++id) {
+    const sfp_op& op = model.op({id});
     if (op.kind == SFP_OP_EMBED) add(Sampling(model).embedding(op));
+    if (op.kind == SFP_OP_POSITION && model.weights()[op.weights[0]].rows >= kSampledWeightRows) add(Sampling(model).position(op));
+    if (op.kind == SFP_OP_TAPS) add(Sampling(model).taps(op));
     if (op.kind == SFP_OP_GATE) add(Sampling(model).gate(op));
-    if (op.kind == SFP_OP_ATTENTION) add(Sampling(model).attention(op));
+    if (op.kind == SFP_OP_ATTENTION) add(Sampling(model).attention({id}));
     if (is_product(op) && multiplied.insert(op.inputs[0]).second) add(Sampling(model).products_of(op.inputs[0]));
   }
   return samples;
+}
+
+std::vector<float> made_up_values(size_t count) {
+  std::vector<float> values(count);
+  for (size_t i = 0; i < count; ++i) values[i] = (static_cast<float>((i * 37) % 101) / 50) - 1;
+  return values;
 }
 
 std::string shapes_of(const Graph& model) {
   std::string text;
   for (const sfp_op& op : model.ops()) {
     text +=
-        formatted("{} {} {} {} {} {};", int{op.kind}, op.columns, op.head_size, op.pairs, op.interleaved, op.window);
+        formatted("{} {} {} {} {} {} {} {};", int{op.kind}, int{op.rows}, op.columns, op.head_size, op.pairs, op.interleaved, op.window, op.gelu);
   }
   for (const sfp_weight& weight : model.weights()) {
     text += formatted("{} {} {};", weight.rows, weight.columns, weight.format);

@@ -14,6 +14,9 @@ inline constexpr uint32_t kSampledWeightRows = 136;
 // Its ops are named as the model's. Those whose results no other op reads are kept.
 std::vector<Graph> samples_of(const Graph& model);
 
+// From -1 to 1, for an input whose values do not matter.
+std::vector<float> made_up_values(size_t count);
+
 // Equal for models that differ only in the values of their weights.
 std::string shapes_of(const Graph& model);
 

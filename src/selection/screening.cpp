@@ -60,11 +60,20 @@ struct KernelScreening::Sample {
   uint32_t period = 0;        // Row i of the device's is row i % period of these.
   std::vector<Matrix> exact;  // For each op, with one row more, which tolerances take for a step of its own.
 
+  // Each step has all of them.
+  [[nodiscard]] uint32_t frames() const {
+    return std::ranges::count(graph.ops(), SFP_ROW_PER_FRAME, &sfp_op::rows) > 0 ? period + 1 : 0;
+  }
+
   // False if the model's weights are not finite, which no device is to be blamed for.
   bool compute(Device& reference, const Control& control) {
-    period = graph.view().cache_layer_count > 0 ? kAllRows : kDistinctRows;
+    const auto knows_its_place = [](const sfp_op& op) {
+      return op.kind == SFP_OP_KV_WRITE || op.kind == SFP_OP_POSITION || op.kind == SFP_OP_TAPS;
+    };
+    period = std::ranges::any_of(graph.ops(), knows_its_place) ? kAllRows : kDistinctRows;
     const uint32_t rows = period + 1;
     BareProgram program(reference, with_every_result_kept(graph), rows, rows, control);
+    program.set_frames(frames(), true);
     std::minstd_rand random(1);
     std::normal_distribution<float> normal;
     for (sfp_id id = 0; id < graph.ops().size(); ++id) {
@@ -107,7 +116,9 @@ struct KernelScreening::Sample {
     return allowed;
   }
 
-  [[nodiscard]] std::vector<float> repeated(const Matrix& values, uint32_t first, uint32_t rows) const {
+  [[nodiscard]] std::vector<float> in_step(const std::vector<Matrix>& all, sfp_id id, uint32_t first, uint32_t rows) const {
+    const Matrix& values = all[id];
+    if (graph.op({id}).rows == SFP_ROW_PER_FRAME) return values.values;
     Matrix taken{values.columns};
     for (uint32_t row = first; row < first + rows; ++row) taken.append(values.row(row % period));
     return std::move(taken.values);
@@ -115,21 +126,23 @@ struct KernelScreening::Sample {
 
   void check(const Choice& gpu, const Control& control) const {
     const std::vector<Matrix> allowed = tolerances(verification::arithmetic_of(gpu.verdict.info), control);
-    BareProgram program(*gpu.device, graph, kStepRows.front(), kAllRows, control);
+    BareProgram program(*gpu.device, graph, kStepRows.front(), kAllRows + 1, control);
+    program.set_frames(frames(), true);
     uint32_t first = 0;
     for (const uint32_t rows : kStepRows) {
       std::vector<int32_t> tokens(rows);
       for (uint32_t row = 0; row < rows; ++row) tokens[row] = sampled_token(graph, (first + row) % period);
       for (sfp_id id = 0; id < exact.size(); ++id) {
-        if (graph.op({id}).kind == SFP_OP_INPUT) program.write({id}, repeated(exact[id], first, rows));
+        if (graph.op({id}).kind == SFP_OP_INPUT) program.write({id}, in_step(exact, id, first, rows));
       }
       program.run(tokens, first);
       for (sfp_id id = 0; id < exact.size(); ++id) {
         if (graph.op({id}).is_result == 0) continue;
-        std::vector<float> actual(rows * exact[id].columns);
+        const std::vector<float> expected = in_step(exact, id, first, rows);
+        std::vector<float> actual(expected.size());
         program.read({id}, actual);
         const verification::Comparison found =
-            verification::compare(actual, repeated(exact[id], first, rows), repeated(allowed[id], first, rows));
+            verification::compare(actual, expected, in_step(allowed, id, first, rows));
         if (found.beyond == 0) continue;
         throw DeviceFailure(SF_ERROR_DEVICE, "wrong_results",
                             formatted("it got {} wrong on {} row{}: {} of {} values, such as {:.4g} for {:.4g}",
@@ -163,19 +176,32 @@ void KernelScreening::check(const Choice& gpu, const Control& control) const {
   }
 }
 
-void screen_programs(Pipeline& pipeline, const Control& control) {
+void screen_programs(const Network& network, Pipeline& pipeline, const Control& control) {
   // Sound kernels round differently, by a few hundredths at most, and a lost dispatch changes everything.
   constexpr double kFarthest = 0.5;
   constexpr uint32_t kTokens = 10;
   const uint32_t logit_count = pipeline.logit_count();
   Profile unwanted;
+  // An encoder is given one page of frames, in each step that starts a sequence.
+  const uint32_t frames = network.encoder ? SFP_PAGE_TOKENS : 0;
+  std::vector<float> sound;
+  Cargo cargo;
+  if (network.encoder) {
+    sound = made_up_values(size_t{frames} * network.graph.op(network.encoder->inputs[0]).columns);
+    for (const ValueId input : network.encoder->inputs) cargo.inputs.emplace_back(input, sound);
+    pipeline.add_page(1);
+  }
   const auto step = [&](uint32_t first, uint32_t end, bool one_at_a_time) {
     Batch batch{
         .spans = {{0, end - first, first, 0}}, .pages = {0}, .outputs = {end - first - 1}, .timed = one_at_a_time};
+    if (frames > 0) {
+      batch.pages.push_back(1);
+      batch.frames = {frames, 1, first == 0 ? 1U : 0U};
+    }
     for (uint32_t at = first; at < end; ++at)
       batch.tokens.push_back(static_cast<int32_t>((1 + (at * 37)) % logit_count));
     std::vector<float> logits(logit_count);
-    pipeline.run(batch, logits, control, unwanted);
+    pipeline.run(batch, logits, control, unwanted, cargo);
     return logits;
   };
   const auto require = [](bool holds, const char* fault) {

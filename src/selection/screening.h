@@ -28,6 +28,6 @@ class KernelScreening {
 
 // The programs of a loaded model, as they will be replayed. They must give the very bits that their kernels give one
 // at a time, and decode must agree with prefill, which shares no multiply with it.
-void screen_programs(Pipeline& pipeline, const Control& control);
+void screen_programs(const Network& network, Pipeline& pipeline, const Control& control);
 
 }  // namespace surefoot

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "graph/subgraph.h"
 #include "selection/bare_program.h"
+#include "selection/samples.h"
 
 namespace surefoot {
 namespace {
@@ -18,20 +20,36 @@ constexpr uint64_t kSampledBytes = uint64_t{192} << 20;
 // A step that takes so long is timed well enough, and a larger one is not worth the wait.
 constexpr Seconds kLongEnough(0.03);
 
-// From an input in the place of the embedding.
-Graph first_layers(const Decoder& decoder, size_t layers) {
-  const sfp_id begin = decoder.layer_starts.front().index;
-  Subgraph part(decoder.graph);
-  part.input_like({begin - 1});
-  const auto moved = [&](sfp_id input) { return input == SFP_NONE ? ValueId() : ValueId{input - (begin - 1)}; };
-  ValueId last;
-  for (sfp_id id = begin; id < decoder.layer_starts[layers].index; ++id) {
-    const sfp_op& op = decoder.graph.op({id});
-    last = part.copy({id}, moved(op.inputs[0]), moved(op.inputs[1]));
+// With an input in the place of each value that they read from earlier ops.
+Graph ops_between(const Graph& graph, sfp_id begin, sfp_id end) {
+  Subgraph part(graph);
+  std::map<sfp_id, ValueId> copies = {{SFP_NONE, {}}};
+  for (sfp_id id = begin; id < end; ++id) {
+    const sfp_op& op = graph.op({id});
+    for (const sfp_id input : op.inputs) {
+      if (!copies.contains(input)) copies[input] = part.input_like({input});
+    }
+    copies[id] = part.copy({id}, copies[op.inputs[0]], copies[op.inputs[1]]);
   }
-  part.graph().keep(last);
+  part.graph().keep(copies[end - 1]);
   return std::move(part.graph());
 }
+
+// Some layers that are alike. Those of an encoder and a decoder start without the ops that feed the first.
+struct Stack {
+  Stack(const Network& network, size_t first, size_t end)
+      : graph(network.graph), starts(network.layer_starts.begin() + static_cast<ptrdiff_t>(first), network.layer_starts.begin() + static_cast<ptrdiff_t>(end) + 1) {
+    for (sfp_id id = starts[0].index; id < starts[1].index; ++id) {
+      if (graph.op({id}).kind == SFP_OP_POSITION) starts[0] = {id + 1};
+    }
+  }
+
+  [[nodiscard]] size_t size() const { return starts.size() - 1; }
+  [[nodiscard]] Graph first_layers(size_t count) const { return ops_between(graph, starts[0].index, starts[count].index); }
+
+  const Graph& graph;
+  std::vector<ValueId> starts;
+};
 
 // Of the weights that the ops from `first` to `end` multiply by.
 double bytes_read(const Graph& graph, size_t first, size_t end) {
@@ -42,30 +60,42 @@ double bytes_read(const Graph& graph, size_t first, size_t end) {
   return static_cast<double>(bytes);
 }
 
+// The best of a few, after one that may have compiled a kernel or woken the device.
+Seconds best_time_of(const std::function<void()>& step) {
+  constexpr int kMostRuns = 8;
+  step();
+  Seconds best = Seconds::max();
+  Seconds spent{};
+  for (int run = 0; run < kMostRuns && spent < 2 * kLongEnough; ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    step();
+    const Seconds time = std::chrono::steady_clock::now() - start;
+    best = std::min(best, time);
+    spent += time;
+  }
+  return std::max(best, Seconds(1e-7));
+}
+
 class TimeTrial {
  public:
-  TimeTrial(Device& device, const Graph& graph, const Control& control)
+  TimeTrial(Device& device, const Graph& graph, uint32_t frames, const Control& control)
       : bytes_(static_cast<double>(graph.weight_bytes())),
-        program_(device, graph, kManyTokens, kManyTokens, control),
-        input_(size_t{kManyTokens} * graph.ops().front().columns) {
-    for (size_t i = 0; i < input_.size(); ++i) input_[i] = static_cast<float>((i * 37) % 101) / 50 - 1;
-    program_.write({0}, input_);
+        program_(device, graph, kManyTokens, std::max(kManyTokens, frames), control) {
+    for (sfp_id id = 0; id < graph.ops().size(); ++id) {
+      const sfp_op& op = graph.op({id});
+      if (op.kind != SFP_OP_INPUT) continue;
+      program_.write({id}, made_up_values(size_t{op.rows == SFP_ROW_PER_FRAME ? frames : kManyTokens} * op.columns));
+    }
+    program_.set_frames(frames, false);
   }
 
-  // The best of a few, after one that may have compiled a kernel or woken the device.
   Seconds time_of(uint32_t rows) {
-    constexpr int kMostRuns = 8;
-    program_.run(std::vector<int32_t>(rows), 0);
-    Seconds best = Seconds::max();
-    Seconds spent{};
-    for (int run = 0; run < kMostRuns && spent < 2 * kLongEnough; ++run) {
-      const auto start = std::chrono::steady_clock::now();
-      program_.run(std::vector<int32_t>(rows), 0);
-      const Seconds time = std::chrono::steady_clock::now() - start;
-      best = std::min(best, time);
-      spent += time;
-    }
-    return std::max(best, Seconds(1e-7));
+    return best_time_of([&] { program_.run(std::vector<int32_t>(rows), 0); });
+  }
+
+  Seconds time_to_encode(uint32_t frames) {
+    program_.set_frames(frames, false);
+    return best_time_of([&] { program_.encode(); });
   }
 
   // Tokens a second, if the weights took `bytes`.
@@ -78,18 +108,30 @@ class TimeTrial {
  private:
   double bytes_;
   BareProgram program_;
-  std::vector<float> input_;
 };
+
+// Frames a second, from one layer. A slow device gets few frames, whose attention is a smaller share of the work.
+double encoder_speed(const Choice& choice, const Network& network, const Encoder& encoder, const Control& control) {
+  const double width = network.graph.op(encoder.output).columns;
+  const auto work = [&](double frames) { return frames * ((6 * width) + frames); };
+  TimeTrial trial(*choice.device, Stack(network, 0, encoder.layers).first_layers(1), encoder.frames, control);
+  Seconds layer = trial.time_to_encode(kManyTokens) * work(encoder.frames) / work(kManyTokens);
+  if (layer < 2 * kLongEnough) layer = trial.time_to_encode(encoder.frames);
+  trial.free();
+  return encoder.frames / (layer.count() * encoder.layers);
+}
 
 }  // namespace
 
-Speed measure_speed(const Choice& choice, const Decoder& decoder, double least_decode, const Control& control) {
-  const size_t first = decoder.layer_starts.front().index;
-  const size_t layers = decoder.layer_starts.size() - 1;
-  const double in_layers = bytes_read(decoder.graph, first, decoder.layer_starts.back().index);
-  const double in_all = bytes_read(decoder.graph, first, decoder.graph.ops().size());
+Speed measure_speed(const Choice& choice, const Network& network, double least_decode, const Control& control) {
+  const uint32_t frames = network.encoder ? network.encoder->frames : 0;
+  const Stack decoder(network, network.encoder ? network.encoder->layers : 0, network.layer_starts.size() - 1);
+  const size_t first = decoder.starts.front().index;
+  const size_t layers = decoder.size();
+  const double in_layers = bytes_read(network.graph, first, network.layer_starts.back().index);
+  const double in_all = bytes_read(network.graph, first, network.graph.ops().size());
 
-  TimeTrial one(*choice.device, first_layers(decoder, 1), control);
+  TimeTrial one(*choice.device, decoder.first_layers(1), frames, control);
   const Seconds token = one.time_of(1);
   Speed speed{.decode = one.scaled(1, token, in_all)};
   const bool is_hopeless = speed.decode < least_decode && token > kLongEnough;
@@ -100,13 +142,14 @@ Speed measure_speed(const Choice& choice, const Decoder& decoder, double least_d
   const auto count = static_cast<size_t>(std::min(
       {static_cast<double>(layers), std::ceil(room * static_cast<double>(layers) / in_layers), kLongEnough / token}));
   uint32_t rows = kFewTokens;
-  Seconds prompt = one.time_of(rows);
+  Seconds prompt = network.encoder ? kLongEnough : one.time_of(rows);
   if (prompt < kLongEnough) prompt = one.time_of(rows = kManyTokens);
   speed.prefill = one.scaled(rows, prompt, in_layers);
   one.free();
+  if (network.encoder) speed.prefill = encoder_speed(choice, network, *network.encoder, control);
   if (count < 2) return speed;
 
-  TimeTrial many(*choice.device, first_layers(decoder, count), control);
+  TimeTrial many(*choice.device, decoder.first_layers(count), frames, control);
   speed.decode = many.scaled(1, many.time_of(1), in_all);
   if (prompt * count < 2 * kLongEnough) speed.prefill = many.scaled(rows, many.time_of(rows), in_layers);
   many.free();

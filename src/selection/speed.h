@@ -2,12 +2,12 @@
 #pragma once
 
 #include "devices/verdicts.h"
-#include "models/decoder.h"
+#include "models/network.h"
 #include "runtime/pipeline.h"
 
 namespace surefoot {
 
-// Prefill is left out if decode gives fewer than `least_decode` tokens a second, since it would then take long.
-Speed measure_speed(const Choice& choice, const Decoder& decoder, double least_decode, const Control& control);
+// An encoder's frames take the place of a prompt's tokens. Prefill is left out if decode gives fewer than `least_decode` tokens a second, since it would then take long.
+Speed measure_speed(const Choice& choice, const Network& network, double least_decode, const Control& control);
 
 }  // namespace surefoot

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/decoder.h"
+#include "models/network.h"
 
 namespace surefoot {
 namespace {
@@ -18,9 +18,13 @@ void require_embeddings(const Tokenizer& tokenizer, uint32_t rows) {
 }
 
 void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
-  const auto count = std::ranges::count_if(graph.weights(), [](const sfp_weight& weight) {
+  auto count = std::ranges::count_if(graph.weights(), [](const sfp_weight& weight) {
     return weight.is_vector == 0 && weight.format == weight.stored_format;
   });
+  // An encoder's first convolution and the tables of positions are never meant to be.
+  if (std::ranges::count(graph.ops(), SFP_OP_TAPS, &sfp_op::kind) > 0) {
+    count = std::ranges::count_if(graph.weights(), [](const sfp_weight& weight) { return !info(Format{weight.stored_format}).is_float(); });
+  }
   if (count == 0) return;
   events.emit(
       {EventKind::kNote, "not_quantized",
@@ -33,17 +37,21 @@ void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
 
 Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
   Checkpoint checkpoint = open_checkpoint(path);
-  const auto decoder = std::make_shared<const Decoder>(build_decoder(checkpoint, options.quantize));
-  if (options.quantize) note_unconverted(decoder->graph, *options.quantize, options.control.events);
+  const Conversion& conversion = options.conversion;
+  const auto network = std::make_shared<const Network>(build_network(checkpoint, conversion.format_for(checkpoint)));
+  if (conversion.format) note_unconverted(network->graph, *conversion.format, options.control.events);
 
   Model model{.name = checkpoint.name,
               .config = checkpoint.config,
               .sampling = checkpoint.sampling,
-              .weight_bytes = decoder->graph.weight_bytes(),
+              .hears = checkpoint.speech.has_value(),
+              .speech = checkpoint.speech.value_or(SpeechConfig()),
+              .encoder = network->encoder.value_or(Encoder()),
+              .weight_bytes = network->graph.weight_bytes(),
               .context = options.context > 0 ? options.context : checkpoint.config.context};
   model.tokenizer = std::make_shared<const Tokenizer>(std::move(checkpoint.vocabulary));
   require_embeddings(*model.tokenizer, model.config.vocabulary);
-  model.executor = std::make_shared<Executor>(place(decoder, options.placement(), options.control), options.profile);
+  model.executor = std::make_shared<Executor>(place(network, options.placement(), options.control), options.profile);
   return model;
 }
 

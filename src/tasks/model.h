@@ -1,4 +1,4 @@
-// A loaded language model: all that its sessions share. Only its devices change once it is loaded.
+// A loaded model: all that its sessions or its transcribers share. Only its devices change once it is loaded.
 #pragma once
 
 #include <filesystem>
@@ -16,7 +16,7 @@ namespace surefoot {
 
 struct ModelOptions {
   DeviceRequest device;
-  std::optional<Format> quantize;
+  Conversion conversion;
   Control control;
   std::optional<uint32_t> gpu_layers;
   uint64_t context = 0;
@@ -29,6 +29,9 @@ struct Model {
   std::string name;
   DecoderConfig config;
   SamplingDefaults sampling;
+  bool hears = false;  // Only then do the next two count.
+  SpeechConfig speech;
+  Encoder encoder;
   uint64_t weight_bytes = 0;
   uint64_t context = 0;  // For a session that sets none.
   std::shared_ptr<const Tokenizer> tokenizer;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "text/unicode.h"
+#include "base/unicode.h"
 
 namespace surefoot {
 namespace {

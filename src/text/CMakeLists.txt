@@ -6,10 +6,8 @@ surefoot_layer(text
     byte_pair_encoder.cpp
     regex_dialect.cpp
     sampler.cpp
-    spelling.cpp
     text_stream.cpp
     tokenizer.cpp
-    unicode.cpp
     word_splitter.cpp
   USES surefoot_checkpoint surefoot::pcre2 surefoot::utf8proc)
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <functional>
 
-#include "text/spelling.h"
-#include "text/unicode.h"
+#include "checkpoint/spelling.h"
+#include "base/unicode.h"
 
 namespace surefoot {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "text/unicode.h"
+#include "base/unicode.h"
 
 namespace surefoot {
 

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "text/added_tokens.h"
 #include "text/byte_pair_encoder.h"
-#include "text/spelling.h"
-#include "text/unicode.h"
+#include "checkpoint/spelling.h"
+#include "base/unicode.h"
 #include "text/word_splitter.h"
 
 namespace surefoot {

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "text/regex_dialect.h"
-#include "text/unicode.h"
+#include "base/unicode.h"
 
 namespace surefoot {
 namespace {

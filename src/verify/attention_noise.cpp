@@ -107,7 +107,7 @@ void add_attention_noise(const sfp_op& op, const sfp_cache_layer& layer, const O
   const size_t heads = op.columns / layer.head_size;
   for (size_t row = 0; row < rows; ++row) {
     control.stop_if_cancelled();
-    const size_t end = operands.keys->values.rows() - rows + row + 1;
+    const size_t end = operands.keys->values.rows() - (op.over_frames != 0 ? 0 : rows - row - 1);
     const size_t positions = op.window == 0 ? end : std::min<size_t>(end, op.window);
     for (size_t head = 0; head < heads; ++head) {
       const size_t kv_head = head / (heads / layer.heads);

@@ -13,10 +13,6 @@ std::vector<std::string> kernel_names(const std::vector<sfp_timing>& timings) {
   return names;
 }
 
-size_t rows_in(const Batch& batch, const sfp_op& op) {
-  return op.rows == SFP_ROW_PER_TOKEN ? batch.tokens.size() : batch.outputs.size();
-}
-
 }  // namespace
 
 Outcome Runner::run(const Trial& trial, bool timed) {
@@ -40,7 +36,7 @@ Outcome Runner::run(const Job& job, bool timed) {
   Device& device = *choice_.device;
   const std::vector<sfp_id> weights = weights_for(job.graph);
   const auto most_rows = static_cast<uint32_t>(job.batches.front().tokens.size());
-  const sfp_id program = device.compile(job.graph.view(), {weights.data(), cache_for(job), most_rows, kOutputRows - 1});
+  const sfp_id program = device.compile(job.graph.view(), {weights.data(), cache_for(job), most_rows, kOutputRows - 1, nullptr, job.batches.front().frames.count});
 
   Outcome outcome;
   std::vector<size_t> rows_fed(job.inputs.size());
@@ -49,7 +45,7 @@ Outcome Runner::run(const Job& job, bool timed) {
     size_t input = 0;
     for (sfp_id id = 0; id < job.graph.ops().size(); ++id) {
       if (job.graph.op({id}).kind != SFP_OP_INPUT) continue;
-      const size_t rows = rows_in(batch, job.graph.op({id}));
+      const size_t rows = batch.rows(job.graph.op({id}).rows);
       device.write(program, {id}, job.inputs[input].part(rows_fed[input], rows));
       rows_fed[input++] += rows;
     }
@@ -60,7 +56,7 @@ Outcome Runner::run(const Job& job, bool timed) {
     if (job.result.index == SFP_NONE) continue;
 
     const sfp_op& result = job.graph.op(job.result);
-    Matrix values = Matrix::zeros(rows_in(batch, result), result.columns);
+    Matrix values = Matrix::zeros(batch.rows(result.rows), result.columns);
     device.read(program, job.result, values.values);
     outcome.values.columns = result.columns;
     outcome.values.append(values.values);

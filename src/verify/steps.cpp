@@ -20,7 +20,17 @@ std::vector<Batch> Steps::batches(uint32_t first_page, uint32_t history) const {
   std::iota(prefill.outputs.begin(), prefill.outputs.end(), prompt - (kOutputRows - 1));
   Batch decode = batch_of({tokens.back()}, first_page, history + prompt);
   decode.outputs = {0};
-  return {std::move(prefill), std::move(decode)};
+  std::vector<Batch> both = {prefill, decode};
+  if (hears && history == 0) add_frames(both, first_page + (kMaxTokens / SFP_PAGE_TOKENS), prompt + 1);
+  return both;
+}
+
+void add_frames(std::vector<Batch>& batches, uint32_t first_page, uint32_t count) {
+  const std::vector<uint32_t> pages = batch_of(std::vector<int32_t>(count), first_page, 0).pages;
+  for (Batch& batch : batches) {
+    batch.frames = {count, static_cast<uint32_t>(batch.pages.size()), &batch == &batches.front() ? 1U : 0U};
+    batch.pages.insert(batch.pages.end(), pages.begin(), pages.end());
+  }
 }
 
 }  // namespace surefoot::verification

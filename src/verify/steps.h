@@ -20,12 +20,16 @@ inline constexpr uint32_t kMaxTokens = 256;
 
 struct Steps {
   std::vector<int32_t> tokens;
+  bool hears = false;  // The prefill then encodes as many frames as there are tokens, and the decode none.
 
-  [[nodiscard]] size_t rows(sfp_rows kind) const { return kind == SFP_ROW_PER_TOKEN ? tokens.size() : kOutputRows; }
+  [[nodiscard]] size_t rows(sfp_rows kind) const { return kind == SFP_ROW_PER_OUTPUT ? kOutputRows : tokens.size(); }
 
   // For a sequence whose pages start at `first_page`, and which has `history` positions before the tokens.
   [[nodiscard]] std::vector<Batch> batches(uint32_t first_page, uint32_t history = 0) const;
 };
+
+// Gives both steps `count` frames, in the pages from `first_page` on.
+void add_frames(std::vector<Batch>& batches, uint32_t first_page, uint32_t count);
 
 // One step of one sequence, with no outputs. Its pages are out of order, as those of a long-lived cache are.
 Batch batch_of(std::vector<int32_t> tokens, uint32_t first_page, uint32_t first_position);

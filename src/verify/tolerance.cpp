@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "base/error.h"
@@ -60,6 +61,64 @@ void add_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& x, Est
       }
     }
   }
+}
+
+// It is an RMS norm of the centred values. The mean is a sum too, whose error the gains carry to every feature.
+void add_layer_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& x, Estimate& result) {
+  WeightRows gain_row(graph.weights()[op.weights[0]]);
+  WeightRows bias_row(graph.weights()[op.weights[1]]);
+  const std::span<const float> gains = gain_row.at(0);
+  const std::span<const float> bias = bias_row.at(0);
+  Estimate centred = x;
+  std::vector<double> mean_errors;
+  for (size_t row = 0; row < x.values.rows(); ++row) {
+    const std::span<float> values = centred.values.row(row);
+    const double size = std::sqrt(sum_of_squares(values) / op.columns);
+    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / op.columns;
+    for (float& value : values) value -= static_cast<float>(mean);
+    const double root = std::sqrt((sum_of_squares(values) / op.columns) + op.epsilon);
+    mean_errors.push_back((8 + std::sqrt(op.columns)) * kFloatStep * size / root);
+    for (Matrix& track : centred.variances) {
+      const std::span<float> noise = track.row(row);
+      const double of_mean = std::accumulate(noise.begin(), noise.end(), 0.0) / squared(op.columns);
+      for (float& variance : noise) variance += static_cast<float>(of_mean);
+    }
+  }
+  Estimate unbiased = Estimate::exact(result.values, result.variances.size());
+  for (size_t i = 0; i < unbiased.values.values.size(); ++i) unbiased.values.values[i] -= bias[i % op.columns];
+  add_norm_noise(graph, op, centred, unbiased);
+  add_to_each(result, [&](size_t track, size_t i) {
+    return variance_at(unbiased, track, i) + bounded_noise((mean_errors[i / op.columns] * std::abs(gains[i % op.columns])) +
+                                                           (2 * kFloatStep * std::abs(result.values.values[i])));
+  });
+}
+
+// GELU bends, so the sum's error counts at its full reach.
+void add_gelu_noise(const Graph& graph, const sfp_op& op, const Estimate& product, Estimate& result) {
+  std::vector<float> bias(op.columns);
+  if (op.weights[1] != SFP_NONE) std::ranges::copy(WeightRows(graph.weights()[op.weights[1]]).at(0), bias.begin());
+  const auto gelu = [](double value) { return value * std::erfc(-value / std::numbers::sqrt2) / 2; };
+  add_to_each(result, [&](size_t track, size_t i) {
+    const double sum = double{product.values.values[i]} + bias[i % op.columns];
+    const double reach = (kDeviations * std::sqrt(variance_at(product, track, i))) + (4 * kFloatStep * std::abs(sum));
+    const double moved = std::max(std::abs(gelu(sum + reach) - gelu(sum)), std::abs(gelu(sum - reach) - gelu(sum)));
+    return bounded_noise(moved + ((16 + squared(std::min(sum, 0.0))) * kFloatStep * std::abs(result.values.values[i])));
+  });
+}
+
+void add_position_noise(const Estimate& x, Estimate& result) {
+  add_to_each(result, [&](size_t track, size_t i) {
+    return variance_at(x, track, i) +
+           bounded_noise(2 * kFloatStep * (std::abs(x.values.values[i]) + std::abs(result.values.values[i])));
+  });
+}
+
+void add_taps_noise(const Estimate& even, const Estimate& odd, Estimate& result) {
+  const size_t columns = even.values.columns;
+  add_to_each(result, [&](size_t track, size_t i) {
+    if (i % 3 != 0) return variance_at(i % 3 == 1 ? even : odd, track, i / 3);
+    return i / 3 < columns ? 0 : variance_at(odd, track, (i / 3) - columns);
+  });
 }
 
 void add_linear_noise(const Estimate& product, const Estimate* residual, Estimate& result) {
@@ -123,7 +182,7 @@ Estimate Estimate::exact(Matrix values, size_t tracks) {
 void add_noise(const Graph& graph, const sfp_op& op, const Operands& operands, Arithmetic arithmetic,
                const Control& control, Estimate& result) {
   const auto product = [&](size_t weight) {
-    return estimate_product(*operands.x, graph.weights()[op.weights[weight]], arithmetic, control);
+    return estimate_product(*operands.x, op.rows, graph.weights()[op.weights[weight]], arithmetic, control);
   };
   switch (op.kind) {
     case SFP_OP_EMBED:
@@ -133,7 +192,16 @@ void add_noise(const Graph& graph, const sfp_op& op, const Operands& operands, A
       add_norm_noise(graph, op, *operands.x, result);
       break;
     case SFP_OP_LINEAR:
-      add_linear_noise(product(0), operands.y, result);
+      op.gelu != 0 ? add_gelu_noise(graph, op, product(0), result) : add_linear_noise(product(0), operands.y, result);
+      break;
+    case SFP_OP_LAYER_NORM:
+      add_layer_norm_noise(graph, op, *operands.x, result);
+      break;
+    case SFP_OP_POSITION:
+      add_position_noise(*operands.x, result);
+      break;
+    case SFP_OP_TAPS:
+      add_taps_noise(*operands.x, *operands.y, result);
       break;
     case SFP_OP_GATED_LINEAR:
       add_gate_noise(product(0), product(1), result);

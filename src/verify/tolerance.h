@@ -31,6 +31,7 @@ struct Estimate {
 };
 
 // What an op reads, under plugin.h's names. The last row of each is a step of its own, and the others are one step.
+// Frames are all of one step.
 struct Operands {
   const Estimate* x = nullptr;
   const Estimate* y = nullptr;

@@ -25,7 +25,7 @@ constexpr uint32_t kHistory = 509;
 
 std::string kind_name(sfp_op_kind kind) {
   constexpr std::array kNames = {"input",    "embed",     "rms_norm", "linear",     "gated_linear", "gate",   "rope",
-                                 "kv_write", "attention", "select",   "layer_norm", "softmax",      "matmul", "binary"};
+                                 "kv_write", "attention", "select",   "layer_norm", "softmax",      "matmul", "binary", "position", "taps"};
   return kNames.at(kind);
 }
 
@@ -74,7 +74,7 @@ Matrix made_up_history(const Matrix& source, bool turned) {
 
 }  // namespace
 
-std::vector<Block> blocks_of(const Graph& graph) {
+std::vector<Block> blocks_of(const Graph& graph, Block pass) {
   const std::span<const sfp_op> ops = graph.ops();
   std::vector<sfp_id> last_readers(ops.size());
   for (sfp_id id = 0; id < ops.size(); ++id) {
@@ -83,10 +83,12 @@ std::vector<Block> blocks_of(const Graph& graph) {
     }
   }
   std::vector<Block> blocks;
-  sfp_id first = 0;
+  sfp_id first = pass.first;
   sfp_id needed_until = 0;  // By any op before this one.
-  for (sfp_id id = 0; id < ops.size(); ++id) {
-    if (id + 1 == ops.size() || (needed_until <= id && ops[id].kind != SFP_OP_RMS_NORM)) {
+  for (sfp_id id = pass.first; id <= pass.last; ++id) {
+    const sfp_op_kind kind = ops[id].kind;
+    const bool leads_on = kind == SFP_OP_RMS_NORM || kind == SFP_OP_LAYER_NORM || kind == SFP_OP_INPUT;
+    if (id == pass.last || (needed_until <= id && !leads_on)) {
       blocks.push_back({std::exchange(first, id + 1), id});
     }
     needed_until = std::max(needed_until, last_readers[id]);
@@ -94,17 +96,9 @@ std::vector<Block> blocks_of(const Graph& graph) {
   return blocks;
 }
 
-sfp_id writer_for(const Graph& graph, sfp_id attention) {
-  const std::span<const sfp_op> ops = graph.ops();
-  for (sfp_id id = attention; id-- > 0;) {
-    if (ops[id].kind == SFP_OP_KV_WRITE && ops[id].layer == ops[attention].layer) return id;
-  }
-  fail(SF_ERROR_INTERNAL, "op {} reads a cache that nothing writes", ops[attention].name);
-}
-
 Trial Trials::of_op(sfp_id op) const {
   std::vector<sfp_id> ops = {op};
-  if (model_.op({op}).kind == SFP_OP_ATTENTION) ops.insert(ops.begin(), writer_for(model_, op));
+  if (model_.op({op}).kind == SFP_OP_ATTENTION) ops.insert(ops.begin(), model_.writer_for({op}).index);
   return {.label = label_for(op), .job = job_for(ops, kOpPages)};
 }
 
@@ -115,9 +109,9 @@ Trial Trials::of_block(Block block) const {
   return trial;
 }
 
-Trial Trials::of_model() const {
-  Trial trial = of_block({0, static_cast<sfp_id>(model_.ops().size() - 1)});
-  trial.label.name = "logits";
+Trial Trials::of_pass(Block pass) const {
+  Trial trial = of_block(pass);
+  trial.label.name = pass.last + 1 == model_.ops().size() ? "logits" : "encoder";
   trial.label.scope = "model";
   return trial;
 }
@@ -138,13 +132,14 @@ Probe Trials::of_stored_keys(sfp_id write) const {
 
 Probe Trials::of_deep_attention(sfp_id attention) const {
   const sfp_op& op = model_.op({attention});
-  const sfp_id write = writer_for(model_, attention);
+  const sfp_id write = model_.writer_for({attention}).index;
+  Matrix keys = made_up_history(input_of(write, 0), false);
+  Matrix values = made_up_history(input_of(write, 1), true);
+  if (op.over_frames != 0) return of_many_frames(attention, std::move(keys), std::move(values));
+
   Probe made = probe(write, input_of(attention, 0), op.scale, op.window, kDeepPages);
   made.trial.label = label_for(attention, ".deep");
   made.trial.job.batches = steps_.batches(kDeepPages, kHistory);
-
-  Matrix keys = made_up_history(input_of(write, 0), false);
-  Matrix values = made_up_history(input_of(write, 1), true);
   Job& history = made.trial.history.emplace(writing(write, keys, values));
   for (uint32_t first = 0; first < kHistory; first += kMaxTokens) {
     history.batches.push_back(
@@ -157,12 +152,27 @@ Probe Trials::of_deep_attention(sfp_id attention) const {
   return made;
 }
 
+// The queries count as tokens even where they are frames, since they are fewer than the keys.
+Probe Trials::of_many_frames(sfp_id attention, Matrix keys, Matrix values) const {
+  const Matrix& queries = input_of(attention, 0);
+  Job job = writing(model_.writer_for({attention}).index, keys, values);
+  const ValueId input = job.graph.input("queries", static_cast<uint32_t>(queries.columns));
+  job.result = job.graph.attention_over_frames("attention", input, 0, model_.op({attention}).scale);
+  job.graph.keep(job.result);
+  job.inputs.push_back(queries);
+  job.batches = Steps{steps_.tokens}.batches(kBlockPages);
+  add_frames(job.batches, kDeepPages, kHistory);
+  return {Trial{.label = label_for(attention, ".deep"), .job = std::move(job)}, Estimate::exact(queries),
+          Estimate::exact(std::move(keys)), Estimate::exact(std::move(values))};
+}
+
 Job Trials::job_for(const std::vector<sfp_id>& ops, uint32_t first_page) const {
   Job job{.batches = steps_.batches(first_page)};
   Subgraph part(model_);
   std::map<sfp_id, ValueId> copies = {{SFP_NONE, {}}};
   for (const sfp_id id : ops) {
     const sfp_op& op = model_.op({id});
+    if (op.kind == SFP_OP_INPUT) continue;
     for (const sfp_id input : op.inputs) {
       if (copies.contains(input)) continue;
       copies[input] = part.input_like({input});

@@ -34,17 +34,15 @@ struct Probe {
   Estimate values;
 };
 
-// The ops from `first` to `last`. Only the result of `last` is read by any later op.
+// The ops from `first` to `last`. Only the result of `last` is read by any later op. That of an encoder is by many.
 struct Block {
   sfp_id first;
   sfp_id last;
 };
 
-// The embedding, each layer's attention and feed-forward halves, and the output. No back end fuses across two blocks.
-std::vector<Block> blocks_of(const Graph& graph);
-
-// The KV write that fills the cache which an attention op reads.
-sfp_id writer_for(const Graph& graph, sfp_id attention);
+// Of a whole model, an encoder or a decoder: the embedding, each layer's attention and feed-forward parts, and the
+// output. No back end fuses across two blocks.
+std::vector<Block> blocks_of(const Graph& graph, Block pass);
 
 // The results of the ops so far.
 using Known = std::map<sfp_id, Estimate>;
@@ -57,7 +55,7 @@ class Trials {
   [[nodiscard]] Trial of_op(sfp_id op) const;
   // With only its last result kept, so that the back end may fuse the rest.
   [[nodiscard]] Trial of_block(Block block) const;
-  [[nodiscard]] Trial of_model() const;
+  [[nodiscard]] Trial of_pass(Block pass) const;
 
   // A cache's layout is the back end's own, so only attention can read back what a KV write stored.
   [[nodiscard]] Probe of_stored_values(sfp_id write) const;
@@ -66,6 +64,7 @@ class Trials {
   [[nodiscard]] Probe of_deep_attention(sfp_id attention) const;
 
  private:
+  [[nodiscard]] Probe of_many_frames(sfp_id attention, Matrix keys, Matrix values) const;
   [[nodiscard]] Job job_for(const std::vector<sfp_id>& ops, uint32_t first_page) const;
   [[nodiscard]] Label label_for(sfp_id id, const char* suffix = "") const;
   [[nodiscard]] const Matrix& input_of(sfp_id op, size_t index) const;

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "checkpoint/bad_file.h"
-#include "models/decoder.h"
+#include "models/network.h"
 #include "verify/checksum.h"
 #include "verify/prompt.h"
 #include "verify/runner.h"
@@ -17,9 +17,22 @@ namespace {
 // The noise of each op alone, since the start of its block, and, in the last block only, since the start of the model.
 enum Track : size_t { kOpTrack, kBlockTrack, kModelTrack };
 
-// The first row and the row count of a step, among the rows of both.
-std::pair<size_t, size_t> rows_of_step(size_t step, size_t rows) {
-  return step == 0 ? std::pair{size_t{0}, rows - 1} : std::pair{rows - 1, size_t{1}};
+// The first row and the row count of each step in which a trial has a result, among the rows of all.
+std::vector<std::pair<size_t, size_t>> rows_by_step(const Trial& trial, const Steps& steps) {
+  const sfp_rows kind = trial.job.graph.op(trial.job.result).rows;
+  const size_t rows = steps.rows(kind);
+  if (kind == SFP_ROW_PER_FRAME) return {{0, rows}};
+  return {{0, rows - 1}, {rows - 1, 1}};
+}
+
+// In the range of a spectrogram, with ridges that drift across its bands.
+Matrix made_up_sound(size_t rows, size_t columns, uint32_t seed) {
+  Matrix sound = Matrix::zeros(rows, columns);
+  for (uint32_t i = 0; i < sound.values.size(); ++i) {
+    const size_t ridge = ((i % columns) + (i / columns * 5)) % 48;
+    sound.values[i] = (static_cast<float>(ridge + (((i + seed) * 2654435761U) >> 28)) / 40) - 0.5F;
+  }
+  return sound;
 }
 
 // With no graph, since a device that lacks an op is to be reported on and not passed over.
@@ -40,8 +53,8 @@ class Verifier {
     TraceWriter* writer;
   };
 
-  Verifier(const Graph& graph, const Steps& steps, Parties parties, const Control& control)
-      : graph_(graph), steps_(steps), parties_(parties), control_(control) {
+  Verifier(const Network& network, const Steps& steps, Parties parties, const Control& control)
+      : graph_(network.graph), encoded_(network.encoder ? network.encoder->output.index : SFP_NONE), steps_(steps), parties_(parties), control_(control) {
     arithmetic_ = arithmetic_of(parties.device.verdict().info);
     other_rounds_ = parties.other != nullptr && parties.other->verdict().id != "reference";
     if (!other_rounds_) return;
@@ -51,28 +64,33 @@ class Verifier {
   }
 
   std::vector<Finding> run() && {
-    uint64_t total = 1;  // The last is the whole model's run.
-    for (const sfp_op& op : graph_.ops()) total += weight_bytes_of(op);
-    uint64_t done = 0;
-    control_.report(done, total);
-    for (const Block block : blocks_of(graph_)) {
-      if (block.last + 1 == graph_.ops().size()) {
+    for (const sfp_op& op : graph_.ops()) total_ += weight_bytes_of(op);
+    control_.report(done_, total_);
+    if (encoded_ != SFP_NONE) check_pass({0, encoded_});
+    check_pass({encoded_ != SFP_NONE ? encoded_ + 1 : 0, static_cast<sfp_id>(graph_.ops().size() - 1)});
+    control_.report(total_, total_);
+    return std::move(findings_);
+  }
+
+ private:
+  // A whole model, or its encoder or decoder.
+  void check_pass(Block pass) {
+    drift_ = {};
+    for (const Block block : blocks_of(graph_, pass)) {
+      if (block.last == pass.last) {
         Estimate& input = known_.at(block.first - 1);
         input.variances.push_back(drift_.variances_of(input.values));
       }
       for (sfp_id id = block.first; id <= block.last; ++id) {
         check_op(id);
-        done += weight_bytes_of(graph_.op({id}));
-        control_.report(done, total);
+        done_ += weight_bytes_of(graph_.op({id}));
+        control_.report(done_, total_);
       }
       check_block(block);
     }
-    check_model();
-    control_.report(total, total);
-    return std::move(findings_);
+    check_whole(pass);
   }
 
- private:
   [[nodiscard]] uint64_t weight_bytes_of(const sfp_op& op) const {
     uint64_t bytes = 0;
     for (const sfp_id weight : op.weights) bytes += weight == SFP_NONE ? 0 : bytes_of(graph_.weights()[weight]);
@@ -81,7 +99,12 @@ class Verifier {
 
   void check_op(sfp_id id) {
     const sfp_op& op = graph_.op({id});
+    if (op.kind == SFP_OP_INPUT) {
+      known_.emplace(id, Estimate::exact(made_up_sound(steps_.rows(op.rows), op.columns, id), kBlockTrack + 1));
+      return;
+    }
     if (op.kind == SFP_OP_KV_WRITE) {
+      if (op.rows == SFP_ROW_PER_FRAME) return;  // Its attention reads all of it back, and can read no part alone.
       check_probe(trials_.of_stored_values(id));
       check_probe(trials_.of_stored_keys(id));
       return;
@@ -89,7 +112,7 @@ class Verifier {
     const auto known = [&](sfp_id input) { return input == SFP_NONE ? nullptr : &known_.at(input); };
     Operands operands{known(op.inputs[0]), known(op.inputs[1])};
     if (op.kind == SFP_OP_ATTENTION) {
-      const sfp_op& write = graph_.op({writer_for(graph_, id)});
+      const sfp_op& write = graph_.op(graph_.writer_for({id}));
       operands.keys = known(write.inputs[0]);
       operands.values = known(write.inputs[1]);
     }
@@ -107,7 +130,7 @@ class Verifier {
     const size_t tracks = operands.x != nullptr ? operands.x->variances.size() : kBlockTrack + 1;
     Estimate result = Estimate::exact(baseline_of(trial), tracks);
     add_noise(trial.job.graph, trial.job.graph.op(trial.job.result), operands, arithmetic_, control_, result);
-    file(trial.label, parties_.device.run(trial, true), result.values,
+    file(trial, parties_.device.run(trial, true), result.values,
          tolerances_from(result.variances[kOpTrack], Reach::kOneOp));
     return result;
   }
@@ -116,28 +139,32 @@ class Verifier {
     Estimate& result = known_.at(block.last);
     if (block.first != block.last) {
       const Trial trial = trials_.of_block(block);
-      file(trial.label, parties_.device.run(trial, true), result.values,
+      file(trial, parties_.device.run(trial, true), result.values,
            tolerances_from(result.variances[kBlockTrack], Reach::kManyOps));
     }
     drift_.add(result.values, result.variances[kBlockTrack]);
     std::ranges::fill(result.variances[kBlockTrack].values, 0.0F);
-    std::erase_if(known_, [&](const auto& entry) { return entry.first != block.last; });
+    std::erase_if(known_, [&](const auto& entry) {
+      return entry.first != block.last && entry.first != encoded_ && graph_.op({entry.first}).kind != SFP_OP_INPUT;
+    });
     parties_.device.free_weights();
     if (parties_.other != nullptr) parties_.other->free_weights();
   }
 
-  void check_model() {
+  void check_whole(Block pass) {
     constexpr uint64_t kRoomToWork = uint64_t{64} << 20;
-    const Trial trial = trials_.of_model();
-    const uint64_t needed = graph_.weight_bytes() + (kMaxTokens * graph_.cache_bytes_per_token()) + kRoomToWork;
+    const Trial trial = trials_.of_pass(pass);
+    const uint64_t needed = trial.job.graph.weight_bytes() + (kMaxTokens * graph_.cache_bytes_per_token()) + kRoomToWork;
     Outcome outcome{.absence = Absence{false, "the whole model does not fit in the device's memory"}};
     try {
       if (needed <= parties_.device.verdict().info.free_bytes) outcome = parties_.device.run(trial, false);
     } catch (const Error& error) {
       if (error.status() != SF_ERROR_OUT_OF_MEMORY) throw;
     }
-    const Estimate& logits = known_.begin()->second;
-    file(trial.label, outcome, logits.values, tolerances_from(logits.variances[kModelTrack], Reach::kManyOps));
+    Estimate& result = known_.at(pass.last);
+    file(trial, outcome, result.values, tolerances_from(result.variances[kModelTrack], Reach::kManyOps));
+    result.variances.pop_back();
+    parties_.device.free_weights();
   }
 
   Matrix baseline_of(const Trial& trial) {
@@ -145,9 +172,8 @@ class Verifier {
     Matrix values{op.columns};
     if (parties_.trace != nullptr) {
       Label label = trial.label;
-      for (size_t step = 0; step < kStepNames.size(); ++step) {
-        label.step = kStepNames[step];
-        const size_t rows = rows_of_step(step, steps_.rows(op.rows)).second;
+      for (size_t step = 0; const auto& [first, rows] : rows_by_step(trial, steps_)) {
+        label.step = kStepNames.at(step++);
         values.append(parties_.trace->read(label, rows, op.columns).baseline.values);
       }
     } else {
@@ -165,9 +191,11 @@ class Verifier {
     return values;
   }
 
-  void file(Label label, const Outcome& outcome, const Matrix& baseline, const Matrix& tolerances) {
-    for (size_t step = 0; step < kStepNames.size(); ++step) {
-      const auto [first, rows] = rows_of_step(step, baseline.rows());
+  void file(const Trial& trial, const Outcome& outcome, const Matrix& baseline, const Matrix& tolerances) {
+    Label label = trial.label;
+    const std::vector<std::pair<size_t, size_t>> parts = rows_by_step(trial, steps_);
+    for (size_t step = 0; step < parts.size(); ++step) {
+      const auto [first, rows] = parts[step];
       label.step = kStepNames[step];
       Record record{.label = label, .absence = outcome.absence, .baseline = baseline.slice(first, rows)};
       if (!outcome.absence) {
@@ -190,11 +218,14 @@ class Verifier {
   }
 
   const Graph& graph_;
+  sfp_id encoded_;  // The encoder's result, if there is one.
   const Steps& steps_;
   Parties parties_;
   const Control& control_;
   Arithmetic arithmetic_;
   bool other_rounds_ = false;  // The reference counts as exact.
+  uint64_t done_ = 0;
+  uint64_t total_ = 1;  // The last is the whole model's run.
   Known known_;
   Drift drift_;
   Trials trials_{graph_, steps_, known_};
@@ -229,18 +260,24 @@ Report verify_model(const std::filesystem::path& path, const Options& options) {
   validate_options(options);
   const Control& control = options.control;
   const Checkpoint checkpoint = open_checkpoint(path);
-  const Graph graph = build_decoder(checkpoint, options.quantize).graph;
+  const std::optional<Format> quantize = options.conversion.format_for(checkpoint);
+  const Network network = build_network(checkpoint, quantize);
+  const Graph& graph = network.graph;
   std::optional<Trace> trace;
   std::optional<TraceWriter> writer;
   if (options.against_trace) trace.emplace(*options.against_trace);
   if (options.save) writer.emplace(*options.save);
 
   Subject subject{.model = checkpoint.name};
-  if (options.quantize) subject.quantize = info(*options.quantize).name;
+  if (quantize) subject.quantize = info(*quantize).name;
   if (trace || writer) subject.fingerprint = fingerprint_of(graph, control);
   if (trace) trace->require_model(subject);
-  const Steps steps =
+  Steps steps =
       trace ? steps_in(*trace, checkpoint.config.vocabulary) : steps_for(options.prompt, checkpoint, graph);
+  steps.hears = network.encoder.has_value();
+  if (steps.hears && steps.tokens.size() > checkpoint.config.context) {
+    fail(SF_ERROR_LIMIT, "the prompt has {} tokens, and the model has room for {}", steps.tokens.size(), checkpoint.config.context);
+  }
 
   Runner device(start_strictly(options.device, control.events), control);
   std::optional<Runner> other;
@@ -257,7 +294,7 @@ Report verify_model(const std::filesystem::path& path, const Options& options) {
   const Verifier::Parties parties{device, other ? &*other : nullptr, trace ? &*trace : nullptr,
                                   writer ? &*writer : nullptr};
   Report report{subject, trace ? trace->subject().device : subject.baseline, trace ? to_utf8(trace->path()) : "",
-                Verifier(graph, steps, parties, control).run()};
+                Verifier(network, steps, parties, control).run()};
   if (writer) writer->finish(subject);
   return report;
 }

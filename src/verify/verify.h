@@ -6,6 +6,7 @@
 #include <string>
 
 #include "devices/request.h"
+#include "models/network.h"
 #include "runtime/control.h"
 #include "verify/report.h"
 
@@ -13,7 +14,7 @@ namespace surefoot::verification {
 
 struct Options {
   DeviceRequest device;  // Its first name, strictly.
-  std::optional<Format> quantize;
+  Conversion conversion;
   Control control;
   std::optional<std::string> against;                  // A device. With neither of these, the reference.
   std::optional<std::filesystem::path> against_trace;  // It brings its own tokens.

@@ -29,8 +29,8 @@ class Planning : public testing::Test {
     };
   }
 
-  Decoder model(bool tied) const {
-    return build_decoder(open_checkpoint(folder.write("model.gguf", random_model(4, tied).bytes())), {});
+  Network model(bool tied) const {
+    return build_network(open_checkpoint(folder.write("model.gguf", random_model(4, tied).bytes())), {});
   }
 
   // A letter for each segment.
@@ -41,15 +41,15 @@ class Planning : public testing::Test {
   }
 
   ScratchFolder folder;
-  Decoder decoder = model(false);
+  Network network = model(false);
   GpuOffer offer;
   std::set<sfp_op_kind> lacking;
 };
 
 TEST_F(Planning, WithRoomTheWholeGraphIsOneSegment) {
-  const Plan plan = plan_for_gpu(decoder, offer);
+  const Plan plan = plan_for_gpu(network, offer);
   EXPECT_EQ(sides(plan), "G");
-  EXPECT_EQ(plan.segments[0].graph.ops().size(), decoder.graph.ops().size());
+  EXPECT_EQ(plan.segments[0].graph.ops().size(), network.graph.ops().size());
   EXPECT_EQ(plan.gpu.weight_bytes, (4 * kLayerBytes) + (2 * kTableBytes) + kNormBytes);
   EXPECT_EQ(plan.gpu.cache_bytes(65), 4 * kLayerCacheBytes * 128);
   EXPECT_GE(plan.gpu.working_bytes, 2 * max_outputs_for(kMaxRows) * kTinyTokens * sizeof(float));
@@ -58,7 +58,7 @@ TEST_F(Planning, WithRoomTheWholeGraphIsOneSegment) {
 
 TEST_F(Planning, EachSideHoldsOnlyItsOwnLayers) {
   offer.layers = 3;
-  const Plan plan = plan_for_gpu(decoder, offer);
+  const Plan plan = plan_for_gpu(network, offer);
   EXPECT_EQ(sides(plan), "CGC");
   EXPECT_EQ(plan.gpu.weight_bytes, 3 * kLayerBytes);
   EXPECT_EQ(plan.cpu.weight_bytes, kLayerBytes + (2 * kTableBytes) + kNormBytes);
@@ -70,11 +70,11 @@ TEST_F(Planning, EachSideHoldsOnlyItsOwnLayers) {
 TEST_F(Planning, AByteLessGivesUpTheEmbeddingThenTheOutputThenALayerAtATime) {
   offer.context = 4096;
   std::vector<std::string> seen;
-  for (Plan plan = plan_for_gpu(decoder, offer); plan.uses(Side::kGpu); plan = plan_for_gpu(decoder, offer)) {
+  for (Plan plan = plan_for_gpu(network, offer); plan.uses(Side::kGpu); plan = plan_for_gpu(network, offer)) {
     seen.push_back(formatted("{} {}", sides(plan), plan.gpu_layers));
     EXPECT_EQ(plan.short_of_memory, seen.size() > 1);
     offer.bytes = plan.gpu.bytes(offer.context);
-    EXPECT_EQ(plan_for_gpu(decoder, offer).gpu.bytes(offer.context), offer.bytes);
+    EXPECT_EQ(plan_for_gpu(network, offer).gpu.bytes(offer.context), offer.bytes);
     --offer.bytes;
   }
   // Here the embedding is smaller than the rows that would cross in its place, so giving it up saves nothing.
@@ -84,7 +84,7 @@ TEST_F(Planning, AByteLessGivesUpTheEmbeddingThenTheOutputThenALayerAtATime) {
 TEST_F(Planning, ALargeEmbeddingIsTheFirstToGo) {
   Tensor table;
   table.shape = {1 << 16, 32};
-  Decoder large;
+  Network large;
   const ValueId x = large.graph.embed("token_embd", large.graph.add_weight(table, table.format));
   table.shape = {32, 32};
   const WeightId matrix = large.graph.add_weight(table, table.format);
@@ -96,13 +96,13 @@ TEST_F(Planning, ALargeEmbeddingIsTheFirstToGo) {
 }
 
 TEST_F(Planning, ALongerContextLeavesRoomForFewerLayers) {
-  offer.bytes = plan_for_gpu(decoder, offer).gpu.bytes(4096);
+  offer.bytes = plan_for_gpu(network, offer).gpu.bytes(4096);
   offer.context = 2 * 4096;
-  EXPECT_EQ(plan_for_gpu(decoder, offer).gpu_layers, 1);
+  EXPECT_EQ(plan_for_gpu(network, offer).gpu_layers, 1);
 }
 
 TEST_F(Planning, ATiedEmbeddingIsCountedOnceOnItsDevice) {
-  const Decoder tied = model(true);
+  const Network tied = model(true);
   EXPECT_EQ(plan_for_gpu(tied, offer).gpu.weight_bytes, (4 * kLayerBytes) + kTableBytes + kNormBytes);
   offer.layers = 3;
   EXPECT_EQ(plan_for_gpu(tied, offer).cpu.weight_bytes, kLayerBytes + kTableBytes + kNormBytes);
@@ -110,7 +110,7 @@ TEST_F(Planning, ATiedEmbeddingIsCountedOnceOnItsDevice) {
 
 TEST_F(Planning, AKvWriteFollowsItsAttentionToTheCpu) {
   lacking = {SFP_OP_ATTENTION};
-  const Plan plan = plan_for_gpu(decoder, offer);
+  const Plan plan = plan_for_gpu(network, offer);
   EXPECT_EQ(sides(plan), "GCGCGCGCG");
   EXPECT_EQ(plan.gpu.cache_bytes_per_token, 0);
   ASSERT_EQ(plan.detours.size(), 1);
@@ -120,13 +120,13 @@ TEST_F(Planning, AKvWriteFollowsItsAttentionToTheCpu) {
 
 TEST_F(Planning, AGatedLinearRunsInPartsOnlyIfTheGpuHasThemAll) {
   lacking = {SFP_OP_GATED_LINEAR};
-  const Plan parts = plan_for_gpu(decoder, offer);
+  const Plan parts = plan_for_gpu(network, offer);
   EXPECT_EQ(sides(parts), "G");
-  EXPECT_EQ(parts.gpu.weight_bytes, decoder.graph.weight_bytes());
+  EXPECT_EQ(parts.gpu.weight_bytes, network.graph.weight_bytes());
   ASSERT_EQ(parts.detours.size(), 1);
   EXPECT_EQ(parts.detours[0].route, Route::kGpuInParts);
   lacking.insert(SFP_OP_GATE);
-  EXPECT_EQ(plan_for_gpu(decoder, offer).detours.at(0).route, Route::kCpu);
+  EXPECT_EQ(plan_for_gpu(network, offer).detours.at(0).route, Route::kCpu);
 }
 
 TEST_F(Planning, TheProfileKeepsEveryTotalButOnlySoMuchOfTheTrace) {
@@ -134,9 +134,9 @@ TEST_F(Planning, TheProfileKeepsEveryTotalButOnlySoMuchOfTheTrace) {
   const Batch batch{.tokens = {1}, .spans = {{0, 1, 0, 0}}};
   std::vector<sfp_timing> timings(Profile::kMaxSlices + 5);
   for (size_t i = 0; i < timings.size(); ++i) {
-    timings[i] = {"norm", {decoder.layer_starts[i % 4].index, SFP_NONE, SFP_NONE, SFP_NONE}, i, 3};
+    timings[i] = {"norm", {network.layer_starts[i % 4].index, SFP_NONE, SFP_NONE, SFP_NONE}, i, 3};
   }
-  profile.add_kernels(batch, "gpu", decoder.graph, timings, Profile::Clock::now());
+  profile.add_kernels(batch, "gpu", network.graph, timings, Profile::Clock::now());
   ASSERT_EQ(profile.totals().size(), 1);
   EXPECT_EQ(profile.totals().at({Profile::kDecode, "gpu", "attn_norm", "norm"}).nanoseconds, 3 * timings.size());
   EXPECT_EQ(profile.label(profile.slices()[2]).ops, "blk.2.attn_norm");

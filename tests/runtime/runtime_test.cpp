@@ -91,10 +91,10 @@ class Runtime : public testing::Test {
   }
 
   ScratchFolder folder;
-  std::shared_ptr<const Decoder> decoder =
-      std::make_shared<Decoder>(build_decoder(open_checkpoint(folder.write("model.gguf", random_model().bytes())), {}));
+  std::shared_ptr<const Network> network =
+      std::make_shared<Network>(build_network(open_checkpoint(folder.write("model.gguf", random_model().bytes())), {}));
   std::shared_ptr<Executor> executor =
-      std::make_shared<Executor>(place(decoder, {{"cpu", true, 3, module_folder()}}, {}));
+      std::make_shared<Executor>(place(network, {{"cpu", true, 3, module_folder()}}, {}));
 };
 
 TEST_F(Runtime, PagesAreTakenWithUseAndGivenBack) {
@@ -139,13 +139,13 @@ TEST_F(Runtime, AForkSharesPagesUntilItWritesToOne) {
 
 TEST_F(Runtime, AnAbandonedStepLeavesTheCacheBeforeItSound) {
   for (const char* name : {"cpu", "reference"}) {
-    const Choice choice = choose_device({name, true, 3, module_folder()}, decoder->graph, {});
+    const Choice choice = choose_device({name, true, 3, module_folder()}, network->graph, {});
     Device& device = *choice.device;
     std::vector<sfp_id> weights;
-    for (const sfp_weight& weight : decoder->graph.weights()) weights.push_back(device.load_weight(weight));
-    const sfp_id cache = device.create_cache(decoder->graph.view());
+    for (const sfp_weight& weight : network->graph.weights()) weights.push_back(device.load_weight(weight));
+    const sfp_id cache = device.create_cache(network->graph.view());
     device.add_page(cache, 0);
-    const sfp_id program = device.compile(decoder->graph.view(), {weights.data(), cache, 32, 1});
+    const sfp_id program = device.compile(network->graph.view(), {weights.data(), cache, 32, 1});
 
     const auto step = [&](Token token, uint32_t position, bool abandon) {
       device.run(program, {std::vector<Token>(32, token), {{0, 32, position, 0}}, {0}, {31}});
@@ -153,7 +153,7 @@ TEST_F(Runtime, AnAbandonedStepLeavesTheCacheBeforeItSound) {
       while (!device.wait(std::chrono::seconds(1))) {
       }
       std::vector<float> logits(abandon ? 0 : kTinyTokens);
-      device.read(program, decoder->logits, logits);
+      device.read(program, network->logits, logits);
       return logits;
     };
     step(kA, 0, false);
@@ -168,12 +168,12 @@ TEST_F(Runtime, AModelLargerThanMemoryIsRefusedBeforeAnyWeightIsRead) {
   huge.file = folder.path() / "absent";
   huge.shape = {1 << 22, 1 << 20};
   huge.format = Format::kF32;
-  Decoder large;
+  Network large;
   large.logits = large.graph.embed("token_embd", large.graph.add_weight(huge, huge.format));
   large.layer_starts = {{1}};
   EXPECT_NE(
       error_of(SF_ERROR_OUT_OF_MEMORY,
-               [&] { place(std::make_shared<Decoder>(std::move(large)), {{"cpu", true, 3, module_folder()}}, {}); })
+               [&] { place(std::make_shared<Network>(std::move(large)), {{"cpu", true, 3, module_folder()}}, {}); })
           .find("is available"),
       std::string::npos);
 }

@@ -34,7 +34,7 @@ TEST_F(Choosing, TheDeviceThatIsReportedIsTheOneThatWorks) {
   EXPECT_EQ(executor->device_id(), "vulkan:0");
   gpu->ops_run = cpu->ops_run = 0;
   run(executor);
-  EXPECT_EQ(gpu->ops_run, 2 * decoder->graph.ops().size());
+  EXPECT_EQ(gpu->ops_run, 2 * network->graph.ops().size());
   EXPECT_EQ(cpu->ops_run, 0);
 }
 

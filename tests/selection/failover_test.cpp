@@ -126,7 +126,7 @@ TEST_F(Failover, TheCapOnTheHostsMemoryHoldsAtLoadingAndAsTheCacheGrows) {
   request.device.order = "reference";
   request.device.memory = 1 << 20;
   EXPECT_NE(error_of(SF_ERROR_OUT_OF_MEMORY, [&] { load(); }).find("1.0 MiB is allowed"), std::string::npos);
-  const Footprint footprint = plan_for_cpu(*decoder).cpu;
+  const Footprint footprint = plan_for_cpu(*network).cpu;
   request.device.memory = bytes_to_start(footprint) + footprint.cache_bytes(1);
   const std::shared_ptr<Executor> executor = load();
   run(executor, 127);

@@ -46,10 +46,10 @@ class MockMachine : public testing::Test {
             .cache = folder.path() / "cache"};
   }
 
-  [[nodiscard]] std::shared_ptr<const Decoder> model(bool tied) const {
+  [[nodiscard]] std::shared_ptr<const Network> model(bool tied) const {
     const std::string name = tied ? "tied.gguf" : "model.gguf";
-    return std::make_shared<Decoder>(
-        build_decoder(open_checkpoint(folder.write(name, random_model(4, tied).bytes())), {}));
+    return std::make_shared<Network>(
+        build_network(open_checkpoint(folder.write(name, random_model(4, tied).bytes())), {}));
   }
 
   Events listener() {
@@ -66,11 +66,11 @@ class MockMachine : public testing::Test {
     events.clear();
     reasons.clear();
     control.events = listener();
-    return std::make_shared<Executor>(place(decoder, request, control));
+    return std::make_shared<Executor>(place(network, request, control));
   }
 
   [[nodiscard]] std::shared_ptr<Executor> load_unsplit() const {
-    return std::make_shared<Executor>(place(decoder, {named("reference", true)}, {}));
+    return std::make_shared<Executor>(place(network, {named("reference", true)}, {}));
   }
 
   // Under strict, with only the GPU named.
@@ -110,7 +110,7 @@ class MockMachine : public testing::Test {
   ScratchFolder folder;
   std::list<Library> libraries;
   MockGpu* gpu;
-  std::shared_ptr<const Decoder> decoder = model(false);
+  std::shared_ptr<const Network> network = model(false);
   PlacementRequest request;
   Lines events;  // All but "chosen" and "placed".
   std::map<std::string, std::string> reasons;

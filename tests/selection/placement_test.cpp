@@ -17,13 +17,13 @@ TEST_F(Placement, AModelThatFitsRunsEveryOpOnTheGpuInOneSubmissionAStep) {
   EXPECT_EQ(executor->device_id(), "vulkan:0");
   EXPECT_EQ(run(executor), run(load_unsplit()));
   EXPECT_EQ(gpu->submissions, 2);
-  EXPECT_EQ(gpu->ops_run, 2 * decoder->graph.ops().size());
+  EXPECT_EQ(gpu->ops_run, 2 * network->graph.ops().size());
 }
 
 TEST_F(Placement, EverySplitGivesTheSameLogitsAndNamesTheDevicesThatWorked) {
   request.device.strict = true;
   for (const bool tied : {false, true}) {
-    decoder = model(tied);
+    network = model(tied);
     const std::vector<float> expected = run(load_unsplit());
     for (uint32_t layers = 0; layers <= 5; ++layers) {
       request.gpu_layers = layers;
@@ -34,8 +34,8 @@ TEST_F(Placement, EverySplitGivesTheSameLogitsAndNamesTheDevicesThatWorked) {
       EXPECT_EQ(executor->device_id(), layers == 0 ? "reference" : layers < 4 ? "vulkan:0+reference" : "vulkan:0");
       EXPECT_EQ(executor->gpu_layers(), std::min(layers, 4U));
       EXPECT_EQ(gpu->cache_layers, executor->gpu_layers());
-      EXPECT_EQ(gpu->ops_run, 2 * (layers < 4 ? 12 * layers : decoder->graph.ops().size()));
-      EXPECT_EQ(gpu->weights, layers < 4 ? 9 * layers : decoder->graph.weights().size());
+      EXPECT_EQ(gpu->ops_run, 2 * (layers < 4 ? 12 * layers : network->graph.ops().size()));
+      EXPECT_EQ(gpu->weights, layers < 4 ? 9 * layers : network->graph.weights().size());
     }
   }
 }
@@ -114,7 +114,7 @@ TEST_F(Placement, AGpuThatOverstatesItsMemoryIsTriedAgainWithLess) {
   EXPECT_EQ(events, (Lines{"note out_of_memory", "fallback split"}));
   EXPECT_EQ(run(executor), run(load_unsplit()));
   EXPECT_TRUE(std::ranges::is_sorted(progress));
-  EXPECT_EQ(progress.back(), decoder->graph.weight_bytes());
+  EXPECT_EQ(progress.back(), network->graph.weight_bytes());
   EXPECT_EQ(gpu->open_devices, 1);
 }
 
@@ -122,7 +122,7 @@ TEST_F(Placement, WhicheverAllocationFailsTheLogitsAreRightAndNothingIsLeftOpen)
   const std::vector<float> expected = run(load_unsplit());
   run(load());
   const uint64_t count = gpu->allocations;
-  ASSERT_GT(count, decoder->graph.weights().size());
+  ASSERT_GT(count, network->graph.weights().size());
   for (gpu->failing_allocation = 1; gpu->failing_allocation <= count; ++gpu->failing_allocation) {
     gpu->allocations = 0;
     {
@@ -254,7 +254,7 @@ TEST_F(Placement, APreviewLoadsNothing) {
   request.gpu_layers = 1;
   std::vector<Contestant> ranking;
   const auto discovery = std::make_shared<Discovery>(request.device, Discovery::Listing::kFresh);
-  EXPECT_EQ(preview_placement(decoder, request, discovery, {}, ranking).device_id(), "vulkan:0+reference");
+  EXPECT_EQ(preview_placement(network, request, discovery, {}, ranking).device_id(), "vulkan:0+reference");
   EXPECT_EQ(gpu->allocations, 0);
 }
 

@@ -5,7 +5,7 @@
 #include "checkpoint/vocabulary_builder.h"
 #include "support/support.h"
 #include "text/samples.h"
-#include "text/unicode.h"
+#include "base/unicode.h"
 #include "text/word_splitter.h"
 
 namespace surefoot {

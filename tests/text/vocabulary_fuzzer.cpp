@@ -12,7 +12,7 @@
 #include "checkpoint/hf_vocabulary.h"
 #include "support/support.h"
 #include "text/tokenizer.h"
-#include "text/unicode.h"
+#include "base/unicode.h"
 
 namespace surefoot {
 namespace {

@@ -71,11 +71,13 @@ const MatrixKernels& kernels_for(Format format);
 void prepare_thread();
 
 void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out);
+void layer_norm(const float* x, const float* gains, const float* bias, float epsilon, size_t columns, float* out);
 void to_halves(const float* x, size_t columns, Half* out);
 
-// These two touch whole vectors only, so a tile's columns can be passed without disturbing the next tile's.
+// These three touch whole vectors only, so a tile's columns can be passed without disturbing the next tile's.
 void gate_rows(Rows gates, Rows ups, size_t rows, size_t columns, Rows out);
 // The bias and the residual may be null.
+void gelu_rows(Rows sums, const float* bias, size_t rows, size_t columns, Rows out);
 void add_rows(Rows sums, const float* bias, Rows residual, size_t rows, size_t columns, Rows out);
 
 // ---- Attention ----

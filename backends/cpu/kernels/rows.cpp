@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cpu/kernels/kernels.h"
+#include "cpu/kernels/runs.h"
 #include "cpu/kernels/vector_math.h"
 
 namespace surefoot::cpu {
@@ -22,6 +23,14 @@ void rms_norm(const float* x, const float* gains, float epsilon, size_t columns,
   for (c = 0; c < columns; c += kLanes) store(out + c, multiply(multiply(load(x + c), scale), load(gains + c)));
 }
 
+void layer_norm(const float* x, const float* gains, const float* bias, float epsilon, size_t columns, float* out) {
+  const float mean = sum_in(x, columns, 0) / static_cast<float>(columns);
+  const Floats scale = splat(1 / std::sqrt((sum_of_squares(x, columns, mean) / static_cast<float>(columns)) + epsilon));
+  for (size_t c = 0; c < columns; c += kLanes) {
+    store(out + c, multiply_add(multiply(add(load(x + c), splat(-mean)), scale), load(gains + c), load(bias + c)));
+  }
+}
+
 void to_halves(const float* x, size_t columns, Half* out) {
   for (size_t c = 0; c < columns; c += kLanes) store(out + c, load(x + c));
 }
@@ -30,6 +39,14 @@ void gate_rows(Rows gates, Rows ups, size_t rows, size_t columns, Rows out) {
   for (size_t r = 0; r < rows; ++r) {
     for (size_t c = 0; c < columns; c += kLanes)
       store(out[r] + c, multiply(silu(load(gates[r] + c)), load(ups[r] + c)));
+  }
+}
+
+void gelu_rows(Rows sums, const float* bias, size_t rows, size_t columns, Rows out) {
+  for (size_t r = 0; r < rows; ++r) {
+    for (size_t c = 0; c < columns; c += kLanes) {
+      store(out[r] + c, gelu(add(load(sums[r] + c), bias != nullptr ? load(bias + c) : splat(0))));
+    }
   }
 }
 

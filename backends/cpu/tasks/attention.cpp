@@ -41,13 +41,16 @@ class Attention {
     parts_.clear();
     joins_.clear();
     size_t partial_floats = 0;
-    for (const sfp_span& span : program_.step.spans) {
+    const backend::Step& step = program_.step;
+    // Over frames, all the queries see the same pages, whatever their sequence.
+    const sfp_span all{.rows = static_cast<uint32_t>(step.count(op_.rows))};
+    for (const sfp_span& span : op_.over_frames != 0 ? std::span(&all, 1) : std::span(step.spans)) {
       // The last blocks see the most positions, so they start first.
       for (size_t block = divided_up(span.rows, block_rows_); block-- > 0;) {
         const size_t skipped = block * block_rows_;
         const size_t rows = std::min(block_rows_, span.rows - skipped);
-        const size_t begin = first_visible(span.first_position + skipped, op_.window);
-        const size_t end = span.first_position + skipped + rows;
+        const size_t begin = first_visible(step.viewpoint(op_, span.first_row + skipped).position, op_.window);
+        const size_t end = step.viewpoint(op_, span.first_row + skipped + rows - 1).position + 1;
         const size_t first_split = begin / kSplitPositions;
         const size_t splits = divided_up(end, kSplitPositions) - first_split;
         if (span.rows > block_rows_ || splits == 1) {
@@ -83,13 +86,13 @@ class Attention {
       for (size_t c = 0; c < layer_.head_size; ++c) state.scaled_queries[query][c] = from[c] * op_.scale;
     }
 
-    const backend::Step::Row& first = program_.step.rows[part.first_row];
+    const backend::Step::Row first = program_.step.viewpoint(op_, part.first_row);
     for (size_t start = part.begin / kPageTokens * kPageTokens; start < part.end; start += kPageTokens) {
       const auto within = [&](size_t position) {
         return static_cast<uint32_t>(std::clamp(position, start, start + kPageTokens) - start);
       };
       for (size_t row = 0; row < part.rows; ++row) {
-        const size_t position = first.position + row;
+        const size_t position = first.position + (op_.over_frames != 0 ? 0 : row);
         std::fill_n(visible + (row * group_), group_,
                     Visible{within(first_visible(position, op_.window)), within(position + 1)});
       }
@@ -195,8 +198,8 @@ void add_kv_write(Program& program, const sfp_op& op) {
   const auto write_head = [&](size_t head, std::byte* scratch) {
     const size_t size = layer.head_size;
     auto* halves = reinterpret_cast<Half*>(scratch);
-    for (size_t r = 0; r < program.step.rows.size(); ++r) {
-      const backend::Step::Row& row = program.step.rows[r];
+    for (size_t r = 0; r < program.step.count(op.rows); ++r) {
+      const backend::Step::Row row = program.step.row(op.rows, r);
       const size_t slot = row.position % kPageTokens;
       Half* cached = program.cache->head(program.step.page_of(row, row.position), layer, head);
       to_halves(keys.rows()[r] + (head * size), size, halves);
@@ -209,7 +212,7 @@ void add_kv_write(Program& program, const sfp_op& op) {
                         .reads = {&keys, &values},
                         .writes = {&program.cache_order},
                         .scratch_bytes = rounded_up(layer.head_size, kRowPadding) * sizeof(Half),
-                        .plan = [&] { return layer.heads; },
+                        .plan = [&] { return program.step.count(op.rows) > 0 ? layer.heads : 0; },
                         .run = write_head});
 }
 

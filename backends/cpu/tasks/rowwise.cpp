@@ -43,8 +43,7 @@ void rotate(const sfp_op& op, const float* __restrict x, const float* __restrict
 void add_embed(Program& program, const sfp_op& op, Buffer& out) {
   const Weight& table = *program.weight(op, 0);
   program.add_row_task(op.rows, {.kernel = "embed", .writes = {&out}}, [&](size_t row, std::byte*) {
-    const auto token = static_cast<size_t>(program.step.rows[row].token);
-    table.kernels->decode_row(table.tile(token / tile_rows()), token % tile_rows(), table.columns, out.rows()[row]);
+    table.decode_row(program.step.rows[row].token, out.rows()[row]);
   });
 }
 
@@ -54,6 +53,39 @@ void add_rms_norm(Program& program, const sfp_op& op, Buffer& out) {
   program.add_row_task(op.rows, {.kernel = "rms_norm", .reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
     rms_norm(x.rows()[row], gains.values.data(), op.epsilon, op.columns, out.rows()[row]);
   });
+}
+
+void add_layer_norm(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& x = *program.input(op, 0);
+  const Weight& gains = *program.weight(op, 0);
+  const Weight& bias = *program.weight(op, 1);
+  program.add_row_task(op.rows, {.kernel = "layer_norm", .reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
+    layer_norm(x.rows()[row], gains.values.data(), bias.values.data(), op.epsilon, op.columns, out.rows()[row]);
+  });
+}
+
+void add_position(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& x = *program.input(op, 0);
+  const Weight& table = *program.weight(op, 0);
+  program.add_row_task(op.rows, {.kernel = "position", .reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
+    const Rows sums{out.rows()[row]};
+    table.decode_row(program.step.row(op.rows, row).position, sums.data);
+    add_rows(sums, nullptr, {x.rows()[row]}, 1, op.columns, sums);
+  });
+}
+
+void add_taps(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& even = *program.input(op, 0);
+  Buffer& odd = *program.input(op, 1);
+  program.add_row_task(op.rows, {.kernel = "taps", .reads = {&even, &odd}, .writes = {&out}},
+                       [&](size_t row, std::byte*) {
+                         float* to = out.rows()[row];
+                         for (size_t c = 0; c < op.columns / 3; ++c, to += 3) {
+                           to[0] = row > 0 ? odd.rows()[row - 1][c] : 0;
+                           to[1] = even.rows()[row][c];
+                           to[2] = odd.rows()[row][c];
+                         }
+                       });
 }
 
 void add_gate(Program& program, const sfp_op& op, Buffer& out) {

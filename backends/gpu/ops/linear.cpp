@@ -8,7 +8,7 @@ namespace surefoot::gpu {
 namespace {
 
 // As shaders/epilogue.glsl has them.
-enum class Combine : uint32_t { kNothing, kAddY, kGateByY };
+enum class Combine : uint32_t { kNothing, kAddY, kGateByY, kGelu };
 
 // One matrix times the first input of `op`.
 struct Product {
@@ -38,7 +38,7 @@ Product product_of(const Lowering& lowering, sfp_id id) {
   return {.op = id,
           .matrix = lowering.program.weights[op.weights[0]],
           .bias = op.weights[1] == SFP_NONE ? SFP_NONE : lowering.program.vector_at.at(op.weights[1]),
-          .combine = op.inputs[1] == SFP_NONE ? Combine::kNothing : Combine::kAddY,
+          .combine = op.gelu != 0 ? Combine::kGelu : (op.inputs[1] == SFP_NONE ? Combine::kNothing : Combine::kAddY),
           .y = lowering.input(id, 1)};
 }
 
@@ -69,12 +69,13 @@ void add_matvec(Lowering& lowering, std::span<const Product> products, size_t in
   const uint32_t features =
       lowering.context.features(SFP_FEATURE_SUBGROUPS | (has_codes ? SFP_FEATURE_INTEGER_DOT : 0));
   // More threads put more loads in flight, where the row is long enough to give each some.
-  const uint32_t threads = layout.runs >= 32 && lowering.context.limits().group_threads >= 256 ? 256 : 128;
+  const uint32_t threads = layout.runs >= 32 && lowering.context.limits().group_threads >= 256 ? knob(gated ? "K_GT" : products.size() > 1 ? "K_QT" : "K_T", 256) : 128;
+  const uint32_t own_runs = std::min({groups_for(layout.runs, threads / kTileRows), std::max(1U, knob(gated ? "K_GR" : products.size() > 1 ? "K_QR" : "K_R", gated ? 2 : 4) / (layout.code_bits / 4)), (features & SFP_FEATURE_INTEGER_DOT) != 0 ? 99 : 512 / threads});
   const auto matrices = static_cast<uint32_t>(gated ? 1 : products.size());
 
   Dispatch dispatch{
       .kernel = kernel_for("matvec", features, layout,
-                           {threads, layout.columns % 4 == 0 ? 1U : 0U, matrices, gated ? 1U : 0U, threads}),
+                           {threads, layout.columns % 4 == 0 ? 1U : 0U, matrices, gated ? 1U : 0U, threads, own_runs}),
       .reads = {lowering.input(first.op, 0), first.y, {lowering.program.vectors.whole()}},
       .result = results,
       .parameters = {layout.columns, layout.runs, layout.tile_quads, norm.gains, bits_of(norm.epsilon),
@@ -108,10 +109,10 @@ struct Tiling {
   Tiling(const Lowering& lowering, const Product& product)
       : features(tiled_features(lowering.context, product.matrix->layout)),
         rows(lowering.rows(product.op)),
-        slices(groups_for(product.matrix->layout.columns, kSliceColumns)) {
+        slices(2 * product.matrix->layout.runs) {
     const bool cooperative = features == SFP_FEATURE_COOPERATIVE_MATRIX;
     const uint32_t small = cooperative ? 32 : 16;
-    tile_rows = rows > 2 * small ? 4 * small : small;
+    tile_rows = rows > 2 * small ? (cooperative ? knob("K_TOK", 128) : 4 * small) : small;
     tiles = groups_for(rows, tile_rows);
     arithmetic = cooperative ? uint32_t{SFP_FEATURE_FP16} : features;
     const uint32_t parts = arithmetic == SFP_FEATURE_INTEGER_DOT ? 3 : (arithmetic == SFP_FEATURE_FP16 ? 4 : 8);
@@ -149,16 +150,19 @@ void add_matmul(Lowering& lowering, const Product& product, const Weight::Piece&
   const MatrixLayout& layout = product.matrix->layout;
   const Tiling tiling(lowering, product);
   const auto [m, n, k] = lowering.context.limits().cooperative_shape;
-  const uint32_t threads = 4 * lowering.context.driver().info().subgroup_size;
+  const uint32_t lanes = lowering.context.driver().info().subgroup_size;
+  const uint32_t outputs = tiling.features == SFP_FEATURE_COOPERATIVE_MATRIX ? knob(piece.rows > 8192 ? "K_WOUT" : "K_OUT", 64) : 64;
+  const uint32_t down = tiling.tile_rows > 32 ? knob("K_DOWN", 2) : 2, across = knob("K_ACROSS", 2);
+  const uint32_t threads = down * across * lanes;
   const uint64_t slowness = tiling.features == 0 ? kFloatSlowness : 1;
   Dispatch dispatch{.kernel = tiling.features == SFP_FEATURE_COOPERATIVE_MATRIX
-                                  ? kernel_for("matmul", tiling.features, layout, {tiling.tile_rows, m, n, k, threads})
+                                  ? kernel_for("matmul", tiling.features, layout, {tiling.tile_rows, m, n, k, threads, lanes, outputs, down, across})
                                   : kernel_for("matmul", tiling.features, layout, {tiling.tile_rows}),
                     .reads = {prepared_rows(lowering, product, tiling), product.y, {lowering.program.vectors.whole()}},
                     .result = product.result,
                     .parameters = {lowering.rows_code(product.op), tiling.slices, layout.tile_quads, tiling.row_scales,
                                    static_cast<uint32_t>(product.combine), tiling.tiles, 0},
-                    .grid = {tiling.tiles * groups_for(piece.rows, 64), 1, 1},
+                    .grid = {tiling.tiles * groups_for(piece.rows, outputs), 1, 1},
                     .ops = {product.op},
                     .work = {.multiplies = slowness * tiling.tiles * tiling.tile_rows * piece.rows * layout.columns},
                     .weight_bytes = tiling.tiles * piece.memory.bytes};
@@ -182,8 +186,9 @@ std::vector<Product> products_beside(const Lowering& lowering, sfp_id id) {
   const Format format = product_of(lowering, id).matrix->layout.format;
   for (sfp_id other = id; other < lowering.program.ops.size() && products.size() < 3; ++other) {
     const sfp_op& op = lowering.op(other);
-    if (op.kind != SFP_OP_LINEAR || op.inputs[0] != lowering.op(id).inputs[0] || op.inputs[1] != SFP_NONE) break;
+    if (op.kind != SFP_OP_LINEAR || op.inputs[0] != lowering.op(id).inputs[0]) break;
     const Product product = product_of(lowering, other);
+    if (product.combine != Combine::kNothing) break;
     if (product.matrix->layout.format == format && product.matrix->pieces.size() == 1 &&
         lowering.operands[other].range.bytes == 0 && lowering.program.tensors[other].buffer == nullptr) {
       products.push_back(product);

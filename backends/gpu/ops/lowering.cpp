@@ -42,6 +42,7 @@ Lower lowering_for(const sfp_op& op) {
     case SFP_OP_INPUT:
       return lower_input;
     case SFP_OP_EMBED:
+    case SFP_OP_POSITION:
       return lower_embed;
     case SFP_OP_RMS_NORM:
       return op.weights[0] != SFP_NONE ? lower_rms_norm : lower_normalize;
@@ -59,7 +60,10 @@ Lower lowering_for(const sfp_op& op) {
       return lower_attention;
     case SFP_OP_SELECT:
       return lower_select;
+    case SFP_OP_TAPS:
+      return lower_taps;
     case SFP_OP_LAYER_NORM:
+      return op.weights[0] != SFP_NONE ? lower_layer_norm : lower_normalize;
     case SFP_OP_SOFTMAX:
       return lower_normalize;
     case SFP_OP_MATMUL:
@@ -113,6 +117,7 @@ Plan lower(const Program& program, const Bucket& bucket, const Context& context,
 
 uint32_t Lowering::rows_code(sfp_id id) const {
   if (op(id).rows == SFP_ROWS_FIXED) return rows(id);
+  if (op(id).rows == SFP_ROW_PER_FRAME) return UINT32_MAX - 2;
   return op(id).rows == SFP_ROW_PER_TOKEN ? UINT32_MAX : UINT32_MAX - 1;
 }
 

@@ -54,8 +54,10 @@ inline uint32_t groups_for(uint64_t items, uint32_t group_size) {
 }
 
 // rowwise.cpp
-void lower_embed(Lowering& lowering, sfp_id id);
+void lower_embed(Lowering& lowering, sfp_id id);  // A position op too.
 void lower_rms_norm(Lowering& lowering, sfp_id id);
+void lower_layer_norm(Lowering& lowering, sfp_id id);
+void lower_taps(Lowering& lowering, sfp_id id);
 void lower_gate(Lowering& lowering, sfp_id id);
 void lower_select(Lowering& lowering, sfp_id id);
 

@@ -10,10 +10,10 @@ void lower_embed(Lowering& lowering, sfp_id id) {
   const MatrixLayout& layout = table.layout;
   const Operand result = lowering.place(id);
   for (const Weight::Piece& piece : table.pieces) {
-    lowering.add({.kernel = Kernel{"embed", 0, {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling)}},
-                  .reads = {lowering.tables, {piece.memory.whole()}},
+    lowering.add({.kernel = Kernel{"embed", 0, {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling), op.kind == SFP_OP_POSITION ? 1U : 0U}},
+                  .reads = {lowering.tables, {piece.memory.whole()}, lowering.input(id, 0)},
                   .result = result,
-                  .parameters = {op.columns, layout.tile_quads, piece.first_row, piece.rows},
+                  .parameters = {op.columns, layout.tile_quads, piece.first_row, piece.rows, lowering.rows_code(id)},
                   .grid = {lowering.rows(id), groups_for(op.columns, 64 * 16), 1},
                   .ops = {id}});
   }
@@ -27,6 +27,28 @@ void lower_rms_norm(Lowering& lowering, sfp_id id) {
                 .parameters = {lowering.rows_code(id), op.columns, lowering.program.vector_at.at(op.weights[0]),
                                bits_of(op.epsilon)},
                 .grid = {lowering.rows(id), 1, 1},
+                .ops = {id}});
+}
+
+void lower_layer_norm(Lowering& lowering, sfp_id id) {
+  const sfp_op& op = lowering.op(id);
+  const std::map<sfp_id, uint32_t>& vector_at = lowering.program.vector_at;
+  lowering.add({.kernel = Kernel{"layer_norm", lowering.context.features(SFP_FEATURE_SUBGROUPS)},
+                .reads = {lowering.input(id, 0), {lowering.program.vectors.whole()}},
+                .result = lowering.place(id),
+                .parameters = {lowering.rows_code(id), op.columns, vector_at.at(op.weights[0]),
+                               vector_at.at(op.weights[1]), bits_of(op.epsilon)},
+                .grid = {lowering.rows(id), 1, 1},
+                .ops = {id}});
+}
+
+void lower_taps(Lowering& lowering, sfp_id id) {
+  const uint32_t columns = lowering.op(id).columns;
+  lowering.add({.kernel = Kernel{"taps"},
+                .reads = {lowering.input(id, 0), lowering.input(id, 1)},
+                .result = lowering.place(id),
+                .parameters = {columns / 3},
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, 128), 1, 1},
                 .ops = {id}});
 }
 

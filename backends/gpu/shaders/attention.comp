@@ -1,5 +1,5 @@
 #version 450
-// Causal attention with a running softmax, and the queries' rope.
+// Attention with a running softmax, and the queries' rope.
 //
 // A group takes QUERIES queries of one sequence that share a KV head, so that a page is read once for all of them.
 // For the scores a thread is a position of the page, and for the values it is 8 features of some queries: both read
@@ -13,6 +13,7 @@ layout(constant_id = 1) const uint QUERIES = 16u;
 // How the threads of one octet divide the queries and, where those are too few, the positions.
 layout(constant_id = 2) const uint QUERY_LANES = 4u;
 layout(constant_id = 3) const uint POSITION_LANES = 1u;
+layout(constant_id = 4) const uint OVER_FRAMES = 0u;  // All the rows are then one span, and see the same positions.
 
 layout(push_constant) uniform Parameters {
   uint first_group;
@@ -28,6 +29,7 @@ layout(push_constant) uniform Parameters {
   uint window;
   float scale;
   uint splits;
+  uint rows;
 } p;
 
 layout(binding = 1) restrict readonly buffer Tables { uint tables[]; };
@@ -56,8 +58,8 @@ uint last_query;
 bool find_queries() {
   uint tile = GROUP_X;
   bool found = false;
-  for (uint i = 0u; i < header.counts.z && !found; ++i) {
-    span = header.spans[i];
+  for (uint i = 0u; i < (OVER_FRAMES != 0u ? 1u : header.counts.z) && !found; ++i) {
+    span = OVER_FRAMES != 0u ? uvec4(0u, row_count(p.rows), header.frames.x - 1u, header.frames.y) : header.spans[i];
     uint tiles = (span.y * p.sharing + QUERIES - 1u) / QUERIES;
     found = tile < tiles;
     if (!found) tile -= tiles;
@@ -69,6 +71,9 @@ bool find_queries() {
 
 // Of the group's own queries. Those past the span's end repeat its last.
 uint span_row_of(uint query) { return min(first_query + query, last_query) / p.sharing; }
+
+// The last position that it sees.
+uint position_of(uint query) { return OVER_FRAMES != 0u ? span.z : span.z + span_row_of(query); }
 
 uint head_index_of(uint query) {
   uint head = (p.first_head + gl_WorkGroupID.y) * p.sharing + min(first_query + query, last_query) % p.sharing;
@@ -146,8 +151,8 @@ void main() {
   if (!find_queries()) return;
   load_queries();
 
-  uint last_position = span.z + span_row_of(QUERIES - 1u);
-  uint first_page = first_visible(span.z + span_row_of(0u)) / PAGE_TOKENS;
+  uint last_position = position_of(QUERIES - 1u);
+  uint first_page = first_visible(position_of(0u)) / PAGE_TOKENS;
   uint pages_each = (last_position / PAGE_TOKENS - first_page) / p.splits + 1u;
   first_page += gl_WorkGroupID.z * pages_each;
   uint end_page = min(first_page + pages_each, last_position / PAGE_TOKENS + 1u);
@@ -159,7 +164,7 @@ void main() {
   float totals[QUERIES];  // This thread's position's share.
   vec4 sums[OWN * 2u];
   [[unroll]] for (uint q = 0u; q < QUERIES; ++q) {
-    positions[q] = span.z + span_row_of(q);
+    positions[q] = position_of(q);
     totals[q] = 0.0;
   }
   [[unroll]] for (uint i = 0u; i < OWN * 2u; ++i) sums[i] = vec4(0.0);

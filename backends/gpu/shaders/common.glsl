@@ -21,12 +21,19 @@ const uint NONE = 0xFFFFFFFFu;
 const uint PAGE_TOKENS = 64u;
 
 layout(std140, binding = 0) uniform Header {
-  uvec4 counts;      // Rows, outputs, spans.
+  uvec4 counts;      // Rows, outputs, spans, and rows for frames.
+  uvec4 frames;      // As sfp_frames.
   uvec4 spans[256];  // As sfp_span.
 } header;
 
-// `rows` is a count, or one of two codes for the step's own counts.
-uint row_count(uint rows) { return rows == NONE ? header.counts.x : rows == NONE - 1u ? header.counts.y : rows; }
+const uint PER_TOKEN = NONE;
+const uint PER_OUTPUT = NONE - 1u;
+const uint PER_FRAME = NONE - 2u;
+
+// `rows` is a count, or one of those codes for the step's own counts.
+uint row_count(uint rows) {
+  return rows == PER_TOKEN ? header.counts.x : rows == PER_OUTPUT ? header.counts.y : rows == PER_FRAME ? header.counts.w : rows;
+}
 
 #define GROUP_X (gl_WorkGroupID.x + p.first_group)
 #define THREAD gl_LocalInvocationID.x

@@ -2,6 +2,7 @@
 
 const uint ADD_Y = 1u;
 const uint GATE_BY_Y = 2u;
+const uint GELU = 3u;
 
 // `target` is the matrix's count of outputs, the result's row length, its first column, and where its bias lies.
 void store_product(uvec4 target, uint row, uint column, float value) {
@@ -11,5 +12,6 @@ void store_product(uvec4 target, uint row, uint column, float value) {
   if (target.w != NONE) value += vectors[bias / 4u][bias % 4u];
   if (p.combine == ADD_Y) value += y[at];
   if (p.combine == GATE_BY_Y) value *= silu(y[at]);
+  if (p.combine == GELU) value = gelu(value);
   result[at] = value;
 }

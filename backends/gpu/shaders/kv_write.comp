@@ -15,6 +15,8 @@ layout(push_constant) uniform Parameters {
   uint first_head;
   uint heads;
   uint head_quads;
+  uint rows;
+  uint pages;
 } p;
 
 layout(binding = 1) restrict readonly buffer Tables { uint tables[]; };
@@ -30,7 +32,7 @@ void main() {
   uint octet = index / 4u % octets;
   uint head = index / 4u / octets % p.heads;
   uint row = index / 4u / octets / p.heads;
-  if (row >= header.counts.x) return;
+  if (row >= row_count(p.rows)) return;
 
   uint from = row * p.columns + (p.first_head + head) * p.head_size;
   vec2 keys = vec2(0.0);
@@ -43,7 +45,8 @@ void main() {
     }
   }
 
-  uint slot = tables[row * 2u + 1u];
+  uint slot = p.rows == PER_FRAME ? tables[p.pages + header.frames.y + row / PAGE_TOKENS] * PAGE_TOKENS + row % PAGE_TOKENS
+                                  : tables[row * 3u + 2u];
   uint page = head * p.head_quads + slot / PAGE_TOKENS * 2u * PAGE_TOKENS * octets;
   uint place = slot % PAGE_TOKENS;
   cache[(page + octet * PAGE_TOKENS + place) * 4u + index % 4u] = half_pair(keys.x, keys.y);

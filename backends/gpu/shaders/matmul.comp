@@ -6,6 +6,8 @@
 // Arithmetic bounds the speed.
 #include "common.glsl"
 #include "numbers.glsl"
+
+const uint OUTPUTS = 64u;
 #include "matmul.glsl"
 
 layout(local_size_x = 128) in;
@@ -61,9 +63,9 @@ void multiply() {
 }
 #elif defined(FP16)
 void stage_weights(Slice slice, uint group, uint at) {
-  Sixteen w = group_weights(0u, slice, group);
-  weights[group * 2u * OUTPUTS + at] = to_halves(w.a, w.b);
-  weights[(group * 2u + 1u) * OUTPUTS + at] = to_halves(w.c, w.d);
+  SixteenHalves w = group_halves(0u, slice, group);
+  weights[group * 2u * OUTPUTS + at] = w.first;
+  weights[(group * 2u + 1u) * OUTPUTS + at] = w.second;
 }
 
 // Halves sum a slice's 16 even and 16 odd products, and floats sum the slices.
@@ -108,17 +110,30 @@ void multiply() {
 }
 #endif
 
+const uint SLICE_INPUTS = SLICE_PARTS * TOKENS;
+const uint OWN_INPUTS = (SLICE_INPUTS + 127u) / 128u;
+Slice next_weights;
+uvec4 next_inputs[OWN_INPUTS];
+
+void fetch(uint slice) {
+  next_weights = fetch_for(THREAD % OUTPUTS, slice);
+  [[unroll]] for (uint i = 0u; i < OWN_INPUTS; ++i) {
+    next_inputs[i] = prepared[(row_tile() * p.slices + slice) * SLICE_INPUTS + min(i * 128u + THREAD, SLICE_INPUTS - 1u)];
+  }
+}
+
 void main() {
   if (row_tile() * TOKENS >= row_count(p.rows)) return;
   [[unroll]] for (uint row = 0u; row < ROWS; ++row) sums[row] = vec4(0.0);
 
-  Slice next = fetch_for(THREAD % OUTPUTS, 0u);
+  fetch(0u);
   for (uint slice = 0u; slice < p.slices; ++slice) {
-    stage_weights(next, THREAD / OUTPUTS, THREAD % OUTPUTS);
-    uint from = (row_tile() * p.slices + slice) * SLICE_PARTS * TOKENS;
-    for (uint i = THREAD; i < SLICE_PARTS * TOKENS; i += 128u) inputs[i] = prepared[from + i];
+    stage_weights(next_weights, THREAD / OUTPUTS, THREAD % OUTPUTS);
+    [[unroll]] for (uint i = 0u; i < OWN_INPUTS; ++i) {
+      if (i * 128u + THREAD < SLICE_INPUTS) inputs[i * 128u + THREAD] = next_inputs[i];
+    }
     barrier();
-    next = fetch_for(THREAD % OUTPUTS, slice + 1u);
+    fetch(min(slice + 1u, p.slices - 1u));
     multiply();
     barrier();
   }

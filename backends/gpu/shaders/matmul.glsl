@@ -1,7 +1,6 @@
-// What the tiled multiplies share. A group takes 64 outputs of TOKENS rows, a slice of 32 columns at a time.
+// What the tiled multiplies share. A group takes OUTPUTS outputs, which the includer declares, of TOKENS rows.
 
 layout(constant_id = 3) const uint TOKENS = 64u;
-const uint OUTPUTS = 64u;
 
 layout(push_constant) uniform Parameters {
   uint first_group;
@@ -31,10 +30,9 @@ uint matrix_word(uint matrix, uint at) { return quads[at / 4u][at % 4u]; }
 uint row_tile() { return GROUP_X % p.row_tiles; }
 uint first_output() { return GROUP_X / p.row_tiles * OUTPUTS; }
 
-// Past the matrix's edges it gives the last output or slice again.
+// Past the last output it gives that one again.
 Slice fetch_for(uint local_output, uint slice) {
   uint row = min(first_output() + local_output, p.target.x - 1u);
-  slice = min(slice, p.slices - 1u);
   return fetch_slice(0u, row / TILE_ROWS * p.tile_quads, row % TILE_ROWS, slice / 2u, slice % 2u);
 }
 

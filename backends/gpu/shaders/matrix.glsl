@@ -27,21 +27,29 @@ const uint RECORD = SCALES_AT + (SCALING < SCALE                      ? 0u
 // 32 weights of one row, as two groups of 16: scales[group] * (code - ZERO) - offset.
 struct Slice {
   uvec4 first;
-  uvec4 second;  // Of 8-bit codes.
+  uvec4 second;  // From 8 bits on.
+  uvec4 third;   // From 16 bits on.
+  uvec4 fourth;
   uvec2 high;
   vec2 scales;
   float offset;
-  uint at;  // Floats are read only when they are used.
+  uint at;  // Floats of 32 bits are read only when they are used.
 };
+
+const Slice NO_SLICE = Slice(uvec4(0u), uvec4(0u), uvec4(0u), uvec4(0u), uvec2(0u), vec2(0.0), 0.0, 0u);
 
 // Slice `side`, 0 or 1, of a run of 64 columns. `tile` is where the row's tile starts, and `lane` its place in that.
 Slice fetch_slice(uint matrix, uint tile, uint lane, uint run, uint side) {
   uint record = tile + run / RUNS * RECORD;
   uint place = run % RUNS;
-  Slice slice = Slice(uvec4(0u), uvec4(0u), uvec2(0u), vec2(0.0), 0.0,
-                      record + (place * 2u + side) * PARTS * TILE_ROWS + lane);
-  if (CODE_BITS <= 8u) slice.first = matrix_quad(matrix, slice.at);
-  if (CODE_BITS == 8u) slice.second = matrix_quad(matrix, slice.at + TILE_ROWS);
+  Slice slice = NO_SLICE;
+  slice.at = record + (place * 2u + side) * PARTS * TILE_ROWS + lane;
+  if (CODE_BITS <= 16u) slice.first = matrix_quad(matrix, slice.at);
+  if (CODE_BITS == 8u || CODE_BITS == 16u) slice.second = matrix_quad(matrix, slice.at + TILE_ROWS);
+  if (CODE_BITS == 16u) {
+    slice.third = matrix_quad(matrix, slice.at + 2u * TILE_ROWS);
+    slice.fourth = matrix_quad(matrix, slice.at + 3u * TILE_ROWS);
+  }
   if (CODE_BITS == 5u) {
     slice.high.x = matrix_word(matrix, (record + HIGH_AT) * 4u + (place * TILE_ROWS + lane) * 2u + side);
   }
@@ -100,15 +108,15 @@ struct Sixteen {
 };
 
 Sixteen group_weights(uint matrix, Slice slice, uint group) {
-  uint at = slice.at + group * (PARTS / 2u) * TILE_ROWS;
   if (CODE_BITS == 32u) {
+    uint at = slice.at + group * 4u * TILE_ROWS;
     return Sixteen(uintBitsToFloat(matrix_quad(matrix, at)), uintBitsToFloat(matrix_quad(matrix, at + TILE_ROWS)),
                    uintBitsToFloat(matrix_quad(matrix, at + 2u * TILE_ROWS)),
                    uintBitsToFloat(matrix_quad(matrix, at + 3u * TILE_ROWS)));
   }
   if (CODE_BITS == 16u) {
-    uvec4 first = matrix_quad(matrix, at);
-    uvec4 second = matrix_quad(matrix, at + TILE_ROWS);
+    uvec4 first = group == 0u ? slice.first : slice.third;
+    uvec4 second = group == 0u ? slice.second : slice.fourth;
     return Sixteen(from_short_floats(first.xy), from_short_floats(first.zw), from_short_floats(second.xy),
                    from_short_floats(second.zw));
   }
@@ -118,3 +126,17 @@ Sixteen group_weights(uint matrix, Slice slice, uint group) {
   return Sixteen(from_bytes(codes.x) * scale - shift, from_bytes(codes.y) * scale - shift,
                  from_bytes(codes.z) * scale - shift, from_bytes(codes.w) * scale - shift);
 }
+
+#ifdef FP16
+struct SixteenHalves {
+  uvec4 first, second;
+};
+
+SixteenHalves group_halves(uint matrix, Slice slice, uint group) {
+  if (CODE_BITS == 16u && SCALING == IEEE) {
+    return SixteenHalves(group == 0u ? slice.first : slice.third, group == 0u ? slice.second : slice.fourth);
+  }
+  Sixteen w = group_weights(matrix, slice, group);
+  return SixteenHalves(to_halves(w.a, w.b), to_halves(w.c, w.d));
+}
+#endif

@@ -4,7 +4,8 @@
 // A group takes a tile of 16 matrix rows. Neighbouring threads hold neighbouring rows, so they read consecutive quads
 // of weights and the same activations, which come from shared memory. The rest of the threads split the columns. Each
 // weight byte is read once, and memory bandwidth bounds the speed: a 4-bit weight costs one instruction with integer
-// dot products, and four without.
+// dot products, and four without. A thread asks for all its weights of a chunk before it stages the chunk's
+// activations, so that it waits for memory once.
 #include "common.glsl"
 #include "numbers.glsl"
 
@@ -13,6 +14,10 @@ layout(constant_id = 4) const uint WHOLE_QUADS = 1u;
 layout(constant_id = 5) const uint MATRICES = 1u;  // Whose tiles follow each other along the grid.
 layout(constant_id = 6) const uint GATED = 0u;     // Matrix 0 gates matrix 1 instead.
 layout(local_size_x_id = 7) in;
+layout(constant_id = 8) const uint OWN_RUNS = 1u;  // Of each chunk.
+
+const uint SPLITS = THREADS / 16u;
+const uint CHUNK_RUNS = SPLITS * OWN_RUNS;
 
 layout(push_constant) uniform Parameters {
   uint first_group;
@@ -36,7 +41,7 @@ layout(binding = 5) restrict readonly buffer Matrix1 { uvec4 matrix1[]; };
 layout(binding = 6) restrict readonly buffer Matrix2 { uvec4 matrix2[]; };
 layout(binding = 7) restrict writeonly buffer Result { float result[]; };
 
-// `matrix` is a literal wherever these are inlined.
+// But for floats of 32 bits, `matrix` is a literal wherever these are inlined.
 uvec4 matrix_quad(uint matrix, uint at) {
   if (matrix == 0u) return matrix0[at];
   if (matrix == 1u) return matrix1[at];
@@ -55,7 +60,6 @@ uint matrix_word(uint matrix, uint at) {
 #include "reduce.glsl"
 
 #ifdef INTEGER_DOT
-const uint CHUNK_RUNS = 64u;
 shared uvec4 staged[CHUNK_RUNS * 4u];
 shared vec2 staged_scales[CHUNK_RUNS * 4u];  // Of each group of 16: its scale, and the sum of its values.
 
@@ -81,7 +85,6 @@ float group_product(uint matrix, Slice slice, uint group, uint at) {
   return group_scale(slice, group) * (codes * scales.x - float(ZERO) * scales.y) - slice.offset * scales.y;
 }
 #else
-const uint CHUNK_RUNS = 32u;
 shared vec4 staged[CHUNK_RUNS * 16u];
 
 void stage(uint row, uint first_run, uint runs, inout float squares) {
@@ -101,19 +104,27 @@ float slice_product(uint matrix, Slice slice, uint at) {
   return group_product(matrix, slice, 0u, at) + group_product(matrix, slice, 1u, at + 1u);
 }
 
+Slice slices[OWN_RUNS * 2u];
+Slice up_slices[OWN_RUNS * 2u];  // Of matrix 1, when gated.
+
+uint own_run(uint slice) { return THREAD / TILE_ROWS + slice / 2u * SPLITS; }
+
+// Past the chunk's end it reads the last run again, which costs less than a branch between the loads.
+void fetch_chunk(uint matrix, uint tile, uint first_run, uint runs) {
+  [[unroll]] for (uint i = 0u; i < OWN_RUNS * 2u; ++i) {
+    uint run = first_run + min(own_run(i), runs - 1u);
+    slices[i] = fetch_slice(matrix, tile, THREAD % TILE_ROWS, run, i % 2u);
+    if (GATED != 0u) up_slices[i] = fetch_slice(1u, tile, THREAD % TILE_ROWS, run, i % 2u);
+  }
+}
+
 // This thread's share of a chunk: of `matrix` in x and, when gated, of matrix 1 in y.
-vec2 chunk_product(uint matrix, uint tile, uint first_run, uint runs) {
-  uint lane = THREAD % TILE_ROWS;
+vec2 chunk_product(uint matrix, uint runs) {
   vec2 sums = vec2(0.0);
-  for (uint run = THREAD / TILE_ROWS; run < runs; run += THREADS / TILE_ROWS) {
-    Slice left = fetch_slice(matrix, tile, lane, first_run + run, 0u);
-    Slice right = fetch_slice(matrix, tile, lane, first_run + run, 1u);
-    if (GATED != 0u) {
-      Slice up_left = fetch_slice(1u, tile, lane, first_run + run, 0u);
-      Slice up_right = fetch_slice(1u, tile, lane, first_run + run, 1u);
-      sums.y += slice_product(1u, up_left, run * 4u) + slice_product(1u, up_right, run * 4u + 2u);
-    }
-    sums.x += slice_product(matrix, left, run * 4u) + slice_product(matrix, right, run * 4u + 2u);
+  [[unroll]] for (uint i = 0u; i < OWN_RUNS * 2u; ++i) {
+    uint at = min(own_run(i), runs - 1u) * 4u + i % 2u * 2u;
+    vec2 products = vec2(slice_product(matrix, slices[i], at), GATED != 0u ? slice_product(1u, up_slices[i], at) : 0.0);
+    sums += own_run(i) < runs ? products : vec2(0.0);
   }
   return sums;
 }
@@ -135,16 +146,17 @@ void main() {
   vec2 sums = vec2(0.0);
   for (uint first_run = 0u; first_run < p.runs; first_run += CHUNK_RUNS) {
     uint runs = min(CHUNK_RUNS, p.runs - first_run);
+    if (MATRICES > 2u && matrix == 2u) {
+      fetch_chunk(2u, tile * p.tile_quads, first_run, runs);
+    } else if (MATRICES > 1u && matrix == 1u) {
+      fetch_chunk(1u, tile * p.tile_quads, first_run, runs);
+    } else {
+      fetch_chunk(0u, tile * p.tile_quads, first_run, runs);
+    }
     if (first_run != 0u) barrier();
     stage(row, first_run, runs, squares);
     barrier();
-    if (MATRICES > 2u && matrix == 2u) {
-      sums += chunk_product(2u, tile * p.tile_quads, first_run, runs);
-    } else if (MATRICES > 1u && matrix == 1u) {
-      sums += chunk_product(1u, tile * p.tile_quads, first_run, runs);
-    } else {
-      sums += chunk_product(0u, tile * p.tile_quads, first_run, runs);
-    }
+    sums += chunk_product(matrix, runs);
   }
 
   shares[THREAD] = sums;

@@ -9,6 +9,7 @@ layout(push_constant) uniform Parameters {
   uint heads;
   uint head_size;
   uint splits;
+  uint rows;
 } p;
 
 layout(binding = 1) restrict readonly buffer Shares { float shares[]; };
@@ -17,7 +18,7 @@ layout(binding = 2) restrict writeonly buffer Result { float result[]; };
 shared vec2 peaks_and_totals[64];
 
 void main() {
-  if (GROUP_X >= header.counts.x * p.heads) return;
+  if (GROUP_X >= row_count(p.rows) * p.heads) return;
   uint stride = p.head_size + 2u;
   uint first = GROUP_X * p.splits * stride;
   if (THREAD < p.splits) {

@@ -22,6 +22,27 @@ float sigmoid(float x) {
 
 float silu(float x) { return x * sigmoid(x); }
 
+// A NaN goes through these, which `min`, `max` and `isnan` do not promise.
+bool is_nan(float value) { return (floatBitsToUint(value) & 0x7FFFFFFFu) > 0x7F800000u; }
+
+float least(float a, float b) { return is_nan(a) ? a : is_nan(b) ? b : min(a, b); }
+float greatest(float a, float b) { return is_nan(a) ? a : is_nan(b) ? b : max(a, b); }
+
+// As on the CPU: max(x, 0) - |x| Q(|x|), with the normal distribution's tail Q from a fitted polynomial.
+float gelu(float value) {
+  float size = min(abs(value), 13.0);
+  float t = 3.0 / (size + 3.0);
+  float tail = 0.132701769 + t * -0.0234533157;
+  tail = -0.277174741 + t * tail;
+  tail = 0.225085765 + t * tail;
+  tail = -0.0571765713 + t * tail;
+  tail = 0.121354245 + t * tail;
+  tail = 0.112095773 + t * tail;
+  tail = 0.133614168 + t * tail;
+  tail = 0.132952929 + t * tail;
+  return greatest(value, 0.0) - (size < 13.0 ? size * t * tail * exact_exp(-0.5 * size * size) : 0.0);
+}
+
 // To the nearest, and ties to even. `packHalf2x16` truncates on some GPUs.
 uint half_bits(float value) {
   uint bits = floatBitsToUint(value);

@@ -1,24 +1,4 @@
-// The post-ops of plugin.h. A NaN goes through each, which `min`, `max` and `isnan` do not promise.
-
-bool is_nan(float value) { return (floatBitsToUint(value) & 0x7FFFFFFFu) > 0x7F800000u; }
-
-float least(float a, float b) { return is_nan(a) ? a : is_nan(b) ? b : min(a, b); }
-float greatest(float a, float b) { return is_nan(a) ? a : is_nan(b) ? b : max(a, b); }
-
-// As on the CPU: max(x, 0) - |x| Q(|x|), with the normal distribution's tail Q from a fitted polynomial.
-float gelu(float value) {
-  float size = min(abs(value), 13.0);
-  float t = 3.0 / (size + 3.0);
-  float tail = 0.132701769 + t * -0.0234533157;
-  tail = -0.277174741 + t * tail;
-  tail = 0.225085765 + t * tail;
-  tail = -0.0571765713 + t * tail;
-  tail = 0.121354245 + t * tail;
-  tail = 0.112095773 + t * tail;
-  tail = 0.133614168 + t * tail;
-  tail = 0.132952929 + t * tail;
-  return greatest(value, 0.0) - (size < 13.0 ? size * t * tail * exact_exp(-0.5 * size * size) : 0.0);
-}
+// The post-ops of plugin.h. A NaN goes through each.
 
 // The built-in one loses its digits near 0, where this takes the Taylor series, and overflows on some GPUs.
 float exact_tanh(float value) {

@@ -18,7 +18,7 @@
 namespace surefoot::worker {
 
 // Raise it with any change to the messages.
-inline constexpr uint32_t kProtocol = 1;
+inline constexpr uint32_t kProtocol = 2;
 
 enum class Call : uint32_t {
   kList,

@@ -93,6 +93,7 @@ class Server {
 
   void run(sfp_id program, Reader& request) {
     Batch batch{.timed = request.value<bool>()};
+    batch.frames = request.value<sfp_frames>();
     batch.tokens = request.vector<int32_t>();
     batch.spans = request.vector<sfp_span>();
     batch.pages = request.vector<uint32_t>();

@@ -115,7 +115,7 @@ class RemoteDevice final : public Device {
   }
 
   void run(sfp_id program, const Batch& batch) override {
-    Channel& channel = begin(Call::kRun, "running a step", program, batch.timed);
+    Channel& channel = begin(Call::kRun, "running a step", program, batch.timed, batch.frames);
     channel.put_array(std::span(batch.tokens));
     channel.put_array(std::span(batch.spans));
     channel.put_array(std::span(batch.pages));

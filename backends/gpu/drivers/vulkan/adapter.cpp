@@ -85,7 +85,7 @@ struct Survey {
     });
     const auto worth = [](const VkQueueFamilyProperties& family) {
       if ((family.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) return 0;
-      return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0 ? 1 : 2;
+      return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0 ? int(knob("K_GFX", 1)) : 2;
     };
     const auto best = std::ranges::max_element(families, {}, worth);
     if (best == families.end() || worth(*best) == 0) return false;
@@ -201,7 +201,8 @@ struct Survey {
         .binding_bytes = stated.maxStorageBufferRange,
         .buffer_bytes = largest.maxMemoryAllocationSize,
         .groups_along_x = stated.maxComputeWorkGroupCount[0],
-        .group_threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0])};
+        .group_threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0]),
+        .shared_bytes = stated.maxComputeSharedMemorySize};
     if (has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
       const auto buffers =
           query<VkPhysicalDeviceMaintenance4Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);

@@ -1,9 +1,9 @@
-#include "text/spelling.h"
+#include "checkpoint/spelling.h"
 
 #include <array>
 
 #include "base/formatted.h"
-#include "text/unicode.h"
+#include "base/unicode.h"
 
 namespace surefoot {
 namespace {

@@ -1,0 +1,166 @@
+// `surefoot transcribe`: recordings to text or subtitles. One that fails does not stop the others.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/loading.h"
+#include "cli/output.h"
+#include "cli/profile.h"
+#include "cli/terminal.h"
+#include "cli/transcript.h"
+
+namespace surefoot::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct FileFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+std::string format_of(const Arguments& arguments) {
+  std::string format = arguments.transcribe.format.value_or(arguments.json ? "json" : "txt");
+  if (arguments.json && format != "json") throw UsageError(fmt::format("--json and --format {} differ; give one", format));
+  return format;
+}
+
+// One for each recording, or none for standard output. The folder is made now, so that no work is done in vain.
+std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, const std::string& format) {
+  std::vector<fs::path> paths;
+  if (!request.output_folder) return paths;
+  std::map<fs::path, std::string> sources;
+  for (const std::string& file : request.files) {
+    const fs::path name = file == "-" ? fs::path("stdin") : fs::path(file).filename();
+    paths.push_back(fs::path(*request.output_folder) / fs::path(name).replace_extension(format));
+    if (const auto [other, is_new] = sources.emplace(paths.back(), file); !is_new) {
+      throw UsageError(fmt::format("{} and {} would both be written to {}", other->second, file, paths.back().string()));
+    }
+    if (std::error_code absent; equivalent(paths.back(), file, absent)) {
+      throw UsageError(fmt::format("the transcript of {} would be written over it", file));
+    }
+  }
+  if (std::error_code error; !create_directories(fs::path(*request.output_folder), error) && error) {
+    throw std::runtime_error(fmt::format("cannot make the folder {}: {}", *request.output_folder, error.message()));
+  }
+  return paths;
+}
+
+// It grows as PATH.part, which keeps what is done if the program is stopped, and replaces PATH only once it is whole.
+class OutputFile {
+ public:
+  explicit OutputFile(const fs::path& path) : path_(path), part_(path.string() + ".part"), stream_(part_, std::ios::binary) {
+    require_written();
+  }
+
+  ~OutputFile() {
+    if (std::error_code absent; file_size(part_, absent) == 0) remove(part_, absent);
+  }
+
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void write(std::string_view text) {
+    stream_ << text << std::flush;
+    require_written();
+  }
+
+  void finish() {
+    stream_.close();
+    require_written();
+    std::error_code error;
+    rename(part_, path_, error);
+    if (error) throw FileFailure(fmt::format("cannot write {}: {}", path_.string(), error.message()));
+  }
+
+ private:
+  void require_written() const {
+    if (!stream_) throw FileFailure(fmt::format("cannot write {}: {}", part_.string(), std::strerror(errno)));
+  }
+
+  fs::path path_;
+  fs::path part_;
+  std::ofstream stream_;
+};
+
+void explain(const std::string& file, const sf_transcriber_info& info) {
+  const std::string language =
+      info.language != nullptr ? fmt::format("{} ({:.0f}%)", info.language, 100 * info.language_probability) : "unknown";
+  tell(fmt::format("{}: {:.1f} s, language {}, {}, {:.2f} s in the encoder and {:.2f} s in the decoder", file,
+                   info.audio_seconds, language, count_text(info.windows, "window"), info.encoder_seconds,
+                   info.decoder_seconds));
+}
+
+// The log is a copy, with the events of loading.
+void transcribe_file(const Arguments& arguments, const Model& model, EventLog log, const std::string& file,
+                     const std::function<void(std::string_view)>& write) {
+  Transcript transcript(format_of(arguments), write);
+  ProgressBar bar(ProgressBar::Unit::kMilliseconds);
+  // The library would go on to the end with its callbacks muted.
+  Cancel cancel;
+  TranscriberOptions options = arguments.transcribe.options;
+  options.cancel = &cancel;
+  options.on_segment = [&](const Segment& segment) {
+    cancel.raise();
+    transcript.add(segment);
+    cancel.reset();
+  };
+  options.on_progress = [&](uint64_t done, uint64_t total) { bar.update(file, done, total); };
+  options.on_event = log.callback();
+
+  Transcriber transcriber(model, options);
+  transcriber.push_file(file == "-" ? "/dev/stdin" : file);
+  transcriber.flush();
+  transcript.finish(file, transcriber.info(), log.events());
+  if (arguments.verbose) explain(file, transcriber.info());
+}
+
+}  // namespace
+
+int run_transcribe(const Arguments& arguments) {
+  const std::vector<std::string>& files = arguments.transcribe.files;
+  const std::string format = format_of(arguments);
+  if (std::ranges::count(files, "-") > (is_terminal(stdin) ? 0 : 1)) {
+    throw UsageError("- stands for audio that is piped to standard input, and can be given once");
+  }
+  check_utf8(arguments.transcribe.options.prompt.value_or(""), "the prompt");
+  const std::vector<fs::path> destinations = destinations_of(arguments.transcribe, format);
+  EventLog log(arguments.verbose);
+  const LoadedModel loaded = load_model(arguments, log);
+  // Options that do not suit the model are no fault of any one file.
+  static_cast<void>(Transcriber(loaded.model, arguments.transcribe.options));
+
+  int status = 0;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto report = [&](const std::exception& failure) {
+      tell_error(failure.what());
+      if (format == "json" && destinations.empty() && files.size() > 1) print(json_failure(files[i], failure.what()));
+      status = 1;
+    };
+    try {
+      if (destinations.empty()) {
+        if (files.size() > 1 && format != "json") print(fmt::format("{}==> {} <==\n", i > 0 ? "\n" : "", files[i]));
+        transcribe_file(arguments, loaded.model, log, files[i], print);
+      } else {
+        OutputFile output(destinations[i]);
+        transcribe_file(arguments, loaded.model, log, files[i], [&](std::string_view text) { output.write(text); });
+        output.finish();
+      }
+    } catch (const Error& error) {
+      report(error);
+    } catch (const FileFailure& failure) {
+      report(failure);
+    }
+  }
+  report_profile(arguments, loaded.model);
+  return status;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,113 @@
+#include "cli/transcript.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace surefoot::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kVttHeader = "WEBVTT\n\n";
+
+// With no line break, which would end a cue, and no blanks around it.
+std::string on_one_line(std::string text) {
+  for (char& letter : text) letter = static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  text.erase(0, text.find_first_not_of(' '));
+  return text.erase(text.find_last_not_of(' ') + 1);
+}
+
+std::string replaced(std::string text, std::string_view old, std::string_view fresh) {
+  for (size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + fresh.size())) {
+    text.replace(at, old.size(), fresh);
+  }
+  return text;
+}
+
+std::string clock_text(double seconds, char point) {
+  const int64_t time = std::llround(seconds * 1000);
+  return fmt::format("{:02}:{:02}:{:02}{}{:03}", time / 3'600'000, time / 60'000 % 60, time / 1000 % 60, point, time % 1000);
+}
+
+// WebVTT wants a cue's inner times to rise, and to lie strictly within it.
+std::string vtt_text(const Segment& segment) {
+  const auto escaped = [](const std::string& text) {
+    return replaced(replaced(replaced(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+  };
+  if (segment.words.empty()) return on_one_line(escaped(segment.text));
+  std::string text;
+  double latest = segment.start;
+  for (const Word& word : segment.words) {
+    if (!text.empty() && word.start > latest && word.start < segment.end) {
+      text += fmt::format("<{}>", clock_text(latest = word.start, '.'));
+    }
+    text += escaped(word.text);
+  }
+  return on_one_line(text);
+}
+
+double rounded(double value) { return std::round(value * 1e4) / 1e4; }
+
+Json json_of(const Segment& segment) {
+  Json entry = {{"start", segment.start},
+                {"end", segment.end},
+                {"text", on_one_line(segment.text)},
+                {"mean_log_probability", rounded(segment.mean_log_probability)},
+                {"no_speech_probability", rounded(segment.no_speech_probability)},
+                {"temperature", rounded(segment.temperature)}};
+  for (const Word& word : segment.words) {
+    entry["words"].push_back(
+        {{"start", word.start}, {"end", word.end}, {"text", on_one_line(word.text)}, {"probability", rounded(word.probability)}});
+  }
+  return entry;
+}
+
+std::string line_of(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+}  // namespace
+
+void Transcript::add(const Segment& segment) {
+  ++count_;
+  if (format_ == "json") {
+    held_.push_back(segment);
+  } else if (format_ == "srt") {
+    write_(fmt::format("{}\n{} --> {}\n{}\n\n", count_, clock_text(segment.start, ','), clock_text(segment.end, ','),
+                       replaced(on_one_line(segment.text), "-->", "-- >")));
+  } else if (format_ == "vtt") {
+    write_(fmt::format("{}{} --> {}\n{}\n\n", count_ == 1 ? kVttHeader : "", clock_text(segment.start, '.'),
+                       clock_text(segment.end, '.'), vtt_text(segment)));
+  } else {
+    write_(on_one_line(segment.text) + '\n');
+  }
+}
+
+void Transcript::finish(const std::string& file, const sf_transcriber_info& info, const std::vector<Event>& events) {
+  if (format_ == "vtt" && count_ == 0) write_(kVttHeader);
+  if (format_ != "json") return;
+  std::string text;
+  for (const Segment& segment : held_) text += segment.text;
+  Json object = {{"file", file},
+                 {"text", on_one_line(text)},
+                 {"language", info.language != nullptr ? Json(info.language) : Json()},
+                 {"language_probability", info.language != nullptr ? Json(rounded(info.language_probability)) : Json()},
+                 {"duration", info.audio_seconds},
+                 {"segments", Json::array()},
+                 {"device", info.device},
+                 {"events", Json::array()},
+                 {"windows", info.windows},
+                 {"encoder_seconds", info.encoder_seconds},
+                 {"decoder_seconds", info.decoder_seconds}};
+  for (const Segment& segment : held_) object["segments"].push_back(json_of(segment));
+  for (const Event& event : events) {
+    object["events"].push_back({{"kind", event.kind}, {"code", event.code}, {"device", event.device}, {"reason", event.reason}});
+  }
+  write_(line_of(object));
+}
+
+std::string json_failure(const std::string& file, const std::string& message) {
+  return line_of({{"file", file}, {"error", message}});
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,31 @@
+// A recording's segments as text, subtitles or JSON, written as they come wherever the format allows.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <surefoot/speech.hpp>
+#include <vector>
+
+namespace surefoot::cli {
+
+class Transcript {
+ public:
+  // `format` is "txt", "srt", "vtt" or "json".
+  Transcript(std::string format, std::function<void(std::string_view)> write)
+      : format_(std::move(format)), write_(std::move(write)) {}
+
+  void add(const Segment& segment);
+  void finish(const std::string& file, const sf_transcriber_info& info, const std::vector<Event>& events);
+
+ private:
+  std::string format_;
+  std::function<void(std::string_view)> write_;
+  size_t count_ = 0;
+  std::vector<Segment> held_;  // For JSON.
+};
+
+// What JSON has in place of a transcript that failed.
+std::string json_failure(const std::string& file, const std::string& message);
+
+}  // namespace surefoot::cli

@@ -1,0 +1,32 @@
+// Where a window may hold speech.
+//
+// Whisper invents words for silence and for steady noise, often with confidence. Speech rises and falls within a
+// second or so, in some range of pitch; silence, hiss, rumble and hum do not, however loud they are.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "audio/log_mel.h"
+
+namespace surefoot {
+
+class Activity {
+ public:
+  struct Stretch {
+    size_t first;
+    size_t end;
+  };
+
+  // Of the first `hops` of a spectrogram that has not been normalised.
+  Activity(const Spectrogram& spectrogram, size_t hops);
+
+  // From the first to the last active hop among some, if there are enough of them for a syllable.
+  [[nodiscard]] std::optional<Stretch> within(size_t first, size_t end) const;
+
+ private:
+  std::vector<bool> active_;
+};
+
+}  // namespace surefoot

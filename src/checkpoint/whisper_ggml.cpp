@@ -1,0 +1,177 @@
+#include "checkpoint/whisper_ggml.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/file.h"
+#include "checkpoint/bad_file.h"
+#include "checkpoint/gguf_formats.h"
+#include "checkpoint/settings.h"
+#include "checkpoint/spelling.h"
+#include "checkpoint/vocabulary_builder.h"
+#include "checkpoint/whisper_config.h"
+
+namespace surefoot {
+namespace {
+
+constexpr std::string_view kGgmlMagic = "lmgg";
+
+class GgmlReader {
+ public:
+  GgmlReader(std::span<const std::byte> contents, const std::filesystem::path& path)
+      : contents_(as_text(contents)), path_(path) {}
+
+  WhisperGgml read() && {
+    take(kGgmlMagic.size());
+    read_counts();
+    // The filters follow from their number, and are worked out again.
+    const uint64_t filters = count("the number of mel filters", kMaxMels);
+    take(filters * count("the length of a mel filter", kMaxWidth) * sizeof(float));
+    read_vocabulary();
+    model_.file = {path_, contents_.size()};
+    while (at_ < contents_.size()) read_tensor();
+    return std::move(model_);
+  }
+
+ private:
+  std::string_view take(uint64_t bytes) {
+    if (bytes > contents_.size() - at_) refuse_cut(path_, at_ + bytes, contents_.size());
+    return contents_.substr(std::exchange(at_, at_ + bytes), bytes);
+  }
+
+  uint32_t word() {
+    uint32_t value = 0;
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+
+  uint32_t count(std::string_view what, uint64_t limit) {
+    const uint32_t value = word();
+    if (value == 0 || value > limit) {
+      refuse(SF_ERROR_CORRUPT, path_, "the file is damaged at byte {}: {} is {}", at_ - sizeof value, what, value);
+    }
+    return value;
+  }
+
+  void read_counts() {
+    DecoderConfig& decoder = model_.decoder;
+    SpeechConfig& speech = model_.speech;
+    decoder.vocabulary = word();
+    if (word() != SpeechConfig::kFrames) refuse_lookalike(contents_, path_);
+    if (decoder.vocabulary > kMaxVocabularyTokens) check_token_count(decoder.vocabulary, path_);
+    const uint32_t width = count("the encoder's width", kMaxWidth / 4);
+    const uint32_t heads = count("the encoder's number of heads", kMaxHeads);
+    speech.layers = count("the encoder's number of layers", kMaxLayers);
+    decoder.context = count("the context length", kMaxContext);
+    decoder.width = word();
+    decoder.heads = word();
+    decoder.layers = count("the decoder's number of layers", kMaxLayers);
+    speech.mels = count("the number of mel bands", kMaxMels);
+    if (decoder.width != width || decoder.heads != heads) {
+      refuse(SF_ERROR_UNSUPPORTED, path_, "the encoder and the decoder differ in width or in their number of heads");
+    }
+    // The thousands are the version of the block formats, which changed twice in 2023.
+    if (const uint32_t type = word(); type % 1000 > 1 && type / 1000 != 2) {
+      refuse(SF_ERROR_UNSUPPORTED, path_, "its weights are in version {} of ggml's block formats, not 2; download it again",
+             type / 1000);
+    }
+    decoder.feed_forward = speech.feed_forward = 4 * width;
+
+    // The special tokens are not stored. They end the vocabulary, and large-v3 has one more language.
+    constexpr uint32_t kLargeV3Vocabulary = 51866;
+    speech.tokens.languages = decoder.vocabulary == kLargeV3Vocabulary ? 100 : 99;
+    speech.tokens.end =
+        static_cast<Token>(decoder.vocabulary) - SpeechTokens::kTimestamps - speech.tokens.first_timestamp();
+    complete_whisper_config(decoder, speech, path_);
+  }
+
+  void read_vocabulary() {
+    const SpeechTokens& special = model_.speech.tokens;
+    std::vector<std::string> pieces(count("the number of tokens", model_.decoder.vocabulary));
+    for (std::string& piece : pieces) {
+      const std::string_view bytes = take(word());
+      check_piece(bytes, path_);
+      append_spelled(Alphabet::kBytes, bytes, piece);
+    }
+    pieces.resize(special.end);
+    pieces.insert(pieces.end(), {"<|endoftext|>", "<|startoftranscript|>"});
+    for (const Language& language : whisper_languages().first(special.languages)) {
+      pieces.push_back(formatted("<|{}|>", language.code));
+    }
+    pieces.insert(pieces.end(), {"<|translate|>", "<|transcribe|>", "<|startoflm|>", "<|startofprev|>", "<|nospeech|>",
+                                 "<|notimestamps|>"});
+    for (Token i = 0; i < SpeechTokens::kTimestamps; ++i) pieces.push_back(formatted("<|{}.{:02}|>", i / 50, i % 50 * 2));
+
+    VocabularyBuilder builder(std::move(pieces), path_);
+    Vocabulary& vocabulary = builder.vocabulary();
+    vocabulary.alphabet = Alphabet::kBytes;
+    vocabulary.word_patterns = {{std::string(kGpt2Words)}};
+    vocabulary.bos = special.start();
+    vocabulary.add_bos = true;
+    vocabulary.eos = special.end;
+    for (Token token = special.end; token < std::ssize(vocabulary.pieces); ++token) builder.added(token).special = true;
+    for (Token token = 0; token < special.end; ++token) add_merges_into(token, builder);
+    model_.vocabulary = std::move(builder).finish();
+  }
+
+  // Nor are the merges. Any two tokens that spell a third merge into it, and the lowest id goes first.
+  void add_merges_into(Token token, VocabularyBuilder& builder) const {
+    std::vector<Merge>& merges = builder.vocabulary().merges;
+    const std::string_view piece = builder.vocabulary().pieces[token];
+    for (size_t cut = 1; cut < piece.size(); ++cut) {
+      const std::optional<Token> left = builder.find(piece.substr(0, cut));
+      const std::optional<Token> right = left ? builder.find(piece.substr(cut)) : std::nullopt;
+      if (left && right) merges.push_back({*left, *right, token, static_cast<uint32_t>(token)});
+    }
+    check_merge_count(merges.size(), path_);
+  }
+
+  void read_tensor() {
+    StoredTensor tensor;
+    tensor.shape.resize(count("a tensor's number of dimensions", 4));
+    const uint32_t name_bytes = count("the length of a tensor's name", kMaxNameBytes);
+    const uint32_t type = word();
+    for (uint64_t& length : tensor.shape) length = count("a tensor's length", UINT32_MAX / 2);
+    std::ranges::reverse(tensor.shape);
+    tensor.name = take(name_bytes);
+
+    const std::optional<GgufFormat> format = gguf_format(type);
+    if (!format || tensor.shape.back() % format->block_weights != 0) {
+      refuse(SF_ERROR_CORRUPT, path_, "the file is damaged: tensor {} cannot be of type {}", in_quotes(tensor.name), type);
+    }
+    tensor.format = format_numbered(type);
+    tensor.format_name = format->name;
+    tensor.weights = count_weights(tensor.shape, tensor.name, path_);
+    tensor.offset = at_;
+    tensor.bytes = take(tensor.weights / format->block_weights * format->block_bytes).size();
+    if (model_.file.tensors.size() == kMaxTensors) {
+      refuse(SF_ERROR_LIMIT, path_, "the model has more than the limit of {} tensors", kMaxTensors);
+    }
+    model_.file.tensors.push_back(std::move(tensor));
+  }
+
+  std::string_view contents_;
+  const std::filesystem::path& path_;
+  uint64_t at_ = 0;
+  WhisperGgml model_;
+};
+
+}  // namespace
+
+bool is_ggml(const std::filesystem::path& path) {
+  const File file(path);
+  std::array<std::byte, kGgmlMagic.size()> start{};
+  if (file.size() >= start.size()) file.read(0, start);
+  return as_text(start) == kGgmlMagic;
+}
+
+WhisperGgml parse_whisper_ggml(std::span<const std::byte> contents, const std::filesystem::path& path) {
+  return GgmlReader(contents, path).read();
+}
+
+WhisperGgml open_whisper_ggml(const std::filesystem::path& path) {
+  return parse_whisper_ggml(MappedFile(path).bytes(), path);
+}
+
+}  // namespace surefoot
