@@ -7,7 +7,7 @@ target_link_libraries(surefoot_cpu_engine PUBLIC surefoot_backend_common)
 # The module surefoot-cpu-NAME, from the kernels over isa/ISA.h, which takes its intrinsics from INTRINSICS.
 function(surefoot_cpu_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "ISA;INTRINSICS" "OPTIONS")
-  set(sources attention.cpp matrices.cpp rows.cpp runs.cpp)
+  set(sources attention.cpp frame_attention.cpp matrices.cpp rows.cpp runs.cpp)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernels/)
   surefoot_backend(cpu-${name} SOURCES ${sources} USES surefoot_cpu_engine)
   target_compile_definitions(surefoot-cpu-${name} PRIVATE
@@ -20,7 +20,7 @@ set(baseline_options "")
 set(avx2_options -mavx2 -mfma -mf16c)
 set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  list(APPEND avx512_options -Wno-maybe-uninitialized) # GCC 12 warns of its own AVX-512 header.
+  list(APPEND avx512_options -Wno-maybe-uninitialized -Wno-uninitialized) # GCC 12 warns of its own AVX-512 header.
 endif()
 foreach(tier baseline avx2 avx512)
   surefoot_cpu_module(${tier} ISA ${tier} INTRINSICS <immintrin.h> OPTIONS ${${tier}_options})

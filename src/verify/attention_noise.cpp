@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "verify/noise.h"
 
@@ -79,7 +80,40 @@ class HeadNoise {
     }
   }
 
+  // Rounding to whole numbers, where a query and a key are 2^15 long, a feature of a page's values is 2^14 long, and
+  // a page's largest weight is 2^14.
+  void add_word_noise_to(Estimate& result) const {
+    const std::span<const float> out = own(result.values);
+    const double query_squares = squares_of(own(in_.x->values));
+    std::vector<double> sums(place_.size);
+    for (size_t first = 0; first < place_.positions; first += SFP_PAGE_TOKENS) {
+      const auto shares =
+          std::span(shares_).subspan(first, std::min<size_t>(SFP_PAGE_TOKENS, place_.positions - first));
+      const double weight_noise = even_noise(0x1p-14 * std::ranges::max(shares));
+      std::vector<double> lengths(place_.size);
+      double share_squares = 0;
+      for (size_t i = 0; i < shares.size(); ++i) {
+        const double key_squares = squares_of(cached(in_.keys->values, first + i));
+        const double score_noise = 2 * even_noise(0x1p-15 * scale_) * query_squares * key_squares;
+        const std::span<const float> value = cached(in_.values->values, first + i);
+        share_squares += squared(shares[i]);
+        for (size_t c = 0; c < place_.size; ++c) {
+          sums[c] += ((squared(shares[i]) * score_noise) + weight_noise) * squared(value[c] - out[c]);
+          lengths[c] += squared(value[c]);
+        }
+      }
+      for (size_t c = 0; c < place_.size; ++c) sums[c] += share_squares * even_noise(0x1p-14) * lengths[c];
+    }
+    for (Matrix& track : result.variances) {
+      for (size_t c = 0; c < place_.size; ++c) track.row(place_.row)[place_.column + c] += static_cast<float>(sums[c]);
+    }
+  }
+
  private:
+  static double squares_of(std::span<const float> values) {
+    return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+  }
+
   [[nodiscard]] std::span<const float> own(const Matrix& matrix) const {
     return matrix.row(place_.row).subspan(place_.column, place_.size);
   }
@@ -101,7 +135,7 @@ class HeadNoise {
 }  // namespace
 
 void add_attention_noise(const sfp_op& op, const sfp_cache_layer& layer, const Operands& operands,
-                         const Control& control, Estimate& result) {
+                         Arithmetic arithmetic, const Control& control, Estimate& result) {
   const bool in_halves = Format{layer.format} == Format::kF16;
   const size_t rows = result.values.rows();
   const size_t heads = op.columns / layer.head_size;
@@ -115,6 +149,7 @@ void add_attention_noise(const sfp_op& op, const sfp_cache_layer& layer, const O
           operands,
           {row, head * layer.head_size, kv_head * layer.head_size, layer.head_size, end - positions, positions},
           op.scale);
+      if (arithmetic.words && op.over_frames != 0) noise.add_word_noise_to(result);
       for (size_t track = 0; track < result.variances.size(); ++track) {
         noise.add_to(result, track, in_halves ? kHalfStep : 0, in_halves ? kSmallestHalf : 0);
       }

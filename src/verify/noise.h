@@ -42,9 +42,10 @@ class WeightRows {
 };
 
 // x times the transpose of `matrix`. Its values are only good to F32.
-Estimate estimate_product(const Estimate& x, sfp_rows kind, const sfp_weight& matrix, Arithmetic arithmetic, const Control& control);
+Estimate estimate_product(const Estimate& x, sfp_rows kind, const sfp_weight& matrix, Arithmetic arithmetic,
+                          const Control& control);
 
 void add_attention_noise(const sfp_op& op, const sfp_cache_layer& layer, const Operands& operands,
-                         const Control& control, Estimate& result);
+                         Arithmetic arithmetic, const Control& control, Estimate& result);
 
 }  // namespace surefoot::verification

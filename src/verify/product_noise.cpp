@@ -97,13 +97,15 @@ std::span<const float> WeightRows::at(size_t row) {
   return floats_;
 }
 
-Estimate estimate_product(const Estimate& x, sfp_rows kind, const sfp_weight& matrix, Arithmetic arithmetic, const Control& control) {
+Estimate estimate_product(const Estimate& x, sfp_rows kind, const sfp_weight& matrix, Arithmetic arithmetic,
+                          const Control& control) {
   const size_t rows = x.values.rows();
   const bool bytes = arithmetic.bytes && !info(Format{matrix.format}).is_float();
   std::vector<Matrix> inputs = x.variances;
   std::vector<SumNoise> sums;
   for (size_t row = 0; row < rows; ++row) {
-    const bool halves = arithmetic.halves && Format{matrix.format} != Format::kF32 && (row + 1 < rows || kind == SFP_ROW_PER_FRAME);
+    const bool halves =
+        arithmetic.halves && Format{matrix.format} != Format::kF32 && (row + 1 < rows || kind == SFP_ROW_PER_FRAME);
     for (Matrix& track : inputs) add_activation_noise(x.values.row(row), {bytes, halves}, track.row(row));
     sums.emplace_back(x.values.row(row), halves);
   }

@@ -36,7 +36,8 @@ Outcome Runner::run(const Job& job, bool timed) {
   Device& device = *choice_.device;
   const std::vector<sfp_id> weights = weights_for(job.graph);
   const auto most_rows = static_cast<uint32_t>(job.batches.front().tokens.size());
-  const sfp_id program = device.compile(job.graph.view(), {weights.data(), cache_for(job), most_rows, kOutputRows - 1, nullptr, job.batches.front().frames.count});
+  const sfp_id program = device.compile(job.graph.view(), {weights.data(), cache_for(job), most_rows, kOutputRows - 1,
+                                                           nullptr, job.batches.front().frames.count});
 
   Outcome outcome;
   std::vector<size_t> rows_fed(job.inputs.size());

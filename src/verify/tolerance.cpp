@@ -88,8 +88,9 @@ void add_layer_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& 
   for (size_t i = 0; i < unbiased.values.values.size(); ++i) unbiased.values.values[i] -= bias[i % op.columns];
   add_norm_noise(graph, op, centred, unbiased);
   add_to_each(result, [&](size_t track, size_t i) {
-    return variance_at(unbiased, track, i) + bounded_noise((mean_errors[i / op.columns] * std::abs(gains[i % op.columns])) +
-                                                           (2 * kFloatStep * std::abs(result.values.values[i])));
+    return variance_at(unbiased, track, i) +
+           bounded_noise((mean_errors[i / op.columns] * std::abs(gains[i % op.columns])) +
+                         (2 * kFloatStep * std::abs(result.values.values[i])));
   });
 }
 
@@ -171,7 +172,8 @@ void add_select_noise(const Estimate& x, Estimate& result) {
 
 Arithmetic arithmetic_of(const sfp_device_info& device) {
   return {.bytes = device.kind == SFP_DEVICE_CPU || (device.features & SFP_FEATURE_INTEGER_DOT) != 0,
-          .halves = (device.features & (SFP_FEATURE_FP16 | SFP_FEATURE_COOPERATIVE_MATRIX)) != 0};
+          .halves = (device.features & (SFP_FEATURE_FP16 | SFP_FEATURE_COOPERATIVE_MATRIX)) != 0,
+          .words = device.kind == SFP_DEVICE_CPU};
 }
 
 Estimate Estimate::exact(Matrix values, size_t tracks) {
@@ -213,7 +215,7 @@ void add_noise(const Graph& graph, const sfp_op& op, const Operands& operands, A
       add_rope_noise(graph, op, *operands.x, result);
       break;
     case SFP_OP_ATTENTION:
-      add_attention_noise(op, graph.view().cache_layers[op.layer], operands, control, result);
+      add_attention_noise(op, graph.view().cache_layers[op.layer], operands, arithmetic, control, result);
       break;
     case SFP_OP_SELECT:
       add_select_noise(*operands.x, result);

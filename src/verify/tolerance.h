@@ -17,6 +17,8 @@ namespace surefoot::verification {
 struct Arithmetic {
   bool bytes = false;   // Activations that meet quantised weights have 8 bits, and a scale for up to 32 of them.
   bool halves = false;  // Steps of many rows multiply by matrices in F16, and sum up to 16 products so.
+  bool words =
+      false;  // Attention over frames rounds to 16-bit integers, scaled by lengths and by a page's largest weight.
 };
 
 Arithmetic arithmetic_of(const sfp_device_info& device);

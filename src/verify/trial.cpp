@@ -24,8 +24,9 @@ constexpr uint32_t kDeepPages = 4 * kTrialPages;
 constexpr uint32_t kHistory = 509;
 
 std::string kind_name(sfp_op_kind kind) {
-  constexpr std::array kNames = {"input",    "embed",     "rms_norm", "linear",     "gated_linear", "gate",   "rope",
-                                 "kv_write", "attention", "select",   "layer_norm", "softmax",      "matmul", "binary", "position", "taps"};
+  constexpr std::array kNames = {"input",  "embed",    "rms_norm",  "linear", "gated_linear", "gate",
+                                 "rope",   "kv_write", "attention", "select", "layer_norm",   "softmax",
+                                 "matmul", "binary",   "position",  "taps"};
   return kNames.at(kind);
 }
 

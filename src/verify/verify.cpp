@@ -54,13 +54,18 @@ class Verifier {
   };
 
   Verifier(const Network& network, const Steps& steps, Parties parties, const Control& control)
-      : graph_(network.graph), encoded_(network.encoder ? network.encoder->output.index : SFP_NONE), steps_(steps), parties_(parties), control_(control) {
+      : graph_(network.graph),
+        encoded_(network.encoder ? network.encoder->output.index : SFP_NONE),
+        steps_(steps),
+        parties_(parties),
+        control_(control) {
     arithmetic_ = arithmetic_of(parties.device.verdict().info);
     other_rounds_ = parties.other != nullptr && parties.other->verdict().id != "reference";
     if (!other_rounds_) return;
     // One estimate that holds for both devices costs half as much as one for each.
     const Arithmetic other = arithmetic_of(parties.other->verdict().info);
-    arithmetic_ = {arithmetic_.bytes || other.bytes, arithmetic_.halves || other.halves};
+    arithmetic_ = {arithmetic_.bytes || other.bytes, arithmetic_.halves || other.halves,
+                   arithmetic_.words || other.words};
   }
 
   std::vector<Finding> run() && {
@@ -154,7 +159,8 @@ class Verifier {
   void check_whole(Block pass) {
     constexpr uint64_t kRoomToWork = uint64_t{64} << 20;
     const Trial trial = trials_.of_pass(pass);
-    const uint64_t needed = trial.job.graph.weight_bytes() + (kMaxTokens * graph_.cache_bytes_per_token()) + kRoomToWork;
+    const uint64_t needed =
+        trial.job.graph.weight_bytes() + (kMaxTokens * graph_.cache_bytes_per_token()) + kRoomToWork;
     Outcome outcome{.absence = Absence{false, "the whole model does not fit in the device's memory"}};
     try {
       if (needed <= parties_.device.verdict().info.free_bytes) outcome = parties_.device.run(trial, false);
@@ -272,11 +278,11 @@ Report verify_model(const std::filesystem::path& path, const Options& options) {
   if (quantize) subject.quantize = info(*quantize).name;
   if (trace || writer) subject.fingerprint = fingerprint_of(graph, control);
   if (trace) trace->require_model(subject);
-  Steps steps =
-      trace ? steps_in(*trace, checkpoint.config.vocabulary) : steps_for(options.prompt, checkpoint, graph);
+  Steps steps = trace ? steps_in(*trace, checkpoint.config.vocabulary) : steps_for(options.prompt, checkpoint, graph);
   steps.hears = network.encoder.has_value();
   if (steps.hears && steps.tokens.size() > checkpoint.config.context) {
-    fail(SF_ERROR_LIMIT, "the prompt has {} tokens, and the model has room for {}", steps.tokens.size(), checkpoint.config.context);
+    fail(SF_ERROR_LIMIT, "the prompt has {} tokens, and the model has room for {}", steps.tokens.size(),
+         checkpoint.config.context);
   }
 
   Runner device(start_strictly(options.device, control.events), control);

@@ -2,8 +2,8 @@ add_library(surefoot_test_rig STATIC rig.cpp subjects.cpp)
 target_link_libraries(surefoot_test_rig PUBLIC surefoot_devices surefoot_test_support)
 add_dependencies(surefoot_test_rig surefoot_modules)
 
-surefoot_test(conformance SOURCES conformance_test.cpp joined_ops_test.cpp tensor_ops_test.cpp tolerances.cpp USES surefoot_test_rig
-              ARGUMENTS --gtest_filter=-*vulkan* LABELS threaded)
+surefoot_test(conformance SOURCES conformance_test.cpp frame_ops_test.cpp joined_ops_test.cpp tensor_ops_test.cpp
+              tolerances.cpp USES surefoot_test_rig ARGUMENTS --gtest_filter=-*vulkan* LABELS threaded)
 if(TARGET surefoot-vulkan)
   # Compiling shaders takes a minute for each variant, so tests/oracles has the others.
   foreach(variant base integer_dot_subgroups)

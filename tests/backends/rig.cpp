@@ -85,6 +85,7 @@ std::vector<float> Case::run(const std::string& device_id, ValueId result, uint3
   for (const Step& step : steps_) {
     binding.max_rows = std::max<uint32_t>(binding.max_rows, step.batch.tokens.size());
     binding.max_outputs = std::max<uint32_t>(binding.max_outputs, step.batch.outputs.size());
+    binding.max_frames = std::max(binding.max_frames, step.batch.frames.count);
   }
   const sfp_id program = device.compile(graph.view(), binding);
 
@@ -104,8 +105,7 @@ std::vector<float> Case::run(const std::string& device_id, ValueId result, uint3
     device.run(program, step.batch);
     while (!device.wait(std::chrono::seconds(1))) {
     }
-    const size_t count =
-        op.columns * (op.rows == SFP_ROW_PER_TOKEN ? step.batch.tokens.size() : step.batch.outputs.size());
+    const size_t count = op.columns * step.batch.rows(static_cast<sfp_rows>(op.rows));
     all.resize(all.size() + count);
     device.read(program, result, std::span(all).last(count));
     for (const auto& [from, to] : step.copies_after) device.copy_page(binding.cache, from, to);

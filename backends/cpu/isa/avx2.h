@@ -47,6 +47,8 @@ inline void store(Half* to, Floats a) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT));
 }
 
+inline Ints add_pair_products(Ints sums, Ints a, Ints b) { return settled(add(sums, _mm256_madd_epi16(a, b))); }
+
 // Sums in two 16-bit halves of each lane, at two instructions for 32 products where full sums would take three.
 // The halves may wrap on the way. What counts is that the true sum of a group fits: it has 16 products of at most
 // 16 * 127, or 8 of at most 32 * 127, since the seed has taken the codes' centre out.
@@ -64,9 +66,7 @@ struct ByteDot {
 
 // For 8-bit codes, two of whose products would saturate the byte multiply.
 struct WordDot : FullSums<int16_t> {
-  static Ints step(Ints sums, Ints codes, Ints activations) {
-    return settled(add(sums, _mm256_madd_epi16(codes, activations)));
-  }
+  static Ints step(Ints sums, Ints codes, Ints activations) { return add_pair_products(sums, codes, activations); }
   static Ints finish(Ints sums) { return sums; }
 };
 

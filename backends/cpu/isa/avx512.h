@@ -45,6 +45,8 @@ inline void store(Half* to, Floats a) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT));
 }
 
+inline Ints add_pair_products(Ints sums, Ints a, Ints b) { return settled(_mm512_dpwssd_epi32(sums, a, b)); }
+
 struct ByteDot : FullSums<int8_t> {
   static Ints step(Ints sums, Ints codes, Ints activations) { return _mm512_dpbusd_epi32(sums, codes, activations); }
   static Ints finish(Ints sums) { return sums; }

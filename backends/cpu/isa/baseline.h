@@ -60,10 +60,10 @@ inline void store(Half* to, Floats a) {
   for (int i = 0; i < kLanes; ++i) to[i] = to_half(values[i]);
 }
 
+inline Ints add_pair_products(Ints sums, Ints a, Ints b) { return settled(add(sums, _mm_madd_epi16(a, b))); }
+
 struct WordDot : FullSums<int16_t> {
-  static Ints step(Ints sums, Ints codes, Ints activations) {
-    return settled(add(sums, _mm_madd_epi16(codes, activations)));
-  }
+  static Ints step(Ints sums, Ints codes, Ints activations) { return add_pair_products(sums, codes, activations); }
   static Ints finish(Ints sums) { return sums; }
 };
 

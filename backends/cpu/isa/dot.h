@@ -17,7 +17,7 @@ struct FullSums {
 template <typename Vector>
 Vector settled(Vector value) {
 #if defined(__GNUC__) && !defined(SUREFOOT_TWINS)
-  asm("" : "+x"(value));
+  asm("" : "+v"(value));
 #endif
   return value;
 }

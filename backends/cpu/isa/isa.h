@@ -5,6 +5,7 @@
 //   larger, smaller    give their second argument if either is NaN
 //   shift_*            move bits within each lane, filling with zeros
 //   high_bytes         the upper byte of each 16-bit half of a lane
+//   add_pair_products  adds to each lane the products of its two signed 16-bit halves in two vectors
 //   kTileTokens        how many tokens' sums fit in registers beside two vectors of weights
 //   kWideFloatRows     how many rows of float sums fit in registers at four vectors each
 //   DotFor<bits>       the integer dot product for unsigned codes of that many bits:

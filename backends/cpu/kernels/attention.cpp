@@ -48,21 +48,29 @@ void weigh(const AttentionState& state, size_t query, Visible visible) {
 
 size_t value_stride(size_t head_size) { return rounded_up(head_size, 2 * kLanes); }
 
-void attend_to_page(const AttentionState& state, const Half* head, const Visible* visible, Visible used) {
+void attend_to_page(const AttentionState& state, const Half* head, const Half* next, const Visible* visible,
+                    Visible used) {
   const size_t stride = value_stride(state.head_size);
   for (size_t query = 0; query < state.queries; ++query) {
     for (size_t at = 0; at < kPageTokens; at += kLanes) store(state.scores[query] + at, splat(0));
   }
-  multiply_floats<Half>({state.scaled_queries, head, kPageTokens, kLanes, state.head_size, state.scores}, state.queries,
-                        rounded_up(used.end, 2 * kLanes));
+  // The values are fetched while the keys are multiplied, and the next keys while the values are.
+  const Half* values = head + (state.head_size * kPageTokens);
+  const auto bytes_between = [](const Half* from, const Half* to) {
+    return reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from);
+  };
+  multiply_floats<Half, true>(
+      {state.scaled_queries, head, kPageTokens, kLanes, state.head_size, state.scores, bytes_between(head, values)},
+      state.queries, rounded_up(used.end, 2 * kLanes));
   for (size_t query = 0; query < state.queries; ++query) weigh(state, query, visible[query]);
-  multiply_floats<Half>({.a = {state.scores.data + used.begin, state.scores.stride},
-                         .b = head + (state.head_size * kPageTokens) + (used.begin * stride),
-                         .b_stride = stride,
-                         .b_vector_stride = kLanes,
-                         .depth = used.end - used.begin,
-                         .c = state.sums},
-                        state.queries, stride);
+  multiply_floats<Half, true>({.a = {state.scores.data + used.begin, state.scores.stride},
+                               .b = values + (used.begin * stride),
+                               .b_stride = stride,
+                               .b_vector_stride = kLanes,
+                               .depth = used.end - used.begin,
+                               .c = state.sums,
+                               .ahead = bytes_between(values, next)},
+                              state.queries, stride);
 }
 
 }  // namespace surefoot::cpu

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "quant/format.h"
 #include "quant/half.h"
@@ -103,7 +104,23 @@ struct Visible {
   uint32_t end;
 };
 
-// `used` covers every query's range, and holds only positions that have been written.
-void attend_to_page(const AttentionState& state, const Half* head, const Visible* visible, Visible used);
+// `used` covers every query's range, and holds only positions that have been written. `next` is the head that will be
+// attended to after this one, and is only prefetched.
+void attend_to_page(const AttentionState& state, const Half* head, const Half* next, const Visible* visible,
+                    Visible used);
+
+// One head of many queries that all see the same positions. Its size is a multiple of 4.
+struct FrameAttention {
+  Rows queries;
+  size_t query_count;
+  size_t head_size;
+  float scale;
+  size_t positions;
+  std::function<const Half*(size_t page)> head_in;
+  Rows out;
+};
+
+size_t frame_attention_scratch_bytes(size_t query_count, size_t head_size);
+void attend_to_frames(const FrameAttention& job, std::byte* scratch);
 
 }  // namespace surefoot::cpu

@@ -18,6 +18,9 @@ using backend::first_visible;
 using backend::kPageTokens;
 
 constexpr size_t kBlockQueries = 48;
+// Over frames, many queries have a kernel of their own, which takes more of them at once.
+constexpr size_t kLeastForBands = 24;
+constexpr size_t kMostForBands = 384;
 constexpr size_t kSplitPositions = 8 * kPageTokens;
 
 class Attention {
@@ -34,7 +37,8 @@ class Attention {
 
   [[nodiscard]] size_t scratch_bytes() const {
     const size_t floats = result_floats(block_rows_) + (block_rows_ * group_ * (width_ + kPageTokens));
-    return (floats * sizeof(float)) + (block_rows_ * group_ * sizeof(Visible));
+    return std::max((floats * sizeof(float)) + (block_rows_ * group_ * sizeof(Visible)),
+                    goes_by_bands(kMostForBands) ? frame_attention_scratch_bytes(kMostForBands, layer_.head_size) : 0);
   }
 
   size_t plan() {
@@ -44,6 +48,12 @@ class Attention {
     const backend::Step& step = program_.step;
     // Over frames, all the queries see the same pages, whatever their sequence.
     const sfp_span all{.rows = static_cast<uint32_t>(step.count(op_.rows))};
+    if (goes_by_bands(all.rows)) {
+      for (size_t first = 0; first < all.rows; first += kMostForBands) {
+        parts_.push_back({first, std::min(kMostForBands, all.rows - first), 0, step.frames.count, kWhole});
+      }
+      return parts_.size() * layer_.heads;
+    }
     for (const sfp_span& span : op_.over_frames != 0 ? std::span(&all, 1) : std::span(step.spans)) {
       // The last blocks see the most positions, so they start first.
       for (size_t block = divided_up(span.rows, block_rows_); block-- > 0;) {
@@ -72,6 +82,7 @@ class Attention {
   void attend(size_t item, std::byte* scratch) const {
     const Part& part = parts_[item % parts_.size()];
     const size_t head = item / parts_.size();
+    if (goes_by_bands(program_.step.count(op_.rows))) return attend_by_bands(part, head, scratch);
     const size_t queries = part.rows * group_;
     auto* floats = reinterpret_cast<float*>(scratch);
     AttentionState state = state_at(floats, part.rows);
@@ -96,7 +107,8 @@ class Attention {
         std::fill_n(visible + (row * group_), group_,
                     Visible{within(first_visible(position, op_.window)), within(position + 1)});
       }
-      attend_to_page(state, program_.cache->head(program_.step.page_of(first, start), layer_, head), visible,
+      attend_to_page(state, head_at(first, start, head),
+                     head_at(first, std::min(start + kPageTokens, part.end - 1), head), visible,
                      {within(part.begin), within(part.end)});
     }
 
@@ -146,6 +158,27 @@ class Attention {
     size_t first_part;
     size_t parts;
   };
+
+  [[nodiscard]] const Half* head_at(const backend::Step::Row& row, size_t position, size_t head) const {
+    return program_.cache->head(program_.step.page_of(row, position), layer_, head);
+  }
+
+  [[nodiscard]] bool goes_by_bands(size_t rows) const {
+    return op_.over_frames != 0 && rows >= kLeastForBands && layer_.head_size % 4 == 0;
+  }
+
+  void attend_by_bands(const Part& part, size_t head, std::byte* scratch) const {
+    const backend::Step::Row last = program_.step.viewpoint(op_, 0);
+    const auto head_in = [&](size_t page) { return head_at(last, page * kPageTokens, head); };
+    attend_to_frames({.queries = {features(queries_, part, head, 0), queries_.stride},
+                      .query_count = part.rows,
+                      .head_size = layer_.head_size,
+                      .scale = op_.scale,
+                      .positions = part.end,
+                      .head_in = std::cref(head_in),
+                      .out = {features(out_, part, head, 0), out_.stride}},
+                     scratch);
+  }
 
   // A result is the sums, the largest scores and the totals of some rows' queries, in whole cache lines.
   [[nodiscard]] size_t result_floats(size_t rows) const { return rounded_up(rows * group_ * (width_ + 2), 16); }

@@ -97,7 +97,8 @@ void add_linear(Program& program, const sfp_op& op, Buffer& out) {
   const Product product(program, op, *program.weight(op, 0));
   const Weight* bias = program.weight(op, 1);
   Buffer* residual = program.input(op, 1);
-  const auto run_tile = [product, bias, residual, &op, &out](size_t tile, Batch batch, float* room, std::byte* scratch) {
+  const auto run_tile = [product, bias, residual, &op, &out](size_t tile, Batch batch, float* room,
+                                                             std::byte* scratch) {
     const Rows sums = product.multiply(tile, batch, room, scratch);
     const float* own_bias = bias != nullptr ? &bias->values[tile * tile_rows()] : nullptr;
     if (op.gelu != 0) {
