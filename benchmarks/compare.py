@@ -5,7 +5,6 @@ Identical runs on a shared machine differ widely, so the figure to trust is the 
 
 import argparse
 import json
-import os
 import shlex
 import subprocess
 import sys
@@ -14,11 +13,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from runs import FEWEST_PAIRS, HERE, PROGRAMS, note, run_for_json, synthesise, usable_cores
 from workload import Workload, read_workload
 
-HERE = Path(__file__).resolve().parent
-PROGRAMS = HERE.parent / "build/release/bin"
-FEWEST_PAIRS = 5
 PHASES = ("prefill", "decode")
 
 
@@ -26,27 +23,6 @@ class Run(NamedTuple):
     speed: dict[str, float]  # Tokens a second in each phase.
     peak_mib: float
     device: str
-
-
-def note(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
-def run_for_json(command: list[str]) -> tuple[Any, float]:
-    """What a program printed, and its peak resident memory in MiB."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            errors.seek(0)
-            tail = errors.read().decode(errors="replace")[-2000:]
-            raise ValueError(f"{shlex.join(command)} ended with status {process.returncode}:\n{tail}")
-        output.seek(0)
-        try:
-            return json.load(output), usage.ru_maxrss / 1024
-        except ValueError as error:
-            raise ValueError(f"{shlex.join(command)} did not print JSON: {error}") from error
 
 
 def on_gpu(options: argparse.Namespace) -> bool:
@@ -89,15 +65,6 @@ def run_pairs(options: argparse.Namespace, model: Path) -> tuple[list[Run], list
     return ours, theirs
 
 
-def usable_cores() -> list[list[int]]:
-    """The logical processors of the affinity mask, grouped by physical core."""
-    cores: dict[str, list[int]] = {}
-    for processor in sorted(os.sched_getaffinity(0)):
-        siblings = Path(f"/sys/devices/system/cpu/cpu{processor}/topology/thread_siblings_list")
-        cores.setdefault(siblings.read_text() if siblings.exists() else str(processor), []).append(processor)
-    return list(cores.values())
-
-
 def measure_limits(threads: int, scratch: Path) -> Any:
     """The rates of limits.c, on as many cores as there are threads; None where it does not build."""
     program = str(scratch / "limits")
@@ -112,15 +79,6 @@ def find_limits(options: argparse.Namespace, scratch: Path) -> Any:
     if on_gpu(options):
         return {"memory": options.bandwidth * 1e9} if options.bandwidth else None
     return json.loads(options.limits.read_bytes()) if options.limits else measure_limits(options.threads, scratch)
-
-
-def synthesise(writer: str, name: str, scratch: Path) -> Path:
-    shape, _, mix = name.partition(":")
-    model = scratch / "model.gguf"
-    if subprocess.run([writer, shape, mix, model]).returncode != 0:
-        raise ValueError(f"{name} is neither a file nor a SHAPE:FORMAT that can be synthesised")
-    os.sync()  # The disk must not be busy during the runs.
-    return model
 
 
 def summarise(ours: list[Run], theirs: list[Run], phase: str, limit: float | None) -> dict[str, Any]:

@@ -120,16 +120,27 @@ measure_variants() {
   done
 }
 
+# Medium must fit in 2 GB whole. Integrated graphics are worth using only where they beat the CPU, so that is timed too.
+measure_speech() {
+  local times='"encoder \(.encoder_ms | tenths) ms, decoder \(.decoder_ms * 100 | round / 100) ms a token"' title
+  synthesise "$speech" Q8_0 || return
+  title="Speed, $speech Q8_0"
+  bench "$title" 60 -n 32 -r 3 --gpu-memory 2000MB --gpu-layers 999 && row "$title" measured "$(from_output "$times"), within 2 GB"
+  title+=", on the CPU"
+  attempt "$title" 90 surefoot bench "$model" --device cpu --strict --json -n 32 -r 1 &&
+    row "$title" measured "$(from_output "$times"' + " on \(.threads) threads of \(.device)"')"
+}
+
 choose_sizes() {
   local free_memory free_disk
   rm -f "$model"
   synthesised=
   free_memory=$(about_device '.free_bytes / 1e6 | floor')
   free_disk=$(df --block-size=MB --output=avail "$work" | tr -cd 0-9)
-  large=llama2-7b small=llama3.2-1b sizes=(-p 512 -n 128 -r 3) depth=4096 conformance_seconds=240
+  large=llama2-7b small=llama3.2-1b speech=whisper-medium sizes=(-p 512 -n 128 -r 3) depth=4096 conformance_seconds=240
   ((free_memory >= 5000 && free_disk >= 4000)) || large=llama3.2-1b
   if [[ $(about_device .kind) == software ]] || ((free_memory < 2000 || free_disk < 1500)); then
-    large=tiny small=tiny sizes=(-p 64 -n 16 -r 1) depth=256 conformance_seconds=${seconds:?}
+    large=tiny small=tiny speech=whisper-toy sizes=(-p 64 -n 16 -r 1) depth=256 conformance_seconds=${seconds:?}
   fi
 }
 
@@ -149,5 +160,7 @@ check_device() {
   check_conformance
   for mix in Q4_K_M F16; do verify tiny "$mix" 2; done
   [[ $large == tiny ]] || verify "$large" Q4_0 1
+  verify whisper-toy Q8_0 2
+  measure_speech
   measure_variants
 }

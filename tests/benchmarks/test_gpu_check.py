@@ -18,6 +18,7 @@ CARD |= {"features": ["subgroups", "integer_dot"], "free_bytes": 8e9, "total_byt
 SOFTWARE = CARD | {"id": "vulkan:0", "kind": "software"}
 COUNTS = {"submissions": 1, "dispatches_per_layer": 6, "allocations": 0, "weight_bytes_read": 4e9}
 BENCH = {"decode_tps": 100, "prefill_tps": 2000, "load_seconds": 1, "weight_bytes": 4.1e9, "per_token": COUNTS}
+BENCH |= {"encoder_ms": 80, "decoder_ms": 2.5}
 SUITE = """case $1 in
   --gtest_list_tests) printf '  One/%s  # A remark\\n' avx2 vulkan_base vulkan_fp16 vulkan_integer_dot;;
   *fp16) echo '[ TIER     ] vulkan_fp16 did not run: it is lacking';;
@@ -64,6 +65,8 @@ def test_a_sound_card_passes_and_the_software_device_beside_it_is_left_out(check
     assert "400 GB/s of weights" in report
     assert "| passed | 80% of 500 GB/s, against a target of 75% |" in report
     assert "| Conformance, fp16 | skipped |" in report
+    assert "| Speed, whisper-medium Q8_0 | measured | encoder 80 ms, decoder 2.5 ms a token, within 2 GB |" in report
+    assert "| Speed, whisper-medium Q8_0, on the CPU | measured |" in report
 
     calls = (tmp_path / "calls").read_text()
     assert "vulkan:0" not in calls
