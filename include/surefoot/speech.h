@@ -21,7 +21,7 @@ enum {
 };
 
 typedef struct sf_audio {
-  size_t size;         /* sizeof(sf_audio) */
+  size_t size;
   const void* samples; /* Interleaved: frames * channels of them. */
   size_t frames;
   uint32_t sample_rate; /* From 1,000 to 768,000. */
@@ -29,6 +29,8 @@ typedef struct sf_audio {
   int32_t format;
   int32_t reserved; /* 0. */
 } sf_audio;
+
+#define SF_AUDIO_INIT {sizeof(sf_audio), NULL, 0, 16000, 1, SF_SAMPLES_F32, 0}
 
 /* ---- Transcribers ---- */
 
@@ -96,7 +98,27 @@ typedef struct sf_transcriber_options {
 } sf_transcriber_options;
 
 #define SF_TRANSCRIBER_OPTIONS_INIT \
-  {sizeof(sf_transcriber_options), NULL, NULL, 0, 0, 1, 5, 0.0F, 0.2F, 2.4F, -1.0F, 0.6F, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL}
+  {sizeof(sf_transcriber_options),  \
+   NULL,                            \
+   NULL,                            \
+   0,                               \
+   0,                               \
+   1,                               \
+   5,                               \
+   0.0F,                            \
+   0.2F,                            \
+   2.4F,                            \
+   -1.0F,                           \
+   0.6F,                            \
+   0,                               \
+   0,                               \
+   0,                               \
+   0,                               \
+   NULL,                            \
+   NULL,                            \
+   NULL,                            \
+   NULL,                            \
+   NULL}
 
 typedef struct sf_transcriber_info {
   size_t size;
@@ -139,7 +161,7 @@ SF_API void sf_transcriber_free(sf_transcriber* transcriber);
 
 /* ---- Audio files ---- */
 
-/* For an app that wants the samples too. docs/speech.md lists the formats. */
+/* For an app that wants the samples too. docs/audio.md lists the formats. */
 typedef struct sf_audio_file sf_audio_file;
 
 /* A file or a pipe. Fails unless it holds some audio. */

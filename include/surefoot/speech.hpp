@@ -131,7 +131,8 @@ class Transcriber {
       auto& self = static_cast<Callbacks&>(*static_cast<detail::Callbacks*>(user_data));
       if (!self.on_segment) return;
       self.guard([&] {
-        Segment copy{raw->start, raw->end, raw->text, {}, raw->mean_log_probability, raw->no_speech_probability, raw->temperature};
+        Segment copy{raw->start,      raw->end, raw->text, {}, raw->mean_log_probability, raw->no_speech_probability,
+                     raw->temperature};
         for (const sf_word* word : std::span(raw->words, raw->word_count)) {
           copy.words.push_back({word->start, word->end, word->text, word->probability});
         }
@@ -141,7 +142,8 @@ class Transcriber {
   };
 
   void push(const void* samples, size_t count, uint32_t sample_rate, uint32_t channels, int32_t format) {
-    if (channels == 0 || count % channels != 0) throw Error(SF_ERROR_ARGUMENT, "the samples are no whole number of frames");
+    if (channels == 0 || count % channels != 0)
+      throw Error(SF_ERROR_ARGUMENT, "the samples are no whole number of frames");
     const sf_audio audio{sizeof audio, samples, count / channels, sample_rate, channels, format, 0};
     callbacks_->finish(sf_transcriber_push(get(), &audio));
   }

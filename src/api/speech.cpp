@@ -43,7 +43,8 @@ void hand_over_segment(const speech::Segment& segment, sf_segment_callback callb
   words.reserve(segment.words.size());
   pointers.reserve(segment.words.size());
   for (const speech::Word& word : segment.words) {
-    words.push_back({sizeof(sf_word), seconds_of(word.start), seconds_of(word.end), word.text.c_str(), word.probability});
+    words.push_back(
+        {sizeof(sf_word), seconds_of(word.start), seconds_of(word.end), word.text.c_str(), word.probability});
     pointers.push_back(&words.back());
   }
   const sf_segment own{.size = sizeof own,
@@ -74,14 +75,17 @@ speech::Options transcriber_options(const sf_transcriber_options* given) {
     fail(SF_ERROR_ARGUMENT, "the prompt is not valid UTF-8 at byte {}", *offset);
   }
   own.translate = options.translate != 0;
-  own.timestamps = static_cast<speech::Timestamps>(within<int32_t>(options.timestamps, 0, SF_TIMESTAMPS_NONE, "timestamps"));
+  own.timestamps =
+      static_cast<speech::Timestamps>(within<int32_t>(options.timestamps, 0, SF_TIMESTAMPS_NONE, "timestamps"));
   own.beam_size = within(options.beam_size, 1, kMostBeams, "beam_size");
   own.best_of = within(options.best_of, 1, kMostBeams, "best_of");
   own.temperature = within(options.temperature, 0.0F, 1.0F, "temperature");
-  own.temperature_step =
-      options.temperature_step == 0 ? 0 : within(options.temperature_step, 0.05F, 1.0F, "a temperature step other than 0");
+  own.temperature_step = options.temperature_step == 0
+                             ? 0
+                             : within(options.temperature_step, 0.05F, 1.0F, "a temperature step other than 0");
   own.compression_threshold = within(options.compression_threshold, 0.0F, INFINITY, "compression_threshold");
-  own.log_probability_threshold = within(options.log_probability_threshold, -INFINITY, 0.0F, "log_probability_threshold");
+  own.log_probability_threshold =
+      within(options.log_probability_threshold, -INFINITY, 0.0F, "log_probability_threshold");
   own.no_speech_threshold = within(options.no_speech_threshold, 0.0F, 1.0F, "no_speech_threshold");
   own.independent_windows = options.independent_windows != 0;
   own.keep_annotations = options.keep_annotations != 0;
@@ -117,7 +121,8 @@ void push_integers(speech::Transcriber& transcriber, const sf_audio& audio, floa
   std::vector<float> piece;
   for (; !rest.empty(); rest = rest.subspan(piece.size())) {
     piece.resize(std::min(rest.size(), kPieceFrames * audio.channels));
-    std::ranges::transform(rest.first(piece.size()), piece.begin(), [&](Sample each) { return static_cast<float>(each) * scale; });
+    std::ranges::transform(rest.first(piece.size()), piece.begin(),
+                           [&](Sample each) { return static_cast<float>(each) * scale; });
     transcriber.push({piece, audio.sample_rate, audio.channels});
   }
 }
@@ -140,6 +145,7 @@ sf_status sf_transcriber_create(sf_model* model, const sf_transcriber_options* o
 sf_status sf_transcriber_push(sf_transcriber* transcriber, const sf_audio* audio) {
   return attempt([&] {
     const sf_audio given = read_options(required(audio, "audio"), sf_audio{});
+    if (given.reserved != 0) fail(SF_ERROR_ARGUMENT, "the audio's `reserved` must be 0; start from SF_AUDIO_INIT");
     check_pcm_format(given.sample_rate, given.channels);
     within<int32_t>(given.format, SF_SAMPLES_F32, SF_SAMPLES_S32, "the format");
     within<size_t>(given.frames, 0, PTRDIFF_MAX / sizeof(float) / given.channels, "the number of frames");
@@ -148,7 +154,9 @@ sf_status sf_transcriber_push(sf_transcriber* transcriber, const sf_audio* audio
       own.expect(static_cast<double>(given.frames) / given.sample_rate);
       if (given.format == SF_SAMPLES_S16) return push_integers<int16_t>(own, given, 0x1p-15F);
       if (given.format == SF_SAMPLES_S32) return push_integers<int32_t>(own, given, 0x1p-31F);
-      own.push({{static_cast<const float*>(given.samples), given.frames * given.channels}, given.sample_rate, given.channels});
+      own.push({{static_cast<const float*>(given.samples), given.frames * given.channels},
+                given.sample_rate,
+                given.channels});
     });
   });
 }
@@ -177,7 +185,7 @@ sf_status sf_transcriber_get_info(sf_transcriber* transcriber, const sf_transcri
     const speech::Transcriber::State& state = required(transcriber, "transcriber")->transcriber.state();
     transcriber->device = transcriber->model->executor->device_id();
     transcriber->info = {.size = sizeof(sf_transcriber_info),
-                         .language = state.language.empty() ? nullptr : state.language.c_str(),
+                         .language = state.language.empty() ? nullptr : state.language.data(),
                          .language_probability = state.language_probability,
                          .device = transcriber->device.c_str(),
                          .audio_seconds = static_cast<double>(state.samples) / kSampleRate,

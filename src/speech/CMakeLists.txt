@@ -1,5 +1,5 @@
 surefoot_layer(speech
-  SOURCES alignment.cpp device_listener.cpp rules.cpp search.cpp segments.cpp transcriber.cpp words.cpp
+  SOURCES alignment.cpp device_listener.cpp odds.cpp rules.cpp search.cpp segments.cpp transcriber.cpp words.cpp
   USES surefoot_audio surefoot_tasks surefoot::zlib)
 
 # Below -O3, GCC leaves loops of unknown length scalar.

@@ -15,6 +15,18 @@ void add_pages(Batch& batch, const PageTable& table, uint32_t& start) {
 
 }  // namespace
 
+void lay_out_for_encoder(const Spectrogram& spectrogram, std::array<std::vector<float>, 2>& inputs) {
+  const size_t columns = 3 * spectrogram.bands;
+  for (std::vector<float>& input : inputs) input.assign(kWindowHops / 2 * columns, 0);
+  for (size_t hop = 0; hop < kWindowHops; ++hop) {
+    float* row = &inputs.at(hop % 2)[hop / 2 * columns];
+    for (size_t tap = hop == 0 ? 1 : 0; tap < 3 && hop + tap <= kWindowHops; ++tap) {
+      const std::span<const float> levels = spectrogram.at(hop + tap - 1);
+      for (size_t band = 0; band < levels.size(); ++band) row[(3 * band) + tap] = levels[band];
+    }
+  }
+}
+
 DeviceListener::DeviceListener(std::shared_ptr<const Model> model, Control control)
     : model_(std::move(model)), executor_(*model_->executor), encoder_(model_->encoder), control_(std::move(control)) {}
 
@@ -25,15 +37,7 @@ DeviceListener::~DeviceListener() {
 }
 
 void DeviceListener::hear(const Spectrogram& spectrogram, bool will_align) {
-  const size_t columns = 3 * spectrogram.bands;
-  for (std::vector<float>& input : inputs_) input.assign(encoder_.frames * columns, 0);
-  for (size_t hop = 0; hop < kWindowHops; ++hop) {
-    float* row = &inputs_.at(hop % 2)[hop / 2 * columns];
-    for (size_t tap = hop == 0 ? 1 : 0; tap < 3 && hop + tap <= kWindowHops; ++tap) {
-      const std::span<const float> levels = spectrogram.at(hop + tap - 1);
-      for (size_t band = 0; band < levels.size(); ++band) row[(3 * band) + tap] = levels[band];
-    }
-  }
+  lay_out_for_encoder(spectrogram, inputs_);
   will_align_ = will_align;
   frames_.reset();
   with_frames([] {});
@@ -74,7 +78,8 @@ void DeviceListener::encode() {
   Cargo cargo;
   for (size_t i = 0; i < inputs_.size(); ++i) cargo.inputs.emplace_back(encoder_.inputs.at(i), inputs_.at(i));
   try {
-    will_align_ ? run_for_heads(batch, cargo, SFP_ROW_PER_FRAME) : executor_.step(frames_->era(), batch, {}, control_, cargo);
+    will_align_ ? run_for_heads(batch, cargo, SFP_ROW_PER_FRAME)
+                : executor_.step(frames_->era(), batch, {}, control_, cargo);
   } catch (...) {
     frames_.reset();
     throw;
@@ -108,7 +113,8 @@ void DeviceListener::evaluate(std::span<const Line> lines, size_t rows, const On
     Batch batch{.timed = executor_.is_profiled(), .frames = {.count = encoder_.frames}};
     add_pages(batch, *frames_, batch.frames.page_table);
     std::vector<std::pair<size_t, size_t>> outputs;  // Each one's line and row.
-    for (size_t i = first_line; i < lines.size() && batch.tokens.size() < most_rows && outputs.size() < most_outputs; ++i) {
+    for (size_t i = first_line; i < lines.size() && batch.tokens.size() < most_rows && outputs.size() < most_outputs;
+         ++i) {
       const size_t begin = evaluated_[i].tokens.size();
       const size_t first_output = lines[i].size() - rows;
       const size_t end = std::min({lines[i].size(), begin + most_rows - batch.tokens.size(),

@@ -11,6 +11,9 @@
 
 namespace surefoot::speech {
 
+// A normalised spectrogram, as Encoder::inputs takes it.
+void lay_out_for_encoder(const Spectrogram& spectrogram, std::array<std::vector<float>, 2>& inputs);
+
 class DeviceListener final : public Listener {
  public:
   DeviceListener(std::shared_ptr<const Model> model, Control control);

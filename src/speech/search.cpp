@@ -1,21 +1,22 @@
 #include "speech/search.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "speech/odds.h"
 
 namespace surefoot::speech {
 namespace {
 
-using Choices = std::vector<Candidate>;
-
-std::vector<Choices> choices_after(const Search& search, const std::vector<Hypothesis>& open) {
+// All in one step. `on_logits` gets the index of each hypothesis, and what the rules leave of its logits.
+void score_open(const Search& search, const std::vector<Hypothesis>& open,
+                const std::function<void(size_t, std::span<const float>)>& on_logits) {
   std::vector<Line> lines(open.size(), search.prompt);
-  for (size_t i = 0; i < open.size(); ++i) lines[i].insert(lines[i].end(), open[i].tokens.begin(), open[i].tokens.end());
-  std::vector<Choices> choices(open.size());
+  for (size_t i = 0; i < open.size(); ++i)
+    lines[i].insert(lines[i].end(), open[i].tokens.begin(), open[i].tokens.end());
   search.listener.score(lines, 1, [&](size_t line, size_t /*row*/, std::span<float> logits) {
-    choices[line] = search.rules.candidates(logits, open[line].tokens);
+    search.rules.apply(logits, open[line].tokens);
+    on_logits(line, logits);
   });
-  return choices;
 }
 
 // Whether it goes on.
@@ -32,15 +33,7 @@ Hypothesis best_of(const std::vector<Hypothesis>& hypotheses) {
 }
 
 // The standard's distributions differ between its libraries, and a seed should not.
-Candidate drawn_from(const Choices& choices, float temperature, std::mt19937_64& random) {
-  const float largest = std::ranges::max(choices, {}, &Candidate::log_probability).log_probability;
-  std::vector<double> ends;
-  ends.reserve(choices.size());
-  double total = 0;
-  for (const Candidate& each : choices) ends.push_back(total += std::exp((each.log_probability - largest) / temperature));
-  const double point = static_cast<double>(random() >> 11) * 0x1p-53 * total;
-  return choices[std::upper_bound(ends.begin(), ends.end() - 1, point) - ends.begin()];
-}
+double uniform(std::mt19937_64& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }
 
 }  // namespace
 
@@ -53,19 +46,23 @@ Hypothesis Search::by_beam(size_t width) const {
   std::vector<Hypothesis> open(1);
   std::vector<Hypothesis> ended;
   for (size_t step = 0; step < most_tokens && !open.empty() && ended.size() < width; ++step) {
+    // Only one of a parent's branches can end, so these many hold enough that go on.
+    std::vector<std::vector<Candidate>> choices(open.size());
+    score_open(*this, open,
+               [&](size_t i, std::span<const float> logits) { choices[i] = likeliest(logits, width + 1); });
     std::vector<Branch> branches;
-    for (size_t parent = 0; const Choices& choices : choices_after(*this, open)) {
-      for (const Candidate& each : choices) branches.push_back({open[parent].log_probability + each.log_probability, parent, each});
-      ++parent;
+    for (size_t parent = 0; parent < open.size(); ++parent) {
+      for (const Candidate& each : choices[parent]) {
+        branches.push_back({open[parent].log_probability + each.log_probability, parent, each});
+      }
     }
-    // Each parent has one branch that ends, so these many hold enough that go on.
-    const auto enough = branches.begin() + static_cast<ptrdiff_t>(std::min(2 * width, branches.size()));
-    std::ranges::partial_sort(branches, enough, std::greater(), &Branch::log_probability);
+    std::ranges::stable_sort(branches, std::greater(), &Branch::log_probability);
 
     std::vector<Hypothesis> next;
-    for (auto branch = branches.begin(); branch != enough && next.size() < width && ended.size() < width; ++branch) {
-      Hypothesis grown = open[branch->parent];
-      (extend(grown, branch->candidate, rules.special.end) ? next : ended).push_back(std::move(grown));
+    for (const Branch& branch : branches) {
+      if (next.size() == width || ended.size() == width) break;
+      Hypothesis grown = open[branch.parent];
+      (extend(grown, branch.candidate, rules.special.end) ? next : ended).push_back(std::move(grown));
     }
     open = std::move(next);
   }
@@ -77,12 +74,17 @@ Hypothesis Search::by_sampling(size_t count, float temperature, std::mt19937_64&
   std::vector<Hypothesis> open(1);
   std::vector<Hypothesis> ended;
   for (size_t step = 0; step < most_tokens && !open.empty(); ++step) {
-    const std::vector<Choices> choices = choices_after(*this, open);
+    // At first all the samples share one line. Chance is drawn before the step, which a failover repeats.
+    std::vector<double> points(step == 0 ? count : open.size());
+    for (double& point : points) point = uniform(random);
+    std::vector<Candidate> drawn(points.size());
+    score_open(*this, open, [&](size_t line, std::span<const float> logits) {
+      for (size_t i = line; i < points.size(); i += open.size()) drawn[i] = drawn_from(logits, temperature, points[i]);
+    });
     std::vector<Hypothesis> next;
-    for (size_t i = 0; i < (step == 0 ? count : open.size()); ++i) {
+    for (size_t i = 0; i < drawn.size(); ++i) {
       Hypothesis grown = open[i % open.size()];
-      const Candidate drawn = drawn_from(choices[i % open.size()], temperature, random);
-      (extend(grown, drawn, rules.special.end) ? next : ended).push_back(std::move(grown));
+      (extend(grown, drawn[i], rules.special.end) ? next : ended).push_back(std::move(grown));
     }
     open = std::move(next);
   }

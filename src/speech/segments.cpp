@@ -17,6 +17,23 @@ size_t characters_in(std::string_view text) {
 
 }  // namespace
 
+// To Hugging Face's tokenizers a timestamp is not special, so text can spell one. Its halves cannot.
+Line Script::encode(const std::string& text) const {
+  Line tokens;
+  for (const Token token : tokenizer.encode({{text}})) {
+    if (token < special.end) {
+      tokens.push_back(token);
+      continue;
+    }
+    const std::string spelling(tokenizer.bytes(token));
+    const size_t cut = std::min(spelling.find('|') + 1, spelling.size());
+    for (const std::string& half : {spelling.substr(0, cut), spelling.substr(cut)}) {
+      std::ranges::copy(text_tokens(tokenizer.encode({{half}})), std::back_inserter(tokens));
+    }
+  }
+  return tokens;
+}
+
 Line Script::text_tokens(std::span<const Token> tokens) const {
   Line kept;
   std::ranges::copy_if(tokens, std::back_inserter(kept), [&](Token token) { return token < special.end; });
@@ -95,7 +112,10 @@ void cut_off_loop(Line& tokens, const Script& script) {
       if (run >= std::max(kLeastRepeats * period, kLeastRepeatedTokens)) kept = std::min(kept, at + 1 - run);
     }
   }
-  const auto is_past_it = [&, seen = size_t{0}](Token token) mutable { return token < script.special.end && ++seen > kept; };
+  while (kept < said.size() && script.ends_inside_character(std::span(said).first(kept))) ++kept;
+  const auto is_past_it = [&, seen = size_t{0}](Token token) mutable {
+    return token < script.special.end && ++seen > kept;
+  };
   tokens.erase(std::ranges::find_if(tokens, is_past_it), tokens.end());
 }
 

@@ -37,11 +37,13 @@ struct Segment {
   float temperature = 0;
 };
 
-// Spells a window's tokens.
+// Between text and a window's tokens.
 struct Script {
   const Tokenizer& tokenizer;
   SpeechTokens special;
 
+  // Text tokens alone, whatever it spells.
+  [[nodiscard]] Line encode(const std::string& text) const;
   [[nodiscard]] Line text_tokens(std::span<const Token> tokens) const;
   // They may start or end inside a character.
   [[nodiscard]] std::string bytes(std::span<const Token> tokens) const;

@@ -5,6 +5,7 @@
 
 #include "checkpoint/bad_file.h"
 #include "checkpoint/whisper_config.h"
+#include "speech/odds.h"
 #include "speech/words.h"
 
 namespace surefoot::speech {
@@ -24,7 +25,8 @@ constexpr float kHottestContext = 0.5F;
 std::string plain_language(std::string_view given) {
   std::string name(given.substr(0, given.find_first_of("-_")));
   for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  for (const auto& [theirs, ours] : {std::pair("nb", "no"), {"jv", "jw"}, {"fil", "tl"}, {"mandarin", "zh"}, {"burmese", "my"}}) {
+  for (const auto& [theirs, ours] :
+       {std::pair("nb", "no"), {"jv", "jw"}, {"fil", "tl"}, {"mandarin", "zh"}, {"burmese", "my"}}) {
     if (name == theirs) return ours;
   }
   return name;
@@ -41,10 +43,11 @@ Transcriber::Transcriber(std::shared_ptr<const Model> model, std::unique_ptr<Lis
   choose_language();
 
   if (trimmed(options_.prompt).empty()) return;
-  context_ = script_.text_tokens(tokenizer.encode({{' ' + std::string(trimmed(options_.prompt))}}));
+  context_ = script_.encode(' ' + std::string(trimmed(options_.prompt)));
   if (const size_t most = (model_->config.context / 2) - 1; context_.size() > most) {
-    options_.control.events.emit({EventKind::kNote, "prompt_cut",
-                                  formatted("the prompt has {} tokens, of which only the last {} count", context_.size(), most)});
+    options_.control.events.emit(
+        {EventKind::kNote, "prompt_cut",
+         formatted("the prompt has {} tokens, of which only the last {} count", context_.size(), most)});
   }
 }
 
@@ -58,7 +61,8 @@ void Transcriber::choose_language() {
     name = "en";
   }
   const std::span<const Language> all = whisper_languages();
-  const auto found = std::ranges::find_if(all, [&](const Language& each) { return each.code == name || each.name == name; });
+  const auto found =
+      std::ranges::find_if(all, [&](const Language& each) { return each.code == name || each.name == name; });
   if (found == all.end()) {
     fail(SF_ERROR_ARGUMENT, "Whisper has no language {}; give a code such as de or a name such as German",
          in_quotes(options_.language));
@@ -97,8 +101,7 @@ void Transcriber::flush() {
   state_.samples += waiting_.size();
   expected_samples_ = state_.samples;
   while (waiting_.size() >= kHopSamples) advance(true);
-  const uint64_t milliseconds = state_.samples * 1000 / kSampleRate;
-  options_.control.report(milliseconds, milliseconds);
+  report_progress(state_.samples);
 }
 
 void Transcriber::evaluate(const Line& tokens, std::span<float> logits) {
@@ -109,9 +112,9 @@ void Transcriber::evaluate(const Line& tokens, std::span<float> logits) {
     has_heard_waiting_ = true;
   }
   if (tokens.empty()) return;
-  listener_->score({&tokens, 1}, logits.size() / model_->config.vocabulary, [&](size_t, size_t row, std::span<float> own) {
-    std::ranges::copy(own, &logits[row * own.size()]);
-  });
+  listener_->score(
+      {&tokens, 1}, logits.size() / model_->config.vocabulary,
+      [&](size_t, size_t row, std::span<float> own) { std::ranges::copy(own, &logits[row * own.size()]); });
 }
 
 std::span<const float> Transcriber::window() const {
@@ -121,7 +124,7 @@ std::span<const float> Transcriber::window() const {
 // Passes over silence, or transcribes a window, and lets go of the audio that is done with.
 void Transcriber::advance(bool is_flushing) {
   options_.control.stop_if_cancelled();
-  report_progress();
+  report_progress(static_cast<uint64_t>(state_.done) * kHopSamples);
   has_heard_waiting_ = false;
   const bool is_last = is_flushing && waiting_.size() <= kWindowSamples;
   const auto length = static_cast<Hops>(window().size() / kHopSamples);
@@ -149,7 +152,8 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
   const Clock::time_point heard = Clock::now();
   state_.encoding += heard - start;
   ++state_.windows;
-  if (state_.language.empty()) detect_language();
+  const bool lacks_language = state_.language.empty();
+  if (lacks_language) detect_language();
 
   const SpeechTokens& special = config_.tokens;
   const size_t most_context = (model_->config.context / 2) - 1;
@@ -174,11 +178,19 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
   if (no_speech <= options_.no_speech_threshold || confidence > options_.log_probability_threshold) {
     cut = cut_at_timestamps(reading.said.tokens, length, script_);
   }
-  std::erase_if(cut.segments, [&](const Segment& each) { return trimmed(each.text).empty() || each.start >= speech_end; });
+  std::erase_if(cut.segments,
+                [&](const Segment& each) { return trimmed(each.text).empty() || each.start >= speech_end; });
   if (needs_words && !cut.segments.empty()) {
     add_words(cut.segments, *listener_, task, options_.translate ? "en" : state_.language, length, script_);
   }
   state_.decoding += Clock::now() - heard;
+  // Music before the first word must not settle the language, nor use up the user's prompt.
+  if (cut.segments.empty() && lacks_language) {
+    state_.language = {};
+    state_.language_probability = 0;
+  }
+  if (cut.segments.empty() && !has_delivered_) return cut.heard;
+  has_delivered_ = true;
 
   for (Segment& segment : cut.segments) {
     context_.insert(context_.end(), segment.tokens.begin(), segment.tokens.end());
@@ -205,7 +217,8 @@ void Transcriber::detect_language() {
 Line Transcriber::task_tokens() const {
   const SpeechTokens& special = config_.tokens;
   if (!config_.multilingual) return {special.start()};
-  return {special.start(), special.language(language_), options_.translate ? special.translate() : special.transcribe()};
+  return {special.start(), special.language(language_),
+          options_.translate ? special.translate() : special.transcribe()};
 }
 
 // A reading that repeats itself, or that the model is unsure of, is made again at a higher temperature.
@@ -242,8 +255,9 @@ void Transcriber::deliver(Segment segment) {
   }
 }
 
-void Transcriber::report_progress() const {
-  options_.control.report(static_cast<uint64_t>(state_.done) * kHopSamples * 1000 / kSampleRate,
+void Transcriber::report_progress(uint64_t samples) {
+  reported_samples_ = std::max(reported_samples_, samples);
+  options_.control.report(reported_samples_ * 1000 / kSampleRate,
                           std::max(expected_samples_, state_.samples) * 1000 / kSampleRate);
 }
 

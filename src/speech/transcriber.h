@@ -44,7 +44,7 @@ class Transcriber {
   using Seconds = std::chrono::duration<double>;
 
   struct State {
-    std::string language;  // Empty until it is known.
+    std::string_view language;  // Its code, which ends in a NUL and lives for ever. Empty until it is known.
     float language_probability = 0;
     uint64_t samples = 0;  // That have been pushed, once resampled.
     Hops done = 0;
@@ -83,7 +83,7 @@ class Transcriber {
   [[nodiscard]] Line task_tokens() const;
   Reading read_with_fallback(const Line& prompt, float no_speech);
   void deliver(Segment segment);
-  void report_progress() const;
+  void report_progress(uint64_t samples);
 
   std::shared_ptr<const Model> model_;
   std::unique_ptr<Listener> listener_;
@@ -100,8 +100,10 @@ class Transcriber {
   std::vector<float> waiting_;  // From `state_.done` on.
   bool has_heard_waiting_ = false;
   Line context_;  // The latest tokens, which prompt the next window.
+  bool has_delivered_ = false;
   Hops delivered_ = 0;
   uint64_t expected_samples_ = 0;
+  uint64_t reported_samples_ = 0;
 };
 
 }  // namespace surefoot::speech

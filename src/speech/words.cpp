@@ -8,7 +8,7 @@
 
 #include "base/unicode.h"
 #include "speech/alignment.h"
-#include "speech/rules.h"
+#include "speech/odds.h"
 
 namespace surefoot::speech {
 namespace {
@@ -32,21 +32,33 @@ bool is_punctuation(std::string_view text) {
   return true;
 }
 
-bool opens(std::string_view mark) {
-  return mark.starts_with(' ') && std::string_view("\"'“„«¿¡([{-$").find(trimmed(mark)) != std::string_view::npos;
+// Whether a mark belongs to the word after it.
+bool opens(std::string_view mark, bool spaced) {
+  if (trimmed(mark).empty()) return false;
+  const auto is_among = [&](std::string_view marks) { return marks.find(trimmed(mark)) != std::string_view::npos; };
+  return (mark.starts_with(' ') && is_among("\"'“„«¿¡([{-$")) || (!spaced && is_among("“「『（《"));
 }
 
-// A word starts at a space, or in a script without spaces wherever a token starts a character.
+bool is_ascii_letter_or_digit(char byte) { return (byte & 0x80) == 0 && is_word_character(byte); }
+
+// A word starts at a space, or in a script without spaces wherever a token starts a character, except
+// within a number or a name in Latin letters.
 std::vector<Spelling> words_of(std::span<const Token> tokens, size_t offset, bool spaced, const Script& script) {
   std::vector<Spelling> words;
   bool has_only_marks = false;  // The last word.
+  const auto needs_more = [&](std::span<const Token> piece) {
+    return trimmed(script.bytes(piece)).empty() || script.ends_inside_character(piece);
+  };
   for (size_t first = 0, end = 0; first < tokens.size(); first = end) {
     do {
       ++end;
-    } while (end < tokens.size() && script.ends_inside_character(tokens.subspan(first, end - first)));
+    } while (end < tokens.size() && needs_more(tokens.subspan(first, end - first)));
     const Spelling piece{script.text(tokens.subspan(first, end - first)), offset + first, offset + end};
+    if (piece.text.empty()) break;
     const bool is_mark = is_punctuation(piece.text);
-    const bool starts = is_mark ? opens(piece.text) : !spaced || piece.text.starts_with(' ');
+    const bool goes_on = spaced || (!words.empty() && is_ascii_letter_or_digit(words.back().text.back()) &&
+                                    is_ascii_letter_or_digit(piece.text.front()));
+    const bool starts = is_mark ? opens(piece.text, spaced) : !goes_on || piece.text.starts_with(' ');
     if (words.empty() || (starts && !has_only_marks)) {
       words.push_back(piece);
       has_only_marks = is_mark;
@@ -79,7 +91,8 @@ void take_out_pauses(Segment& segment, Hops longest) {
   bool follows_pause = true;
   for (Word& word : segment.words) {
     if (follows_pause) word.start = std::max(word.start, word.end - longest);
-    const std::string_view last = std::string_view(word.text).substr(word.text.size() - last_character(word.text).length);
+    const std::string_view last =
+        std::string_view(word.text).substr(word.text.size() - last_character(word.text).length);
     follows_pause = std::string_view(".!?。！？").find(last) != std::string_view::npos;
   }
   Word& first = segment.words.front();
@@ -96,8 +109,8 @@ void take_out_pauses(Segment& segment, Hops longest) {
 
 }  // namespace
 
-void add_words(std::span<Segment> segments, Listener& listener, const Line& task, std::string_view language, Hops length,
-               const Script& script) {
+void add_words(std::span<Segment> segments, Listener& listener, const Line& task, std::string_view language,
+               Hops length, const Script& script) {
   Line line = task;
   line.push_back(script.special.no_timestamps());
   std::vector<std::vector<Spelling>> spellings;
@@ -121,7 +134,7 @@ void add_words(std::span<Segment> segments, Listener& listener, const Line& task
   for (size_t i = 0; i < segments.size(); ++i) {
     for (const auto& [text, first, end] : spellings[i]) {
       const float total = std::accumulate(probabilities.data() + first, probabilities.data() + end, 0.0F);
-      if (!text.empty()) segments[i].words.push_back({time_of(first), time_of(end), text, total / static_cast<float>(end - first)});
+      segments[i].words.push_back({time_of(first), time_of(end), text, total / static_cast<float>(end - first)});
     }
   }
   const Hops longest = longest_likely(segments);
