@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 namespace surefoot {
 namespace {
@@ -12,69 +11,94 @@ namespace {
 constexpr size_t kSide = 20;
 constexpr size_t kLength = kSide * kSide;
 constexpr size_t kBins = (kLength / 2) + 1;
-constexpr size_t kBinRows = (kBins + kSide - 1) / kSide;
+constexpr size_t kHalfSide = kSide / 2;
 constexpr float kSilence = -10;
 
-// The transform of 400 samples, as 20 by 20: bin 20h + j is the sum over b of W^(b (20h + j)) Y[b][j], where Y[b] is
-// the transform of every twentieth sample from b on. Both inner loops run along j, in vectors.
+// A value for each of four hops.
+using Lanes = float __attribute__((vector_size(16)));
+constexpr size_t kLanes = 4;
+static_assert(kWindowHops % kLanes == 0);
+
+// The transform of 400 samples, as 20 by 20: bin 20h + j is term h of the transform over b of W^(bj) Y[b][j], where
+// Y[b] is the transform of every twentieth sample from b on. The samples are real, so j need only go up to 10.
 class PowerSpectrum {
  public:
-  using Row = std::array<float, kSide>;
-
   PowerSpectrum() {
-    const auto angle = [](size_t steps) { return -2 * std::numbers::pi * static_cast<double>(steps % kLength) / kLength; };
-    for (size_t i = 0; i < kLength; ++i) hann_[i] = static_cast<float>((1 - std::cos(angle(i))) / 2);
-    for (size_t i = 0; i < kSide; ++i) {
-      for (size_t j = 0; j < kSide; ++j) {
-        inner_[i].set(j, angle(kSide * i * j));
-        for (size_t h = 0; h < kBinRows; ++h) outer_[h][i].set(j, angle(i * ((kSide * h) + j)));
-      }
+    const auto turn = [](size_t steps) {
+      const double angle = -2 * std::numbers::pi * static_cast<double>(steps) / kLength;
+      return Complex{Lanes{} + static_cast<float>(std::cos(angle)), Lanes{} + static_cast<float>(std::sin(angle))};
+    };
+    for (size_t i = 0; i < kLength; ++i) {
+      hann_[i] = static_cast<float>(std::pow(std::sin(std::numbers::pi * static_cast<double>(i) / kLength), 2));
+    }
+    for (size_t j = 0; j <= kHalfSide; ++j) {
+      for (size_t i = 0; i <= kHalfSide; ++i) inner_[j][i] = turn(kSide * i * j);
+      for (size_t b = 0; b < kSide; ++b) outer_[j][b] = turn(b * j);
     }
   }
 
-  void of(const float* samples, std::span<float, kBinRows * kSide> powers) const {
-    std::array<Complex, kSide> parts;
+  // Of the hop that starts at `samples`, and of those after it.
+  void of(const float* samples, std::array<Lanes, kBins>& powers) const {
+    std::array<Terms, kSide> parts;
+    Row real;
+    Row imaginary;
     for (size_t b = 0; b < kSide; ++b) {
-      Complex sum;
       for (size_t a = 0; a < kSide; ++a) {
-        const float sample = samples[(kSide * a) + b] * hann_[(kSide * a) + b];
-#pragma GCC unroll 20
-        for (size_t j = 0; j < kSide; ++j) {
-          sum.real[j] += sample * inner_[a].real[j];
-          sum.imaginary[j] += sample * inner_[a].imaginary[j];
-        }
+        const float* at = samples + (kSide * a) + b;
+        real[a] = Lanes{at[0], at[kHopSamples], at[2 * kHopSamples], at[3 * kHopSamples]} * hann_[(kSide * a) + b];
       }
-      parts[b] = sum;
+      parts[b] = transform(real);
     }
-    for (size_t h = 0; h < kBinRows; ++h) {
-      Complex sum;
+    const auto set = [&](size_t bin, Lanes x, Lanes y) {
+      powers[bin < kBins ? bin : kLength - bin] = (x * x) + (y * y);
+    };
+    for (size_t j = 0; j <= kHalfSide; ++j) {
       for (size_t b = 0; b < kSide; ++b) {
-        const Complex& turn = outer_[h][b];
-        for (size_t j = 0; j < kSide; ++j) {
-          sum.real[j] += (turn.real[j] * parts[b].real[j]) - (turn.imaginary[j] * parts[b].imaginary[j]);
-          sum.imaginary[j] += (turn.real[j] * parts[b].imaginary[j]) + (turn.imaginary[j] * parts[b].real[j]);
-        }
+        const Complex& turn = outer_[j][b];
+        real[b] = (turn.real * parts[b][j].real) - (turn.imaginary * parts[b][j].imaginary);
+        imaginary[b] = (turn.real * parts[b][j].imaginary) + (turn.imaginary * parts[b][j].real);
       }
-      for (size_t j = 0; j < kSide; ++j) {
-        powers[(kSide * h) + j] = (sum.real[j] * sum.real[j]) + (sum.imaginary[j] * sum.imaginary[j]);
+      const Terms p = transform(real);
+      const Terms q = transform(imaginary);
+      for (size_t h = 0; h <= kHalfSide; ++h) {
+        set((kSide * h) + j, p[h].real - q[h].imaginary, q[h].real + p[h].imaginary);
+        if (h > 0) set((kSide * (kSide - h)) + j, p[h].real + q[h].imaginary, q[h].real - p[h].imaginary);
       }
     }
   }
 
  private:
   struct Complex {
-    Row real{};
-    Row imaginary{};
-
-    void set(size_t index, double angle) {
-      real[index] = static_cast<float>(std::cos(angle));
-      imaginary[index] = static_cast<float>(std::sin(angle));
-    }
+    Lanes real;
+    Lanes imaginary;
   };
+  using Row = std::array<Lanes, kSide>;
+  using Terms = std::array<Complex, kHalfSide + 1>;
+
+  // Terms 0 to 10 of 20 real values. Values i and 20 - i share their factors, and so do terms j and 10 - j, but for
+  // their signs.
+  [[nodiscard]] Terms transform(const Row& values) const {
+    Terms folded;
+    for (size_t i = 1; i < kHalfSide; ++i) folded[i] = {values[i] + values[kSide - i], values[i] - values[kSide - i]};
+    Terms terms;
+    for (size_t j = 0; j <= kHalfSide / 2; ++j) {
+      Complex even{values[0] + (values[kHalfSide] * inner_[j][kHalfSide].real), Lanes{}};
+      Complex odd{};
+#pragma GCC unroll 9
+      for (size_t i = 1; i < kHalfSide; ++i) {
+        Complex& sum = i % 2 == 0 ? even : odd;
+        sum.real += folded[i].real * inner_[j][i].real;
+        sum.imaginary += folded[i].imaginary * inner_[j][i].imaginary;
+      }
+      terms[kHalfSide - j] = {even.real - odd.real, odd.imaginary - even.imaginary};
+      terms[j] = {even.real + odd.real, odd.imaginary + even.imaginary};
+    }
+    return terms;
+  }
 
   std::array<float, kLength> hann_{};
-  std::array<Complex, kSide> inner_;
-  std::array<std::array<Complex, kSide>, kBinRows> outer_;
+  std::array<Terms, kHalfSide + 1> inner_{};
+  std::array<std::array<Complex, kSide>, kHalfSide + 1> outer_{};
 };
 
 // Slaney's scale is linear up to 1 kHz, which is 15 mels, and then takes 27 mels to grow 6.4 times.
@@ -112,13 +136,16 @@ Spectrogram LogMel::of(std::span<const float> samples) const {
 
   static const PowerSpectrum spectrum;
   Spectrogram result{bands_.size(), std::vector<float>(kWindowHops * bands_.size(), kSilence)};
-  std::array<float, kBinRows * kSide> powers{};
-  float* level = result.values.data();
-  for (size_t hop = 0; hop < kWindowHops && hop * kHopSamples < samples.size() + kHalf; ++hop) {
+  std::array<Lanes, kBins> powers{};
+  for (size_t hop = 0; hop < kWindowHops && hop * kHopSamples < samples.size() + kHalf; hop += kLanes) {
     spectrum.of(&padded[hop * kHopSamples], powers);
-    for (const Band& band : bands_) {
-      const float power = std::inner_product(band.weights.begin(), band.weights.end(), &powers[band.first_bin], 0.0F);
-      *level++ = std::log(std::max(power, 1e-10F)) * std::numbers::log10e_v<float>;
+    for (size_t i = 0; i < bands_.size(); ++i) {
+      Lanes power{};
+      for (size_t bin = bands_[i].first_bin; const float weight : bands_[i].weights) power += weight * powers[bin++];
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        if (power[lane] <= 1e-10F) continue;
+        result.values[((hop + lane) * bands_.size()) + i] = std::log(power[lane]) * std::numbers::log10e_v<float>;
+      }
     }
   }
   return result;
