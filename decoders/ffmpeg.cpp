@@ -4,13 +4,16 @@ extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <libavutil/parseutils.h>
 #include <libswresample/swresample.h>
 }
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <new>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "decoders/stream.h"
@@ -20,7 +23,8 @@ namespace {
 
 // Containers that hold their own audio. Playlists, which name other files or URLs, are not among them.
 constexpr const char* kContainers =
-    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,loas,matroska,mov,mp3,mpeg,mpegts,mxf,ogg,tta,w64,wav,wv";
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,eac3,flac,flv,loas,matroska,mov,mp3,mpeg,mpegts,mxf,nistsphere,ogg,"
+    "tta,voc,w64,wav,wv";
 
 template <typename Object, void (*kFree)(Object**)>
 struct Freeing {
@@ -41,6 +45,9 @@ Object* allocated(Object* object) {
   return object;
 }
 
+// Of a time in FFmpeg's own unit. One that is unknown gives 0.
+double seconds_of(int64_t time) { return time == AV_NOPTS_VALUE ? 0 : static_cast<double>(time) / AV_TIME_BASE; }
+
 std::string text_of(int error) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(error, text.data(), text.size());
@@ -58,17 +65,17 @@ class FfmpegStream final : public sfa_stream {
       if (stream->index != index) stream->discard = AVDISCARD_ALL;
     }
     track_ = container_->streams[index];
+    clock_ = start_seconds();
     if (wide_sample_bytes() == 0) open_codec();
   }
 
   sfa_block read() override {
     sfa_block block = codec_ ? read_decoded() : read_wide_samples();
-    const bool has_own_length = track_->duration > 0;
+    const double own_seconds = track_seconds();
     block.samples = samples_.data();
-    block.stated_seconds = has_own_length ? static_cast<double>(track_->duration) * av_q2d(track_->time_base)
-                                          : static_cast<double>(std::max<int64_t>(container_->duration, 0)) / AV_TIME_BASE;
+    block.stated_seconds = own_seconds > 0 ? own_seconds : std::max(seconds_of(container_->duration) - start_seconds(), 0.0);
     const bool is_guessed = container_->duration_estimation_method == AVFMT_DURATION_FROM_BITRATE ||
-                            (!has_own_length && container_->nb_streams > 1) || (is_wav() && cursor_.source.size < 0);
+                            (own_seconds <= 0 && container_->nb_streams > 1) || (is("wav") && cursor_.source.size < 0);
     block.is_guessed = is_guessed ? 1 : 0;
     block.is_damaged = is_damaged_ ? 1 : 0;
     return block;
@@ -113,13 +120,23 @@ class FfmpegStream final : public sfa_stream {
     if (outcome < 0) fail(SF_ERROR_CORRUPT, "its {} track is damaged ({})", codec->name, text_of(outcome));
   }
 
-  [[nodiscard]] bool is_wav() const { return std::string_view(container_->iformat->name) == "wav"; }
+  [[nodiscard]] bool is(const char* containers) const { return av_match_list(container_->iformat->name, containers, ',') > 0; }
+
+  [[nodiscard]] double start_seconds() const { return seconds_of(container_->start_time); }
+
+  // The length that the track itself states, or 0. Matroska has it in a tag, as the time of its end.
+  [[nodiscard]] double track_seconds() const {
+    if (track_->duration > 0) return static_cast<double>(track_->duration) * av_q2d(track_->time_base);
+    const AVDictionaryEntry* tag = av_dict_get(track_->metadata, "DURATION", nullptr, 0);
+    int64_t end = 0;
+    return tag != nullptr && av_parse_time(&end, tag->value, 1) >= 0 ? seconds_of(end) - start_seconds() : 0;
+  }
 
   // WAV allows integers of 5 to 7 bytes, for which FFmpeg has no decoder.
   [[nodiscard]] int wide_sample_bytes() const {
     const AVCodecParameters& audio = *track_->codecpar;
     const int bytes = audio.block_align / std::max(audio.ch_layout.nb_channels, 1);
-    return is_wav() && audio.codec_tag == 1 && bytes >= 5 && bytes <= 7 ? bytes : 0;
+    return is("wav") && audio.codec_tag == 1 && bytes >= 5 && bytes <= 7 ? bytes : 0;
   }
 
   bool read_packet() {
@@ -130,7 +147,10 @@ class FfmpegStream final : public sfa_stream {
         is_damaged_ = is_damaged_ || outcome != AVERROR_EOF;
         return false;
       }
-      if (packet_->stream_index == track_->index) return true;
+      if (packet_->stream_index != track_->index) continue;
+      // A WAV that does not state its length ends in a short packet.
+      is_damaged_ = is_damaged_ || ((packet_->flags & AV_PKT_FLAG_CORRUPT) != 0 && !is("wav,w64"));
+      return true;
     }
   }
 
@@ -146,12 +166,45 @@ class FfmpegStream final : public sfa_stream {
     return {.frames = samples_.size() / channels, .rate = static_cast<uint32_t>(track_->codecpar->sample_rate), .channels = channels};
   }
 
-  // A packet that cannot be decoded is passed over.
   sfa_block read_decoded() {
+    if (frame_->nb_samples == 0) {
+      if (!decode_frame()) return {};
+      silent_frames_ = frames_of_gap();
+    }
+    const auto channels = static_cast<uint32_t>(frame_->ch_layout.nb_channels);
+    sfa_block block{.frames = std::min<uint64_t>(silent_frames_, 4096),
+                    .rate = static_cast<uint32_t>(frame_->sample_rate),
+                    .channels = channels};
+    silent_frames_ -= block.frames;
+    samples_.assign(block.frames * channels, 0);
+    if (block.frames == 0) {
+      block.frames = frame_->nb_samples;
+      convert_frame();
+      av_frame_unref(frame_.get());
+    }
+    clock_ += static_cast<double>(block.frames) / std::max(block.rate, 1U);
+    return block;
+  }
+
+  // Where a track starts late, pauses or has lost packets, silence keeps its subtitles in step with the picture. A
+  // longer jump than `longest` is a clock that was set anew, as it often is in a broadcast.
+  uint64_t frames_of_gap() {
+    constexpr double kJitter = 0.1;
+    const double longest = (container_->iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10 : 600;
+    if (frame_->best_effort_timestamp == AV_NOPTS_VALUE) return 0;
+    const double gap = (static_cast<double>(frame_->best_effort_timestamp) * av_q2d(track_->time_base)) - clock_;
+    if (gap < -kJitter || gap > longest) clock_ += gap;
+    if (!(gap > kJitter)) return 0;
+    is_damaged_ = is_damaged_ || is("flac,ogg");  // These have no pauses.
+    return gap > longest ? 0 : static_cast<uint64_t>(gap * std::max(frame_->sample_rate, 0));
+  }
+
+  // A packet that cannot be decoded is passed over.
+  bool decode_frame() {
     for (;;) {
       const int outcome = avcodec_receive_frame(codec_.get(), frame_.get());
-      if (outcome >= 0 && frame_->nb_samples > 0) return converted();
-      if (outcome == AVERROR_EOF || (outcome < 0 && has_ended_)) return {};
+      if (outcome >= 0 && frame_->nb_samples > 0) return true;
+      if (outcome == AVERROR_EOF || (outcome < 0 && has_ended_)) return false;
       if (outcome == AVERROR(EAGAIN)) {
         has_ended_ = !read_packet();
         if (avcodec_send_packet(codec_.get(), has_ended_ ? nullptr : packet_.get()) < 0) is_damaged_ = true;
@@ -162,7 +215,7 @@ class FfmpegStream final : public sfa_stream {
   }
 
   // To interleaved floats, at its own rate.
-  sfa_block converted() {
+  void convert_frame() {
     const int channels = frame_->ch_layout.nb_channels;
     if (const std::pair shape(frame_->format, channels); std::exchange(shape_, shape) != shape) {
       AVChannelLayout layout{.order = AV_CHANNEL_ORDER_UNSPEC, .nb_channels = channels};
@@ -175,9 +228,6 @@ class FfmpegStream final : public sfa_stream {
     auto* into = reinterpret_cast<uint8_t*>(samples_.data());
     swr_convert(converter_.get(), &into, frame_->nb_samples, const_cast<const uint8_t**>(frame_->extended_data),
                 frame_->nb_samples);
-    return {.frames = static_cast<uint64_t>(frame_->nb_samples),
-            .rate = static_cast<uint32_t>(frame_->sample_rate),
-            .channels = static_cast<uint32_t>(channels)};
   }
 
   Cursor cursor_;
@@ -190,6 +240,8 @@ class FfmpegStream final : public sfa_stream {
   Owned<SwrContext, swr_free> converter_;
   std::pair<int, int> shape_;  // The sample format and the channels that it converts.
   std::vector<float> samples_;
+  double clock_ = 0;  // The container's time at the end of what has been given.
+  uint64_t silent_frames_ = 0;  // Still to be given before the frame.
   bool has_ended_ = false;
   bool is_damaged_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <sndfile.h>
 
+#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -10,6 +11,23 @@
 namespace surefoot::decoder {
 namespace {
 
+// A recorder that was stopped leaves a WAV with the lengths of an empty one. libsndfile reads on to the end of such a
+// file only if its outer length is 8, as in those that it writes itself.
+sf_count_t read_bytes(void* into, sf_count_t bytes, void* self) {
+  Cursor& cursor = *static_cast<Cursor*>(self);
+  const bool is_start = cursor.position == 0;
+  const int64_t count = cursor.read(into, bytes);
+  char* start = static_cast<char*>(into);
+  if (is_start && count >= 8 && std::memcmp(start, "RIFF", 4) == 0) {
+    constexpr uint32_t kLongestHeader = 4096;
+    uint32_t length = 0;
+    std::memcpy(&length, start + 4, sizeof length);
+    if (length <= kLongestHeader && length + 8 < cursor.source.size) length = 8;
+    std::memcpy(start + 4, &length, sizeof length);
+  }
+  return count;
+}
+
 class SndfileStream final : public sfa_stream {
  public:
   explicit SndfileStream(const sfa_source& source) : cursor_{source} {
@@ -17,8 +35,7 @@ class SndfileStream final : public sfa_stream {
         .get_filelen = [](void* self) -> sf_count_t { return static_cast<Cursor*>(self)->source.size; },
         .seek = [](sf_count_t offset, int whence,
                    void* self) -> sf_count_t { return static_cast<Cursor*>(self)->seek(offset, whence); },
-        .read = [](void* into, sf_count_t bytes,
-                   void* self) -> sf_count_t { return static_cast<Cursor*>(self)->read(into, bytes); },
+        .read = read_bytes,
         .tell = [](void* self) -> sf_count_t { return static_cast<Cursor*>(self)->position; }};
     static std::mutex mutex;  // It keeps the cause of a failed open in a global.
     const std::scoped_lock lock(mutex);

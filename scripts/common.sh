@@ -15,7 +15,7 @@ product_packages=(
 test_packages=(
   libgmock-dev libgtest-dev libsimde-dev qemu-user
   python3-jinja2 python3-numpy python3-pexpect python3-pytest python3-pytest-xdist
-  jq mesa-vulkan-drivers spirv-cross vulkan-validationlayers
+  ffmpeg jq mesa-vulkan-drivers spirv-cross vulkan-validationlayers
 )
 
 # die STATUS MESSAGE

@@ -39,10 +39,13 @@ build_dependencies() (
   rm -rf "$prefix"
   mkdir -p "$prefix/sources" "$prefix/include"
   cd "$prefix/sources"
-  fetch_sources pcre2 utf8proc
+  fetch_sources pcre2 speexdsp utf8proc
   cross_install pcre2-*/ -DPCRE2_SUPPORT_JIT=ON -DPCRE2_BUILD_PCRE2GREP=OFF -DPCRE2_BUILD_TESTS=OFF
   cross_install utf8proc-*/
-  touch "$prefix/complete"
+  cd speexdsp-*/
+  autoreconf --install >/dev/null 2>&1
+  ./configure --quiet --host=x86_64-w64-mingw32 --prefix="$prefix" --disable-shared --disable-examples >/dev/null
+  make --silent install >/dev/null
 )
 
 check_imports() {
@@ -56,10 +59,12 @@ check_imports() {
   done
 }
 
-install_packages "${product_packages[@]}" dpkg-dev g++-mingw-w64-x86-64-posix
-[[ -f $prefix/complete ]] || build_dependencies
+install_packages "${product_packages[@]}" automake dpkg-dev g++-mingw-w64-x86-64-posix libtool libz-mingw-w64-dev make
+[[ -f $prefix/lib/libspeexdsp.a ]] || build_dependencies
 # These are headers alone. They get a folder of their own because the host's holds glibc's headers too.
 ln -sf /usr/include/{fmt,nlohmann,vk_video,vulkan} "$prefix/include"
+ln -sf /usr/x86_64-w64-mingw32/include/{zconf,zlib}.h "$prefix/include"
+ln -sf /usr/x86_64-w64-mingw32/lib/libz.a "$prefix/lib"
 cmake --preset mingw
 cmake --build --preset mingw
 check_imports

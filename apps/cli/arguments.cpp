@@ -288,7 +288,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     add_running_options(*command, arguments, "Plan for a KV cache of this many tokens");
   add_command(app, arguments, "pull", run_pull, "Download or update a model from Hugging Face")
       .get_option("MODEL")
-      ->description("OWNER/REPO, or OWNER/REPO:Q4_K_M for a GGUF repository");
+      ->description("OWNER/REPO, or for GGUF and ggml files OWNER/REPO:Q4_K_M or OWNER/REPO:base.en");
 }
 
 }  // namespace

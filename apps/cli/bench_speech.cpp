@@ -37,7 +37,8 @@ void bench_speech(const Arguments& arguments, const LoadedModel& loaded, EventLo
   }
   const size_t count = sizes.decode.value_or(std::min<size_t>(kDefaultTokens, info.context_length));
   if (count > info.context_length) {
-    throw std::runtime_error(fmt::format("{} would not fit in the context of {}", count_text(count, "token"), info.context_length));
+    throw std::runtime_error(
+        fmt::format("{} would not fit in the context of {}", count_text(count, "token"), info.context_length));
   }
   std::mt19937 random;
   std::vector<int16_t> noise((kWindowSeconds - 1) * kRate);
@@ -84,10 +85,13 @@ void bench_speech(const Arguments& arguments, const LoadedModel& loaded, EventLo
                 {"events", log.events()}});
     return;
   }
-  print_row("model", fmt::format("{}, {}, loaded in {:.2f} s", info.name, size_text(info.weight_bytes), loaded.load_seconds));
+  print_row("model",
+            fmt::format("{}, {}, loaded in {:.2f} s", info.name, size_text(info.weight_bytes), loaded.load_seconds));
   print_row("device", fmt::format("{}, {}", loaded.model.info().device, count_text(info.threads, "thread")));
-  print_row("encoder", fmt::format("{:.1f} ms for 30 seconds (median of {})", encoder_ms, count_text(sizes.repetitions, "run")));
-  if (decoder_ms) print_row("decoder", fmt::format("{:.2f} ms a token (over {})", *decoder_ms, count_text(count, "token")));
+  print_row("encoder",
+            fmt::format("{:.1f} ms for 30 seconds (median of {})", encoder_ms, count_text(sizes.repetitions, "run")));
+  if (decoder_ms)
+    print_row("decoder", fmt::format("{:.2f} ms a token (over {})", *decoder_ms, count_text(count, "token")));
 }
 
 }  // namespace surefoot::cli

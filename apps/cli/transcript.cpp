@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace surefoot::cli {
 namespace {
@@ -29,6 +30,14 @@ std::string replaced(std::string text, std::string_view old, std::string_view fr
 std::string clock_text(double seconds, char point) {
   const int64_t time = std::llround(seconds * 1000);
   return fmt::format("{:02}:{:02}:{:02}{}{:03}", time / 3'600'000, time / 60'000 % 60, time / 1000 % 60, point, time % 1000);
+}
+
+// SubRip has no escapes. An invisible word joiner keeps a player from reading an arrow or a tag.
+std::string srt_text(std::string text) {
+  for (const std::string_view mark : {"-->", "<", "{\\"}) {
+    text = replaced(text, mark, fmt::format("{}\xE2\x81\xA0{}", mark.front(), mark.substr(1)));
+  }
+  return on_one_line(text);
 }
 
 // WebVTT wants a cue's inner times to rise, and to lie strictly within it.
@@ -69,22 +78,34 @@ std::string line_of(const Json& object) { return object.dump(-1, ' ', false, Jso
 }  // namespace
 
 void Transcript::add(const Segment& segment) {
-  ++count_;
-  if (format_ == "json") {
-    held_.push_back(segment);
-  } else if (format_ == "srt") {
-    write_(fmt::format("{}\n{} --> {}\n{}\n\n", count_, clock_text(segment.start, ','), clock_text(segment.end, ','),
-                       replaced(on_one_line(segment.text), "-->", "-- >")));
-  } else if (format_ == "vtt") {
-    write_(fmt::format("{}{} --> {}\n{}\n\n", count_ == 1 ? kVttHeader : "", clock_text(segment.start, '.'),
-                       clock_text(segment.end, '.'), vtt_text(segment)));
-  } else {
+  if (on_one_line(segment.text).empty()) return;
+  if (format_ == "txt") {
     write_(on_one_line(segment.text) + '\n');
+    return;
+  }
+  held_.push_back(segment);
+  // A cue that lasts no time is never shown, so its text joins the next.
+  if (format_ != "json" && segment.end > segment.start) write_cue();
+}
+
+void Transcript::write_cue() {
+  Segment cue{.start = held_.back().start, .end = held_.back().end};
+  for (const Segment& part : std::exchange(held_, {})) {
+    cue.text += part.text;
+    cue.words.insert(cue.words.end(), part.words.begin(), part.words.end());
+  }
+  ++cues_;
+  if (format_ == "srt") {
+    write_(fmt::format("{}\n{} --> {}\n{}\n\n", cues_, clock_text(cue.start, ','), clock_text(cue.end, ','), srt_text(cue.text)));
+  } else {
+    write_(fmt::format("{}{} --> {}\n{}\n\n", cues_ == 1 ? kVttHeader : "", clock_text(cue.start, '.'),
+                       clock_text(cue.end, '.'), vtt_text(cue)));
   }
 }
 
 void Transcript::finish(const std::string& file, const sf_transcriber_info& info, const std::vector<Event>& events) {
-  if (format_ == "vtt" && count_ == 0) write_(kVttHeader);
+  if (format_ != "json" && !held_.empty()) write_cue();
+  if (format_ == "vtt" && cues_ == 0) write_(kVttHeader);
   if (format_ != "json") return;
   std::string text;
   for (const Segment& segment : held_) text += segment.text;

@@ -19,10 +19,12 @@ class Transcript {
   void finish(const std::string& file, const sf_transcriber_info& info, const std::vector<Event>& events);
 
  private:
+  void write_cue();
+
   std::string format_;
   std::function<void(std::string_view)> write_;
-  size_t count_ = 0;
-  std::vector<Segment> held_;  // For JSON.
+  size_t cues_ = 0;
+  std::vector<Segment> held_;  // For JSON, or for the next cue.
 };
 
 // What JSON has in place of a transcript that failed.

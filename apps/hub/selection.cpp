@@ -19,12 +19,13 @@ constexpr std::array kFolderFiles{"config.json",           "generation_config.js
 constexpr std::array kDefaultQuants{"Q4_K_M", "Q4_K", "Q4_K_S", "Q5_K_M", "Q5_K", "Q5_K_S", "Q4_0", "Q4_1", "Q4",
                                     "Q5_0",   "Q5_1", "Q6_K",   "Q8_0",   "BF16", "F16",    "FP16", "F32",  "FP32"};
 
-// One GGUF file, or the parts of a split one.
-struct GgufModel {
+// One GGUF or ggml file, or the parts of a split GGUF one.
+struct FileModel {
   std::string stem;   // The path in upper case, without a part's number and the extension.
   std::string quant;  // Empty if the path names none.
   size_t part_count = 1;
   std::map<size_t, const File*> parts;  // By their numbers, from 1.
+  std::string short_name;               // Of a ggml file: "base.en-q5_1" for "ggml-base.en-q5_1.bin".
 
   [[nodiscard]] const std::string& path() const { return parts.begin()->second->path; }
 };
@@ -67,9 +68,9 @@ std::pair<size_t, size_t> take_part_number(std::string& stem) {
   return {std::stoul(end.substr(1)), std::stoul(end.substr(kPattern.rfind('-') + 1))};
 }
 
-std::vector<GgufModel> gguf_models(const Listing& listing) {
+std::vector<FileModel> gguf_models(const Listing& listing) {
   constexpr std::string_view kExtension = ".GGUF";
-  std::map<std::pair<std::string, size_t>, GgufModel> by_stem_and_count;
+  std::map<std::pair<std::string, size_t>, FileModel> by_stem_and_count;
   for (const File& file : listing) {
     std::string stem = ascii_upper(file.path);
     // A vision projector is a GGUF file too, and its name holds a format.
@@ -77,10 +78,10 @@ std::vector<GgufModel> gguf_models(const Listing& listing) {
     stem.resize(stem.size() - kExtension.size());
     const auto [number, count] = take_part_number(stem);
     if (number == 0 || number > count) continue;
-    by_stem_and_count.try_emplace({stem, count}, GgufModel{stem, quant_of(stem), count})
+    by_stem_and_count.try_emplace({stem, count}, FileModel{stem, quant_of(stem), count})
         .first->second.parts.emplace(number, &file);
   }
-  std::vector<GgufModel> models;
+  std::vector<FileModel> models;
   for (auto& [key, model] : by_stem_and_count) {
     // Of a model that is there both whole and split, the whole one will do.
     if (models.empty() || models.back().stem != model.stem) models.push_back(std::move(model));
@@ -88,39 +89,66 @@ std::vector<GgufModel> gguf_models(const Listing& listing) {
   return models;
 }
 
-// What to write after the colon for each model: its quantisation where that is enough, or else its path.
-std::string choices(const std::vector<GgufModel>& models) {
+std::vector<FileModel> ggml_models(const Listing& listing) {
+  constexpr std::string_view kStart = "ggml-";
+  constexpr std::string_view kExtension = ".bin";
+  std::vector<FileModel> models;
+  for (const File& file : listing) {
+    const size_t name = file.path.rfind('/') + 1;
+    if (!file.path.substr(name).starts_with(kStart) || !file.path.ends_with(kExtension)) continue;
+    const std::string stem = file.path.substr(0, file.path.size() - kExtension.size());
+    models.push_back(
+        {ascii_upper(stem), quant_of(ascii_upper(stem)), 1, {{1, &file}}, stem.substr(name + kStart.size())});
+  }
+  std::ranges::sort(models, {}, &FileModel::stem);
+  return models;
+}
+
+// Whether they differ only in their quantisation. One repository holds every size of Whisper.
+bool are_one_model(const std::vector<FileModel>& models) {
+  const auto before_quant = [](const FileModel& model) {
+    const std::string start = model.stem.substr(0, model.stem.rfind(model.quant));
+    return start.substr(0, start.find_last_not_of("-._") + 1);
+  };
+  return std::ranges::count(models, before_quant(models.front()), before_quant) == std::ssize(models);
+}
+
+// What to write after the colon for each model: its short name or quantisation where that is enough, or else its path.
+std::string choices(const std::vector<FileModel>& models) {
   std::map<std::string, int> uses;
-  for (const GgufModel& model : models) ++uses[model.quant];
+  const auto label = [](const FileModel& model) { return model.short_name.empty() ? model.quant : model.short_name; };
+  for (const FileModel& model : models) ++uses[label(model)];
   std::string text;
-  for (const GgufModel& model : models) {
+  for (const FileModel& model : models) {
     text += text.empty() ? "" : ", ";
-    text += model.quant.empty() || uses[model.quant] > 1 ? model.path() : model.quant;
+    text += label(model).empty() || uses[label(model)] > 1 ? model.path() : label(model);
   }
   return text;
 }
 
-std::vector<GgufModel> matching(std::vector<GgufModel> models, const std::string& variant) {
-  std::erase_if(models, [wanted = ascii_upper(variant)](const GgufModel& model) {
-    return model.quant != wanted && !("/" + ascii_upper(model.path())).ends_with("/" + wanted);
+std::vector<FileModel> matching(std::vector<FileModel> models, const std::string& variant) {
+  std::erase_if(models, [wanted = ascii_upper(variant)](const FileModel& model) {
+    return model.quant != wanted && ascii_upper(model.short_name) != wanted &&
+           !("/" + ascii_upper(model.path())).ends_with("/" + wanted);
   });
   return models;
 }
 
-std::vector<GgufModel> matching_default(const std::vector<GgufModel>& models) {
+std::vector<FileModel> matching_default(const std::vector<FileModel>& models) {
+  if (!models.front().short_name.empty() && !are_one_model(models)) return models;
   for (const char* quant : kDefaultQuants) {
-    if (std::vector<GgufModel> found = matching(models, quant); !found.empty()) return found;
+    if (std::vector<FileModel> found = matching(models, quant); !found.empty()) return found;
   }
   return models;
 }
 
-Selection select_gguf(const Name& name, const std::vector<GgufModel>& models) {
-  const std::vector<GgufModel> found = name.variant.empty() ? matching_default(models) : matching(models, name.variant);
+Selection select_file_model(const Name& name, const std::vector<FileModel>& models) {
+  const std::vector<FileModel> found = name.variant.empty() ? matching_default(models) : matching(models, name.variant);
   if (found.empty()) throw Error("{} has no {}; it has {}", name.repository, name.variant, choices(models));
   if (found.size() > 1) {
     throw Error("{0} has several such models; write {0}:CHOICE with one of {1}", name.repository, choices(found));
   }
-  const GgufModel& model = found.front();
+  const FileModel& model = found.front();
   if (model.parts.size() != model.part_count) {
     throw Error("{} has only {} of the {} parts of {}", name.repository, model.parts.size(), model.part_count,
                 model.path());
@@ -147,7 +175,12 @@ std::optional<Selection> select_folder(const Listing& listing) {
 Selection select_files(const Name& name, const Listing& listing) {
   std::optional<Selection> folder = select_folder(listing);
   if (folder && name.variant.empty()) return std::move(*folder);
-  if (const std::vector<GgufModel> models = gguf_models(listing); !models.empty()) return select_gguf(name, models);
+  std::vector<FileModel> models = gguf_models(listing);
+  const std::vector<FileModel> ggml = ggml_models(listing);
+  if (models.empty() || (!name.variant.empty() && matching(models, name.variant).empty())) {
+    models.insert(models.end(), ggml.begin(), ggml.end());
+  }
+  if (!models.empty()) return select_file_model(name, models);
   if (folder) {
     throw Error("{} has no GGUF files; leave out ':{}' to use its safetensors, which --quantize can convert",
                 name.repository, name.variant);
@@ -155,7 +188,8 @@ Selection select_files(const Name& name, const Listing& listing) {
   const char* missing = !find_file(listing, "config.json")      ? "config.json"
                         : !find_file(listing, "tokenizer.json") ? "tokenizer.json"
                                                                 : "model.safetensors";
-  throw Error("{} holds no model that Surefoot reads: it has no GGUF file, and no {}", name.repository, missing);
+  throw Error("{} holds no model that Surefoot reads: it has no GGUF or ggml file, and no {}", name.repository,
+              missing);
 }
 
 std::vector<File> select_shards(const Name& name, const Listing& listing, const std::vector<std::string>& shard_names) {

@@ -12,7 +12,7 @@ namespace surefoot::hub {
 struct Selection {
   // Weights come last, so that a download that was cut short never looks whole.
   std::vector<File> files;
-  // What to load, relative to the snapshot: a GGUF file, or "" for the folder itself.
+  // What to load, relative to the snapshot: a GGUF or ggml file, or "" for the folder itself.
   std::string entry;
   // Whether the last of `files` is a safetensors index, and the shards that it names are needed as well.
   bool sharded = false;

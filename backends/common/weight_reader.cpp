@@ -27,7 +27,8 @@ void WeightReader::read(size_t first_row, std::span<std::byte> into) const {
   std::vector<float> weights(columns_);
   for (size_t row = 0; row < rows; ++row) {
     if (row % kRowsAtOnce == 0) {
-      file_.read(offset + (row * stored_bytes), std::span(stored).first(std::min(kRowsAtOnce, rows - row) * stored_bytes));
+      file_.read(offset + (row * stored_bytes),
+                 std::span(stored).first(std::min(kRowsAtOnce, rows - row) * stored_bytes));
     }
     decode(stored_.format, &stored[row % kRowsAtOnce * stored_bytes], weights);
     encode(format_.format, weights, &into[row * row_bytes()]);

@@ -18,7 +18,10 @@
 
 #include <cstdlib>  // KNOB
 namespace surefoot::gpu {
-inline uint32_t knob(const char* n, uint32_t d) { const char* v = getenv(n); return v ? atoi(v) : d; }  // KNOB
+inline uint32_t knob(const char* n, uint32_t d) {
+  const char* v = getenv(n);
+  return v ? atoi(v) : d;
+}  // KNOB
 
 // Every API's alignment of a binding divides this.
 inline constexpr uint64_t kBindingAlignment = 256;

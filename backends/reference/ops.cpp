@@ -167,8 +167,9 @@ std::vector<float> Weight::row(size_t index) const {
 }
 
 std::string_view kernel_name(sfp_op_kind kind) {
-  constexpr std::array kNames = {"input",    "embed",     "rms_norm", "linear",     "gated_linear", "gate",   "rope",
-                                 "kv_write", "attention", "select",   "layer_norm", "softmax",      "matmul", "binary", "position", "taps"};
+  constexpr std::array kNames = {"input",  "embed",    "rms_norm",  "linear", "gated_linear", "gate",
+                                 "rope",   "kv_write", "attention", "select", "layer_norm",   "softmax",
+                                 "matmul", "binary",   "position",  "taps"};
   static_assert(kNames.size() == SFP_OP_TAPS + 1);
   return kNames.at(kind);
 }

@@ -94,7 +94,8 @@ void layer_norm(const sfp_op& op, const Operands& in, Matrix& out) {
     double squares = 0;
     for (const float value : x) squares += (value - mean) * (value - mean);
     const double root = std::sqrt((squares / op.columns) + op.epsilon);
-    for (size_t c = 0; c < x.size(); ++c) out.row(r)[c] = static_cast<float>(((x[c] - mean) / root * gains[c]) + bias[c]);
+    for (size_t c = 0; c < x.size(); ++c)
+      out.row(r)[c] = static_cast<float>(((x[c] - mean) / root * gains[c]) + bias[c]);
   }
 }
 

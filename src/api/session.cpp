@@ -76,11 +76,11 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
     if (required(model, "model")->model->hears) {
       fail(SF_ERROR_UNSUPPORTED, "{} turns speech into text, and cannot chat; transcribe with it", model->model->name);
     }
-    result = new sf_session{Session(model->model,
-                                    {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
-                                     .chat_template = optional_text(given.chat_template),
-                                     .context_length = given.context_length,
-                                     .events = {given.on_event, given.user_data}})};
+    result = new sf_session{
+        Session(model->model, {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
+                               .chat_template = optional_text(given.chat_template),
+                               .context_length = given.context_length,
+                               .events = {given.on_event, given.user_data}})};
   });
 }
 

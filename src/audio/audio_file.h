@@ -10,6 +10,8 @@
 
 namespace surefoot {
 
+class AudioSource;
+
 class AudioFile {
  public:
   // Fails, naming the file and the cause, unless it holds some audio that can be decoded.
@@ -27,11 +29,10 @@ class AudioFile {
   [[nodiscard]] std::string damage() const;
 
  private:
-  class Source;
   class Decoding;
 
   std::string name_;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<AudioSource> source_;
   std::unique_ptr<Decoding> decoding_;
   bool has_unread_block_ = true;
   double stated_seconds_ = 0;

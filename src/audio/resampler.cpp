@@ -11,8 +11,8 @@
 namespace surefoot {
 namespace {
 
-// It passes up to about 7.3 kHz, and stops 100 dB of what would fold back.
-constexpr int kQuality = 6;
+// It passes up to about 7 kHz, and stops 80 dB of what would fold back.
+constexpr int kQuality = 4;
 
 // Float files may go past full scale, and some hold the values of 16-bit ones. No square of this overflows.
 constexpr float kLoudest = 65536;
@@ -47,8 +47,10 @@ void Resampler::push(const Pcm& pcm, std::vector<float>& to) {
   const float* sample = pcm.samples.data();
   for (float& mean : mono_) {
     float sum = 0;
-    for (uint32_t channel = 0; channel < pcm.channels; ++channel) sum += *sample++;
-    mean = std::isfinite(sum) ? std::clamp(sum / static_cast<float>(pcm.channels), -kLoudest, kLoudest) : 0;
+    for (uint32_t channel = 0; channel < pcm.channels; ++channel, ++sample) {
+      sum += std::isfinite(*sample) ? std::clamp(*sample, -kLoudest, kLoudest) : 0;
+    }
+    mean = sum / static_cast<float>(pcm.channels);
   }
   if (filter_) {
     taken_ += mono_.size();

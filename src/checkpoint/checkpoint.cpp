@@ -78,6 +78,10 @@ Checkpoint open_hf_whisper(const Location& location, const nlohmann::json& confi
       add_tensor(checkpoint, translate_hf_whisper_name(tensor.name), tensor, file);
     }
   }
+  // A folder may store the tied matrix under either of its names.
+  if (const auto output = checkpoint.tensors.extract("proj_out.weight")) {
+    checkpoint.tensors.emplace("decoder.token_embedding.weight", output.mapped());
+  }
   flatten_convolutions(checkpoint);
   return checkpoint;
 }

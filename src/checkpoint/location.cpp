@@ -54,13 +54,15 @@ std::optional<std::string> find_single_file(const fs::path& folder, const Names&
          choices);
 }
 
+Location single_file(const fs::path& file) { return {is_ggml(file) ? Container::kWhisperGgml : Container::kGguf, file}; }
+
 Location locate_in_folder(const fs::path& folder, const Names& names) {
   // The order is that of transformers.
   for (const std::string_view name : {kWeights, kIndex}) {
     if (names.contains(name)) return {Container::kHuggingFace, folder / name};
   }
   if (const std::optional<std::string> name = find_single_file(folder, names)) {
-    return {name->ends_with(".bin") ? Container::kWhisperGgml : Container::kGguf, folder / to_path(*name)};
+    return single_file(folder / to_path(*name));
   }
   if (has(names, "model-", ".safetensors")) {
     refuse(SF_ERROR_NOT_FOUND, folder, "the folder has shards but not their index; download {} too", kIndex);
@@ -78,7 +80,7 @@ Location locate_in_folder(const fs::path& folder, const Names& names) {
            "the weights are PyTorch pickles (pytorch_model.bin), which Surefoot does not read; download the model's "
            "safetensors or GGUF files, or load it in transformers and call save_pretrained()");
   }
-  refuse(SF_ERROR_NOT_FOUND, folder, "the folder holds no model: no {}, {} or .gguf file", kWeights, kIndex);
+  refuse(SF_ERROR_NOT_FOUND, folder, "the folder holds no model: no {}, {}, ggml-*.bin or .gguf file", kWeights, kIndex);
 }
 
 Location locate(const fs::path& given, bool needs_weights) {
@@ -102,7 +104,7 @@ Location locate(const fs::path& given, bool needs_weights) {
       const bool is_shard = name.starts_with("model-") && name.find("-of-") != std::string::npos;
       return {Container::kHuggingFace, is_shard ? folder / kIndex : path};
     }
-    if (name != "config.json" && name != kTokenizer) return {is_ggml(path) ? Container::kWhisperGgml : Container::kGguf, path};
+    if (name != "config.json" && name != kTokenizer) return single_file(path);
   }
   const Names names = list_folder(folder);
   if (!needs_weights && names.contains(kTokenizer)) return {Container::kHuggingFace, folder / kWeights};

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "checkpoint/bad_file.h"
+#include "checkpoint/settings.h"
 
 namespace surefoot {
 namespace {
@@ -73,6 +74,9 @@ void complete_whisper_config(DecoderConfig& decoder, SpeechConfig& speech, const
   if (decoder.width % decoder.heads != 0) {
     refuse(SF_ERROR_CORRUPT, file, "the width of {} does not divide into {} heads", decoder.width, decoder.heads);
   }
+  if (decoder.width / decoder.heads > kMaxHeadSize) {
+    refuse(SF_ERROR_LIMIT, file, "heads of {} are larger than the limit of {}", decoder.width / decoder.heads, kMaxHeadSize);
+  }
   if (decoder.context < kLeastContext) {
     refuse(SF_ERROR_UNSUPPORTED, file, "a context of {} tokens is too short to transcribe with", decoder.context);
   }
@@ -90,6 +94,7 @@ void complete_whisper_config(DecoderConfig& decoder, SpeechConfig& speech, const
   // Distilled models keep their teacher's list, with layers that they do not have.
   std::vector<uint32_t>& heads = speech.alignment_heads;
   std::ranges::sort(heads);
+  heads.erase(std::unique(heads.begin(), heads.end()), heads.end());
   if (heads.empty() || heads.back() >= decoder.layers * decoder.heads) heads = usual_alignment_heads(decoder, speech);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "base/file.h"
 #include "checkpoint/bad_file.h"
@@ -23,7 +24,7 @@ class GgmlReader {
       : contents_(as_text(contents)), path_(path) {}
 
   WhisperGgml read() && {
-    take(kGgmlMagic.size());
+    if (take(kGgmlMagic.size()) != kGgmlMagic) refuse(SF_ERROR_CORRUPT, path_, "this is not a ggml file");
     read_counts();
     // The filters follow from their number, and are worked out again.
     const uint64_t filters = count("the number of mel filters", kMaxMels);
@@ -31,6 +32,7 @@ class GgmlReader {
     read_vocabulary();
     model_.file = {path_, contents_.size()};
     while (at_ < contents_.size()) read_tensor();
+    require_every_tensor();
     return std::move(model_);
   }
 
@@ -58,8 +60,12 @@ class GgmlReader {
     DecoderConfig& decoder = model_.decoder;
     SpeechConfig& speech = model_.speech;
     decoder.vocabulary = word();
-    if (word() != SpeechConfig::kFrames) refuse_lookalike(contents_, path_);
-    if (decoder.vocabulary > kMaxVocabularyTokens) check_token_count(decoder.vocabulary, path_);
+    if (word() != SpeechConfig::kFrames) {
+      refuse(SF_ERROR_UNSUPPORTED, path_,
+             "this is an old GGML file, from before GGUF, and no Whisper with windows of 30 seconds; for a language "
+             "model, download its GGUF version instead");
+    }
+    check_token_count(decoder.vocabulary, path_);
     const uint32_t width = count("the encoder's width", kMaxWidth / 4);
     const uint32_t heads = count("the encoder's number of heads", kMaxHeads);
     speech.layers = count("the encoder's number of layers", kMaxLayers);
@@ -149,6 +155,15 @@ class GgmlReader {
       refuse(SF_ERROR_LIMIT, path_, "the model has more than the limit of {} tensors", kMaxTensors);
     }
     model_.file.tensors.push_back(std::move(tensor));
+  }
+
+  // There is no index, so only their number shows a cut between two tensors. A file with none is a vocabulary.
+  void require_every_tensor() const {
+    const size_t expected = 11 + (size_t{15} * model_.speech.layers) + (size_t{24} * model_.decoder.layers);
+    if (const size_t found = model_.file.tensors.size(); found > 0 && found < expected) {
+      refuse(SF_ERROR_CORRUPT, path_, "the file is truncated: expected {} tensors, but its {} bytes hold {}; download it again",
+             expected, contents_.size(), found);
+    }
   }
 
   std::string_view contents_;

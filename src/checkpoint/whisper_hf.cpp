@@ -47,6 +47,9 @@ void read_hf_whisper(const nlohmann::json& object, const std::filesystem::path& 
   if (object.value("activation_function", nlohmann::json("gelu")) != "gelu") {
     refuse(SF_ERROR_UNSUPPORTED, file, "an activation_function other than \"gelu\" is not supported");
   }
+  if (object.value("tie_word_embeddings", nlohmann::json()) == false) {
+    refuse(SF_ERROR_UNSUPPORTED, file, "a Whisper whose output matrix is not its embedding (tie_word_embeddings) is not supported");
+  }
   const Settings settings = settings_of(object, file);
   DecoderConfig& decoder = checkpoint.config;
   decoder.layers = settings.count("decoder_layers", kMaxLayers);

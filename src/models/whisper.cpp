@@ -27,7 +27,8 @@ struct Whisper {
 
   ValueId project(const char* name, const std::string& tensor, ValueId x, ValueId residual = {}) {
     const WeightId matrix = weights.matrix(tensors + tensor + ".weight", config.width, graph.op(x).columns);
-    const WeightId bias = tensor.ends_with("key") ? WeightId() : weights.vector(tensors + tensor + ".bias", config.width);
+    const WeightId bias =
+        tensor.ends_with("key") ? WeightId() : weights.vector(tensors + tensor + ".bias", config.width);
     return graph.linear(ops + name, x, matrix, bias, residual);
   }
 
@@ -78,7 +79,8 @@ struct Whisper {
     const ValueId even = graph.gelu_linear("conv1_even", encoder.inputs[0], matrix, bias);
     const ValueId odd = graph.gelu_linear("conv1_odd", encoder.inputs[1], matrix, bias);
     const ValueId x = expand("conv2", "encoder.conv2", graph.taps("conv2_taps", even, odd), config.width);
-    return graph.position("audio_position", x, weights.table("encoder.positional_embedding", encoder.frames, config.width));
+    return graph.position("audio_position", x,
+                          weights.table("encoder.positional_embedding", encoder.frames, config.width));
   }
 
   void encode() {

@@ -82,7 +82,8 @@ std::string Pipeline::device_id() const {
   return leader().verdict.id + (is_split ? '+' + choice(Side::kCpu).verdict.id : "");
 }
 
-void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile, const Cargo& cargo) {
+void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile,
+                   const Cargo& cargo) {
   const auto now = [&] { return batch.timed ? Profile::Clock::now() : Profile::Clock::time_point(); };
   const Profile::Clock::time_point step_start = now();
   for (size_t index = 0; index < stages_.size(); ++index) {

@@ -47,7 +47,8 @@ class Pipeline {
   [[nodiscard]] uint32_t logit_count() const { return plan_.segments.back().graph.op(plan_.logits).columns; }
 
   // Writes the logits of the batch's outputs, which are then all finite. A timed batch is added to `profile`.
-  void run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile, const Cargo& cargo = {});
+  void run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile,
+           const Cargo& cargo = {});
 
   void limit_pages(uint64_t count) { most_pages_ = count; }
   // Gives the page memory in every cache where it has none. If one fails, the others let go of it again.
@@ -63,9 +64,9 @@ class Pipeline {
     Device* device = nullptr;
     Side side = Side::kCpu;
     sfp_id program = SFP_NONE;
-    sfp_id cache = SFP_NONE;  // None if the segment has no layer of it.
+    sfp_id cache = SFP_NONE;      // None if the segment has no layer of it.
     std::set<sfp_rows> computed;  // A step that has no rows of these kinds passes it over.
-    std::vector<bool> pages;  // Which have memory.
+    std::vector<bool> pages;      // Which have memory.
 
     [[nodiscard]] bool has_page(uint32_t page) const { return page < pages.size() && pages[page]; }
   };

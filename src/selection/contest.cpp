@@ -15,7 +15,8 @@ constexpr double kGpuHandicap = 1.1;
 double turn_seconds(const Contestant& contestant, const Network& network) {
   if (!contestant.speed || contestant.speed->prefill == 0) return std::numeric_limits<double>::infinity();
   return (contestant.gpu_layers > 0 ? kGpuHandicap : 1) *
-         (((network.encoder ? network.encoder->frames : kPromptTokens) / contestant.speed->prefill) + (kReplyTokens / contestant.speed->decode));
+         (((network.encoder ? network.encoder->frames : kPromptTokens) / contestant.speed->prefill) +
+          (kReplyTokens / contestant.speed->decode));
 }
 
 std::string speed_text(const Speed& speed) {

@@ -61,7 +61,8 @@ class Sampling {
       if (op.kind == SFP_OP_GATED_LINEAR) {
         graph_.keep(graph_.gated_linear(op.name, x, first, second));
       } else {
-        graph_.keep(op.gelu != 0 ? graph_.gelu_linear(op.name, x, first, second) : graph_.linear(op.name, x, first, second, residual));
+        graph_.keep(op.gelu != 0 ? graph_.gelu_linear(op.name, x, first, second)
+                                 : graph_.linear(op.name, x, first, second, residual));
       }
     }
     return std::move(graph_);
@@ -78,7 +79,8 @@ class Sampling {
     const ValueId keys = turned(write.inputs[0], heads * layer.head_size);
     const ValueId values = graph_.input("values", heads * layer.head_size, write.rows);
     graph_.kv_write(write.name, keys, values, graph_.add_cache_layer(heads, layer.head_size, Format{layer.format}));
-    graph_.keep(op.over_frames != 0 ? graph_.attention_over_frames(op.name, queries, 0, op.scale) : graph_.attention(op.name, queries, 0, op.scale, op.window));
+    graph_.keep(op.over_frames != 0 ? graph_.attention_over_frames(op.name, queries, 0, op.scale)
+                                    : graph_.attention(op.name, queries, 0, op.scale, op.window));
     return std::move(graph_);
   }
 
@@ -121,7 +123,8 @@ std::vector<Graph> samples_of(const Graph& model) {
   for (sfp_id id = 0; id < model.ops().size(); ++id) {
     const sfp_op& op = model.op({id});
     if (op.kind == SFP_OP_EMBED) add(Sampling(model).embedding(op));
-    if (op.kind == SFP_OP_POSITION && model.weights()[op.weights[0]].rows >= kSampledWeightRows) add(Sampling(model).position(op));
+    if (op.kind == SFP_OP_POSITION && model.weights()[op.weights[0]].rows >= kSampledWeightRows)
+      add(Sampling(model).position(op));
     if (op.kind == SFP_OP_TAPS) add(Sampling(model).taps(op));
     if (op.kind == SFP_OP_GATE) add(Sampling(model).gate(op));
     if (op.kind == SFP_OP_ATTENTION) add(Sampling(model).attention({id}));
@@ -139,8 +142,8 @@ std::vector<float> made_up_values(size_t count) {
 std::string shapes_of(const Graph& model) {
   std::string text;
   for (const sfp_op& op : model.ops()) {
-    text +=
-        formatted("{} {} {} {} {} {} {} {};", int{op.kind}, int{op.rows}, op.columns, op.head_size, op.pairs, op.interleaved, op.window, op.gelu);
+    text += formatted("{} {} {} {} {} {} {} {};", int{op.kind}, int{op.rows}, op.columns, op.head_size, op.pairs,
+                      op.interleaved, op.window, op.gelu);
   }
   for (const sfp_weight& weight : model.weights()) {
     text += formatted("{} {} {};", weight.rows, weight.columns, weight.format);

@@ -116,7 +116,8 @@ struct KernelScreening::Sample {
     return allowed;
   }
 
-  [[nodiscard]] std::vector<float> in_step(const std::vector<Matrix>& all, sfp_id id, uint32_t first, uint32_t rows) const {
+  [[nodiscard]] std::vector<float> in_step(const std::vector<Matrix>& all, sfp_id id, uint32_t first,
+                                           uint32_t rows) const {
     const Matrix& values = all[id];
     if (graph.op({id}).rows == SFP_ROW_PER_FRAME) return values.values;
     Matrix taken{values.columns};

@@ -38,14 +38,18 @@ Graph ops_between(const Graph& graph, sfp_id begin, sfp_id end) {
 // Some layers that are alike. Those of an encoder and a decoder start without the ops that feed the first.
 struct Stack {
   Stack(const Network& network, size_t first, size_t end)
-      : graph(network.graph), starts(network.layer_starts.begin() + static_cast<ptrdiff_t>(first), network.layer_starts.begin() + static_cast<ptrdiff_t>(end) + 1) {
+      : graph(network.graph),
+        starts(network.layer_starts.begin() + static_cast<ptrdiff_t>(first),
+               network.layer_starts.begin() + static_cast<ptrdiff_t>(end) + 1) {
     for (sfp_id id = starts[0].index; id < starts[1].index; ++id) {
       if (graph.op({id}).kind == SFP_OP_POSITION) starts[0] = {id + 1};
     }
   }
 
   [[nodiscard]] size_t size() const { return starts.size() - 1; }
-  [[nodiscard]] Graph first_layers(size_t count) const { return ops_between(graph, starts[0].index, starts[count].index); }
+  [[nodiscard]] Graph first_layers(size_t count) const {
+    return ops_between(graph, starts[0].index, starts[count].index);
+  }
 
   const Graph& graph;
   std::vector<ValueId> starts;

@@ -23,7 +23,8 @@ void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
   });
   // An encoder's first convolution and the tables of positions are never meant to be.
   if (std::ranges::count(graph.ops(), SFP_OP_TAPS, &sfp_op::kind) > 0) {
-    count = std::ranges::count_if(graph.weights(), [](const sfp_weight& weight) { return !info(Format{weight.stored_format}).is_float(); });
+    count = std::ranges::count_if(
+        graph.weights(), [](const sfp_weight& weight) { return !info(Format{weight.stored_format}).is_float(); });
   }
   if (count == 0) return;
   events.emit(

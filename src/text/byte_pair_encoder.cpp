@@ -4,8 +4,8 @@
 #include <bit>
 #include <functional>
 
-#include "checkpoint/spelling.h"
 #include "base/unicode.h"
+#include "checkpoint/spelling.h"
 
 namespace surefoot {
 

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/unicode.h"
+#include "checkpoint/spelling.h"
 #include "text/added_tokens.h"
 #include "text/byte_pair_encoder.h"
-#include "checkpoint/spelling.h"
-#include "base/unicode.h"
 #include "text/word_splitter.h"
 
 namespace surefoot {

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "text/regex_dialect.h"
 #include "base/unicode.h"
+#include "text/regex_dialect.h"
 
 namespace surefoot {
 namespace {

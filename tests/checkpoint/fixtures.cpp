@@ -70,12 +70,11 @@ void expect_refusal(sf_status status, const std::vector<std::string>& words, con
   }
 }
 
-void read_mutations(const std::string& original, const std::function<void(const std::string&)>& read) {
-  constexpr int kRounds = 4000;
+void read_mutations(const std::string& original, const std::function<void(const std::string&)>& read, int rounds) {
   constexpr std::string_view kTelling("\0\1\2\x08\x09\x7f\x80\xff-.09e\"[]{},:", 20);
   std::mt19937 random(1);
   int refused = 0;
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     std::string mutated = original;
     for (auto changes = 1 + (random() % 3); changes > 0; --changes) {
       const size_t at = random() % mutated.size();
@@ -88,7 +87,7 @@ void read_mutations(const std::string& original, const std::function<void(const 
     }
   }
   EXPECT_GT(refused, 0);
-  EXPECT_LT(refused, kRounds);
+  EXPECT_LT(refused, rounds);
 }
 
 }  // namespace surefoot::test

@@ -35,6 +35,8 @@ TEST(HubNames, PathsCannotLeaveTheirFolder) {
 }
 
 TEST(HubSelection, FindsTheModelThatANameMeans) {
+  constexpr const char* kWhispers =
+      "ggml-base.bin\nggml-base.en.bin\nggml-base-q5_1.bin\nggml-base-encoder.mlmodelc.zip\nggml-large-v3-q5_0.bin";
   struct Case {
     const char* variant;
     const char* files;
@@ -62,7 +64,23 @@ TEST(HubSelection, FindsTheModelThatANameMeans) {
            {"Q4_K", "m-Q4_K_M.gguf\nm-Q4_K_S.gguf", "o/r has no Q4_K; it has Q4_K_M, Q4_K_S"},
            {"", "m-00002-of-00003.gguf", "o/r has only 1 of the 3 parts of m-00002-of-00003.gguf"},
            {"", "config.json\nmodel.safetensors\ntokenizer.model",
-            "o/r holds no model that Surefoot reads: it has no GGUF file, and no tokenizer.json"},
+            "o/r holds no model that Surefoot reads: it has no GGUF or ggml file, and no tokenizer.json"},
+           {"base", kWhispers, "ggml-base.bin"},
+           {"Base.EN", kWhispers, "ggml-base.en.bin"},
+           {"base-q5_1", kWhispers, "ggml-base-q5_1.bin"},
+           {"ggml-base.en.bin", kWhispers, "ggml-base.en.bin"},
+           {"q5_0", kWhispers, "ggml-large-v3-q5_0.bin"},
+           {"", kWhispers,
+            "o/r has several such models; write o/r:CHOICE with one of base, base-q5_1, base.en, large-v3-q5_0"},
+           {"tiny", kWhispers, "o/r has no tiny; it has base, base-q5_1, base.en, large-v3-q5_0"},
+           {"", "ggml-model.bin\npytorch_model.bin", "ggml-model.bin"},
+           {"", "ggml-model.bin\nggml-model-q8_0.bin\nggml-model-q5_0.bin", "ggml-model-q5_0.bin"},
+           {"", "a/ggml-m.bin\nb/ggml-m.bin",
+            "o/r has several such models; write o/r:CHOICE with one of a/ggml-m.bin, b/ggml-m.bin"},
+           {"", "ggml-m-q4_0.bin\nm-q8_0.gguf", "m-q8_0.gguf"},
+           {"q4_0", "ggml-m-q4_0.bin\nm-q4_0.gguf", "m-q4_0.gguf"},
+           {"q4_0", "ggml-m-q4_0.bin\nm-q8_0.gguf", "ggml-m-q4_0.bin"},
+           {"m", "ggml-m.bin\nmodel.safetensors\ntokenizer.json\nconfig.json", "ggml-m.bin"},
        }) {
     EXPECT_EQ(choose(variant, files), chosen);
   }
@@ -76,7 +94,7 @@ TEST(HubPages, FollowOnlyTheNextLink) {
 TEST(HubParsers, KeepTheirPromisesOnShuffledText) {
   constexpr std::array kPieces{"a/b", ":",  "Q4_0", "-", ".gguf\n", "-00001-of-00002", "-00002-of-00002",
                                "/",   "..", "\n",   "<", ">",       "rel=next",        "-00000-of-00000",
-                               "\xFF"};
+                               "\xFF", "ggml-", ".bin\n"};
   std::mt19937 random(1);
   for (int round = 0; round < 5000; ++round) {
     std::string text;

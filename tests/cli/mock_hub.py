@@ -66,7 +66,7 @@ def git_sha1(data):
 
 
 def is_large(path):
-    return path.endswith((".gguf", ".safetensors"))
+    return path.endswith((".gguf", ".safetensors", ".bin"))
 
 
 def blob_name(path, data):

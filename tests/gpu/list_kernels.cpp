@@ -49,6 +49,34 @@ void compile_lone_ops() {
   run_once(graph);
 }
 
+void compile_encoder_ops() {
+  const test::ScratchFolder folder;
+  Graph graph;
+  const auto zeros = [&, file = folder.write("zeros", std::string(1 << 16, 0))](std::vector<uint64_t> shape) {
+    return graph.add_weight({.format = Format::kF16, .shape = std::move(shape), .file = file}, Format::kF16);
+  };
+  const ValueId x = graph.input("x", 64, SFP_ROW_PER_FRAME);
+  graph.keep(graph.taps("taps", x, graph.position("position", x, zeros({100, 64}))));
+  const ValueId normed = graph.layer_norm("norm", x, 1e-5F, zeros({64}), zeros({64}));
+  const uint32_t layer = graph.add_cache_layer(1, 64, Format::kF16);
+  graph.kv_write("write", x, normed, layer);
+  for (const ValueId queries : {x, graph.input("q", 64)}) {
+    graph.keep(graph.attention_over_frames("attention", queries, layer, 1));
+  }
+  const auto device = backend::open_device(0, {});
+  std::vector<sfp_id> weights;
+  for (const sfp_weight& weight : graph.weights()) weights.push_back(device->load_weight(weight));
+  const sfp_id cache = device->create_cache({graph.view().cache_layers, 1});
+  const sfp_id program = device->compile(graph.view(), {weights.data(), cache, 1, 1, nullptr, 100});
+  const std::array<uint32_t, 2> pages = {0, 1};
+  for (const uint32_t page : pages) device->add_page(cache, page);
+  const int32_t token = 0;
+  const sfp_span span{.rows = 1};
+  device->run(program, {&token, &span, pages.data(), nullptr, 1, 1, 2, 0, 0, {.count = 100, .encoded = 1}});
+  while (!device->wait(std::chrono::seconds(1))) {
+  }
+}
+
 void compile_tensor_ops(Format first, Format second) {
   Graph graph;
   for (const uint32_t columns : {16, 200, 601, 1024}) {
@@ -74,6 +102,7 @@ int main() {
   using namespace surefoot;
   compile_models();
   compile_lone_ops();
+  compile_encoder_ops();
   for (const Format first : {Format::kF32, Format::kF16}) {
     for (const Format second : {Format::kF32, Format::kF16}) compile_tensor_ops(first, second);
   }

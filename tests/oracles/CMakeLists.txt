@@ -1,2 +1,7 @@
 add_executable(convert_weights convert_weights.cpp)
 target_link_libraries(convert_weights PRIVATE surefoot_quant)
+
+add_executable(whisper_stages whisper_stages.cpp)
+target_link_libraries(whisper_stages PRIVATE surefoot_speech)
+target_compile_definitions(whisper_stages PRIVATE SUREFOOT_MODULE_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+add_dependencies(whisper_stages surefoot_modules)

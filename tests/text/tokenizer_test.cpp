@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "base/unicode.h"
 #include "checkpoint/vocabulary_builder.h"
 #include "support/support.h"
 #include "text/samples.h"
-#include "base/unicode.h"
 #include "text/word_splitter.h"
 
 namespace surefoot {

@@ -7,12 +7,12 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/unicode.h"
 #include "checkpoint/gguf.h"
 #include "checkpoint/gguf_vocabulary.h"
 #include "checkpoint/hf_vocabulary.h"
 #include "support/support.h"
 #include "text/tokenizer.h"
-#include "base/unicode.h"
 
 namespace surefoot {
 namespace {

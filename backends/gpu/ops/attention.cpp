@@ -23,7 +23,8 @@ std::vector<uint32_t> after_rotation(const Lowering& lowering, sfp_id rope, std:
 // How many shares each query's pages go in, so that a large GPU has a few groups for each of its cores. They take no
 // more room than the result of a step of the most rows, which the planner has counted.
 uint32_t splits_for(uint32_t groups, uint32_t most_splits, uint32_t pages, uint64_t split_bytes, const Limits& limits) {
-  constexpr uint64_t kGroupsWanted0 = 1024; const uint64_t kGroupsWanted = knob("K_GROUPS", kGroupsWanted0);
+  constexpr uint64_t kGroupsWanted0 = 1024;
+  const uint64_t kGroupsWanted = knob("K_GROUPS", kGroupsWanted0);
   constexpr uint64_t kMostSplits = 64;
   const uint64_t room = std::min(limits.binding_bytes, split_bytes * most_splits);
   return std::max<uint32_t>(1, std::min({kGroupsWanted / groups, uint64_t{pages}, kMostSplits, room / split_bytes}));
@@ -46,14 +47,14 @@ void lower_kv_write(Lowering& lowering, sfp_id id) {
   const sfp_id rope = lowering.folded_into(id, 0);
   const uint32_t size = layer.shape.head_size;
   for (const Cache::Shard& shard : layer.shards) {
-    lowering.add(
-        {.kernel = Kernel{"kv_write"},
-         .reads = {lowering.tables, lowering.input(id, 0), lowering.input(id, 1)},
-         .result = {shard.memory.whole()},
-         .parameters = after_rotation(
-             lowering, rope, {layer.shape.heads * size, size, shard.first_head, shard.heads, layer.head_quads(), lowering.rows_code(id), lowering.layout.pages}),
-         .grid = {groups_for(uint64_t{lowering.rows(id)} * shard.heads * layer.octets() * 4, 64), 1, 1},
-         .ops = {id, rope}});
+    lowering.add({.kernel = Kernel{"kv_write"},
+                  .reads = {lowering.tables, lowering.input(id, 0), lowering.input(id, 1)},
+                  .result = {shard.memory.whole()},
+                  .parameters = after_rotation(lowering, rope,
+                                               {layer.shape.heads * size, size, shard.first_head, shard.heads,
+                                                layer.head_quads(), lowering.rows_code(id), lowering.layout.pages}),
+                  .grid = {groups_for(uint64_t{lowering.rows(id)} * shard.heads * layer.octets() * 4, 64), 1, 1},
+                  .ops = {id, rope}});
   }
 }
 
@@ -70,17 +71,15 @@ void lower_attention(Lowering& lowering, sfp_id id) {
 
   // A group's queries take up to 8 KiB of shared memory, and its 64 threads share out the head's octets.
   const uint32_t octets = layer.octets();
-  const uint32_t queries =
-      std::min(std::bit_ceil(groups_for(rows, spans) * sharing), octets > 16 ? 8U : 16U);
+  const uint32_t queries = std::min(std::bit_ceil(groups_for(rows, spans) * sharing), octets > 16 ? 8U : 16U);
   const uint32_t lanes = std::min(std::bit_floor(64 / octets), 16U);
   const uint32_t query_lanes = std::min(lanes, queries);
   const uint32_t tiles = groups_for(uint64_t{rows} * sharing, queries) + spans - 1;
 
-  const uint32_t pages =
-      op.window == 0 ? depth : std::min(depth, groups_for(op.window, SFP_PAGE_TOKENS) + 1);
+  const uint32_t pages = op.window == 0 ? depth : std::min(depth, groups_for(op.window, SFP_PAGE_TOKENS) + 1);
   const uint64_t split_bytes = uint64_t{rows} * heads * (size + 2) * sizeof(float);
-  const uint32_t splits = splits_for(tiles * layer.shape.heads, std::max(lowering.program.max_rows, 64U) / rows,
-                                     pages, split_bytes, lowering.context.limits());
+  const uint32_t splits = splits_for(tiles * layer.shape.heads, std::max(lowering.program.max_rows, 64U) / rows, pages,
+                                     split_bytes, lowering.context.limits());
   const Operand result = lowering.place(id);
   const Operand shares = splits == 1 ? result : lowering.plan.add_value(splits * split_bytes);
 
@@ -94,9 +93,10 @@ void lower_attention(Lowering& lowering, sfp_id id) {
                                    {octets, queries, query_lanes, lanes / query_lanes, op.over_frames}},
                   .reads = {lowering.tables, lowering.input(id, 0), {shard.memory.whole()}},
                   .result = shares,
-                  .parameters = after_rotation(lowering, rope,
-                                               {heads, size, sharing, shard.first_head, layer.head_quads(),
-                                                lowering.layout.pages, op.window, bits_of(op.scale), splits, lowering.rows_code(id)}),
+                  .parameters =
+                      after_rotation(lowering, rope,
+                                     {heads, size, sharing, shard.first_head, layer.head_quads(), lowering.layout.pages,
+                                      op.window, bits_of(op.scale), splits, lowering.rows_code(id)}),
                   .grid = {tiles, shard.heads, splits},
                   .ops = {id, rope},
                   .work = work});

@@ -10,7 +10,10 @@ void lower_embed(Lowering& lowering, sfp_id id) {
   const MatrixLayout& layout = table.layout;
   const Operand result = lowering.place(id);
   for (const Weight::Piece& piece : table.pieces) {
-    lowering.add({.kernel = Kernel{"embed", 0, {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling), op.kind == SFP_OP_POSITION ? 1U : 0U}},
+    lowering.add({.kernel = Kernel{"embed",
+                                   0,
+                                   {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling),
+                                    op.kind == SFP_OP_POSITION ? 1U : 0U}},
                   .reads = {lowering.tables, {piece.memory.whole()}, lowering.input(id, 0)},
                   .result = result,
                   .parameters = {op.columns, layout.tile_quads, piece.first_row, piece.rows, lowering.rows_code(id)},
