@@ -23,18 +23,28 @@ size_t default_length(const Graph& graph) {
 
 }  // namespace
 
+size_t most_tokens_for(const Checkpoint& checkpoint) {
+  if (!checkpoint.speech) return kMaxTokens;
+  if (checkpoint.config.context < kMinTokens) {
+    fail(SF_ERROR_UNSUPPORTED, "the model has room for {} tokens, and verifying takes {}", checkpoint.config.context,
+         kMinTokens);
+  }
+  return std::min<size_t>(kMaxTokens, checkpoint.config.context);
+}
+
 Steps steps_for(const std::optional<std::string>& prompt, const Checkpoint& checkpoint, const Graph& graph) {
   const Tokenizer tokenizer(checkpoint.vocabulary);
   std::vector<Token> tokens;
   if (prompt) tokens = tokenizer.encode({{*prompt}});
   if (prompt && tokens.empty()) fail(SF_ERROR_ARGUMENT, "the prompt has no tokens");
   ensure_bos(tokenizer.vocabulary(), tokens);
-  if (tokens.size() > kMaxTokens) {
-    fail(SF_ERROR_LIMIT, "the prompt has {} tokens, past the limit of {} for verifying", tokens.size(), kMaxTokens);
+  const size_t most = most_tokens_for(checkpoint);
+  if (tokens.size() > most) {
+    fail(SF_ERROR_LIMIT, "the prompt has {} tokens, past the limit of {} for verifying", tokens.size(), most);
   }
 
   const auto embeddings = static_cast<Token>(checkpoint.config.vocabulary);
-  const size_t length = prompt ? kMinTokens : default_length(graph);
+  const size_t length = prompt ? kMinTokens : std::min(default_length(graph), most);
   for (const Token token : tokenizer.encode({{kBuiltInText}})) {
     if (tokens.size() < length) tokens.push_back(token);
   }

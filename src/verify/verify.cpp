@@ -251,9 +251,10 @@ void validate_options(const Options& options) {
   if (options.prompt) fail(SF_ERROR_ARGUMENT, "a trace brings its own tokens, so no prompt can be given with one");
 }
 
-Steps steps_in(const Trace& trace, uint32_t embeddings) {
+Steps steps_in(const Trace& trace, const Checkpoint& checkpoint) {
+  const uint32_t embeddings = checkpoint.config.vocabulary;
   const std::vector<int32_t>& tokens = trace.subject().tokens;
-  if (tokens.size() < kMinTokens || tokens.size() > kMaxTokens ||
+  if (tokens.size() < kMinTokens || tokens.size() > most_tokens_for(checkpoint) ||
       std::ranges::any_of(tokens, [&](int32_t token) { return static_cast<uint32_t>(token) >= embeddings; })) {
     refuse(SF_ERROR_CORRUPT, trace.path(), "the trace's tokens are not a prompt for this model");
   }
@@ -278,12 +279,8 @@ Report verify_model(const std::filesystem::path& path, const Options& options) {
   if (quantize) subject.quantize = info(*quantize).name;
   if (trace || writer) subject.fingerprint = fingerprint_of(graph, control);
   if (trace) trace->require_model(subject);
-  Steps steps = trace ? steps_in(*trace, checkpoint.config.vocabulary) : steps_for(options.prompt, checkpoint, graph);
+  Steps steps = trace ? steps_in(*trace, checkpoint) : steps_for(options.prompt, checkpoint, graph);
   steps.hears = network.encoder.has_value();
-  if (steps.hears && steps.tokens.size() > checkpoint.config.context) {
-    fail(SF_ERROR_LIMIT, "the prompt has {} tokens, and the model has room for {}", steps.tokens.size(),
-         checkpoint.config.context);
-  }
 
   Runner device(start_strictly(options.device, control.events), control);
   std::optional<Runner> other;
