@@ -16,12 +16,7 @@
 
 #include "surefoot/plugin.h"
 
-#include <cstdlib>  // KNOB
 namespace surefoot::gpu {
-inline uint32_t knob(const char* n, uint32_t d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}  // KNOB
 
 // Every API's alignment of a binding divides this.
 inline constexpr uint64_t kBindingAlignment = 256;
@@ -31,7 +26,6 @@ struct Limits {
   uint64_t buffer_bytes = 0;
   uint32_t groups_along_x = 0;  // The other axes take 65,535.
   uint32_t group_threads = 0;
-  uint32_t shared_bytes = 0;
   std::array<uint32_t, 3> cooperative_shape = {};  // M, N and K, with SFP_FEATURE_COOPERATIVE_MATRIX.
 };
 

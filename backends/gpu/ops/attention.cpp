@@ -23,8 +23,7 @@ std::vector<uint32_t> after_rotation(const Lowering& lowering, sfp_id rope, std:
 // How many shares each query's pages go in, so that a large GPU has a few groups for each of its cores. They take no
 // more room than the result of a step of the most rows, which the planner has counted.
 uint32_t splits_for(uint32_t groups, uint32_t most_splits, uint32_t pages, uint64_t split_bytes, const Limits& limits) {
-  constexpr uint64_t kGroupsWanted0 = 1024;
-  const uint64_t kGroupsWanted = knob("K_GROUPS", kGroupsWanted0);
+  constexpr uint64_t kGroupsWanted = 1024;
   constexpr uint64_t kMostSplits = 64;
   const uint64_t room = std::min(limits.binding_bytes, split_bytes * most_splits);
   return std::max<uint32_t>(1, std::min({kGroupsWanted / groups, uint64_t{pages}, kMostSplits, room / split_bytes}));

@@ -69,19 +69,11 @@ void add_matvec(Lowering& lowering, std::span<const Product> products, size_t in
   const uint32_t features =
       lowering.context.features(SFP_FEATURE_SUBGROUPS | (has_codes ? SFP_FEATURE_INTEGER_DOT : 0));
   // More threads put more loads in flight, where the row is long enough to give each some.
-  const uint32_t threads = layout.runs >= 32 && lowering.context.limits().group_threads >= 256
-                               ? knob(gated                 ? "K_GT"
-                                      : products.size() > 1 ? "K_QT"
-                                                            : "K_T",
-                                      256)
-                               : 128;
-  const uint32_t own_runs = std::min({groups_for(layout.runs, threads / kTileRows),
-                                      std::max(1U, knob(gated                 ? "K_GR"
-                                                        : products.size() > 1 ? "K_QR"
-                                                                              : "K_R",
-                                                        gated ? 2 : 4) /
-                                                       (layout.code_bits / 4)),
-                                      (features & SFP_FEATURE_INTEGER_DOT) != 0 ? 99 : 512 / threads});
+  const uint32_t threads = layout.runs >= 32 && lowering.context.limits().group_threads >= 256 ? 256 : 128;
+  // A thread fetches some 128 bytes of codes at a time. Floats for more than 32 runs would not fit in shared memory.
+  uint32_t own_runs =
+      std::clamp((gated ? 2 : 4) / (layout.code_bits / 4), 1U, groups_for(layout.runs, threads / kTileRows));
+  if ((features & SFP_FEATURE_INTEGER_DOT) == 0) own_runs = std::min(own_runs, 32 * kTileRows / threads);
   const auto matrices = static_cast<uint32_t>(gated ? 1 : products.size());
 
   Dispatch dispatch{
@@ -123,7 +115,7 @@ struct Tiling {
         slices(2 * product.matrix->layout.runs) {
     const bool cooperative = features == SFP_FEATURE_COOPERATIVE_MATRIX;
     const uint32_t small = cooperative ? 32 : 16;
-    tile_rows = rows > 2 * small ? (cooperative ? knob("K_TOK", 128) : 4 * small) : small;
+    tile_rows = rows > 2 * small ? 4 * small : small;
     tiles = groups_for(rows, tile_rows);
     arithmetic = cooperative ? uint32_t{SFP_FEATURE_FP16} : features;
     const uint32_t parts = arithmetic == SFP_FEATURE_INTEGER_DOT ? 3 : (arithmetic == SFP_FEATURE_FP16 ? 4 : 8);
@@ -162,23 +154,19 @@ void add_matmul(Lowering& lowering, const Product& product, const Weight::Piece&
   const Tiling tiling(lowering, product);
   const auto [m, n, k] = lowering.context.limits().cooperative_shape;
   const uint32_t lanes = lowering.context.driver().info().subgroup_size;
-  const uint32_t outputs =
-      tiling.features == SFP_FEATURE_COOPERATIVE_MATRIX ? knob(piece.rows > 8192 ? "K_WOUT" : "K_OUT", 64) : 64;
-  const uint32_t down = tiling.tile_rows > 32 ? knob("K_DOWN", 2) : 2, across = knob("K_ACROSS", 2);
-  const uint32_t threads = down * across * lanes;
   const uint64_t slowness = tiling.features == 0 ? kFloatSlowness : 1;
-  Dispatch dispatch{.kernel = tiling.features == SFP_FEATURE_COOPERATIVE_MATRIX
-                                  ? kernel_for("matmul", tiling.features, layout,
-                                               {tiling.tile_rows, m, n, k, threads, lanes, outputs, down, across})
-                                  : kernel_for("matmul", tiling.features, layout, {tiling.tile_rows}),
-                    .reads = {prepared_rows(lowering, product, tiling), product.y, {lowering.program.vectors.whole()}},
-                    .result = product.result,
-                    .parameters = {lowering.rows_code(product.op), tiling.slices, layout.tile_quads, tiling.row_scales,
-                                   static_cast<uint32_t>(product.combine), tiling.tiles, 0},
-                    .grid = {tiling.tiles * groups_for(piece.rows, outputs), 1, 1},
-                    .ops = {product.op},
-                    .work = {.multiplies = slowness * tiling.tiles * tiling.tile_rows * piece.rows * layout.columns},
-                    .weight_bytes = tiling.tiles * piece.memory.bytes};
+  Dispatch dispatch{
+      .kernel = tiling.features == SFP_FEATURE_COOPERATIVE_MATRIX
+                    ? kernel_for("matmul", tiling.features, layout, {tiling.tile_rows, m, n, k, 4 * lanes, lanes})
+                    : kernel_for("matmul", tiling.features, layout, {tiling.tile_rows}),
+      .reads = {prepared_rows(lowering, product, tiling), product.y, {lowering.program.vectors.whole()}},
+      .result = product.result,
+      .parameters = {lowering.rows_code(product.op), tiling.slices, layout.tile_quads, tiling.row_scales,
+                     static_cast<uint32_t>(product.combine), tiling.tiles, 0},
+      .grid = {tiling.tiles * groups_for(piece.rows, 64), 1, 1},
+      .ops = {product.op},
+      .work = {.multiplies = slowness * tiling.tiles * tiling.tile_rows * piece.rows * layout.columns},
+      .weight_bytes = tiling.tiles * piece.memory.bytes};
   add_target(dispatch, lowering, product, piece);
   lowering.add(std::move(dispatch));
 }

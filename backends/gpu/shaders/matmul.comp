@@ -6,8 +6,6 @@
 // Arithmetic bounds the speed.
 #include "common.glsl"
 #include "numbers.glsl"
-
-const uint OUTPUTS = 64u;
 #include "matmul.glsl"
 
 layout(local_size_x = 128) in;

@@ -1,6 +1,7 @@
-// What the tiled multiplies share. A group takes OUTPUTS outputs, which the includer declares, of TOKENS rows.
+// What the tiled multiplies share. A group takes 64 outputs of TOKENS rows.
 
 layout(constant_id = 3) const uint TOKENS = 64u;
+const uint OUTPUTS = 64u;
 
 layout(push_constant) uniform Parameters {
   uint first_group;

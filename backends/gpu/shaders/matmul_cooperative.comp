@@ -16,11 +16,10 @@ layout(constant_id = 5) const uint N = 16u;
 layout(constant_id = 6) const uint K = 16u;
 layout(local_size_x_id = 7) in;
 layout(constant_id = 8) const uint LANES = 32u;  // Of a subgroup.
-layout(constant_id = 9) const uint OUTPUTS = 64u;
-layout(constant_id = 10) const uint TEAMS_DOWN = 2u;
-layout(constant_id = 11) const uint TEAMS_ACROSS = 2u;
 #include "matmul.glsl"
 
+const uint TEAMS_DOWN = 2u;
+const uint TEAMS_ACROSS = 2u;
 const uint THREADS = TEAMS_DOWN * TEAMS_ACROSS * LANES;
 const uint DOWN = TOKENS / TEAMS_DOWN / M;
 const uint ACROSS = OUTPUTS / TEAMS_ACROSS / N;

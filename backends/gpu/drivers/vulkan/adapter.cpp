@@ -85,7 +85,7 @@ struct Survey {
     });
     const auto worth = [](const VkQueueFamilyProperties& family) {
       if ((family.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) return 0;
-      return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0 ? int(knob("K_GFX", 1)) : 2;
+      return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0 ? 1 : 2;
     };
     const auto best = std::ranges::max_element(families, {}, worth);
     if (best == families.end() || worth(*best) == 0) return false;
@@ -149,12 +149,12 @@ struct Survey {
   }
 
 #ifdef SUREFOOT_COOPERATIVE_MATRIX
-  // The kernel has four whole subgroups of a known size, and up to 19 KiB of shared memory.
+  // The kernel has four whole subgroups of a known size, and up to 31 KiB of shared memory.
   void find_cooperative_shape() const {
     // lavapipe offers them at any width, but its compiler crashes on them with other than 8 lanes.
     if (adapter.info.kind == SFP_DEVICE_SOFTWARE && adapter.info.subgroup_size != 8) return;
     if (!meets(SFP_FEATURE_COOPERATIVE_MATRIX) || adapter.limits.group_threads < 4 * adapter.info.subgroup_size ||
-        adapter.properties.limits.maxComputeSharedMemorySize < 19 * 1024) {
+        adapter.properties.limits.maxComputeSharedMemorySize < 31 * 1024) {
       return;
     }
     const auto sizes = query<VkPhysicalDeviceSubgroupSizeControlProperties>(
@@ -201,8 +201,7 @@ struct Survey {
         .binding_bytes = stated.maxStorageBufferRange,
         .buffer_bytes = largest.maxMemoryAllocationSize,
         .groups_along_x = stated.maxComputeWorkGroupCount[0],
-        .group_threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0]),
-        .shared_bytes = stated.maxComputeSharedMemorySize};
+        .group_threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0])};
     if (has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
       const auto buffers =
           query<VkPhysicalDeviceMaintenance4Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);

@@ -81,15 +81,10 @@ void VulkanCommands::dispatch(const Pipeline& pipeline, Range header, std::span<
   device_.vkCmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, own.handle.get());
   device_.vkCmdBindDescriptorSets(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, own.layout.get(), 0, 1, &set, 0, nullptr);
   device_.vkCmdPushConstants(handle_, own.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof padded, padded.data());
-  last_was_dispatch_ = true;
   device_.vkCmdDispatch(handle_, grid[0], grid[1], grid[2]);
 }
 
 void VulkanCommands::copy(Range from, Range to) {
-  if (last_was_dispatch_) {
-    last_was_dispatch_ = false;
-    barrier();
-  }
   const VkBufferCopy region{from.offset, to.offset, from.bytes};
   device_.vkCmdCopyBuffer(handle_, handle_of(from), handle_of(to), 1, &region);
 }
@@ -102,14 +97,6 @@ void VulkanCommands::record_barrier(VkPipelineStageFlags stages, VkAccessFlags a
 }
 
 void VulkanCommands::barrier() {
-  if (knob("K_BAR", 0) && last_was_dispatch_) {
-    const VkMemoryBarrier all{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                              .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
-                              .dstAccessMask = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
-    device_.vkCmdPipelineBarrier(handle_, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0,
-                                 1, &all, 0, nullptr, 0, nullptr);
-    return;
-  }
   record_barrier(kDeviceStages, VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
                                     VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
 }

@@ -78,10 +78,6 @@ class VulkanDriver final : public Driver {
 
   bool wait(std::chrono::milliseconds limit) override {
     VkFence fence = fence_.get();
-    if (knob("K_SPIN", 0))
-      for (auto end = std::chrono::steady_clock::now() + std::min(limit, std::chrono::milliseconds(10));
-           std::chrono::steady_clock::now() < end;)
-        if (device_.vkWaitForFences(device_.handle(), 1, &fence, VK_TRUE, 0) == VK_SUCCESS) return true;
     const VkResult result =
         device_.vkWaitForFences(device_.handle(), 1, &fence, VK_TRUE, std::chrono::nanoseconds(limit).count());
     if (result == VK_TIMEOUT) return false;

@@ -49,7 +49,6 @@ class VulkanCommands final : public Commands {
   std::vector<Owned<VkDescriptorPool>> descriptor_pools_;
   uint32_t sets_left_ = 0;
   Owned<VkQueryPool> queries_;
-  bool last_was_dispatch_ = false;
   uint32_t query_count_ = 0;
   Owned<VkCommandPool> pool_;
   VkCommandBuffer handle_ = VK_NULL_HANDLE;
