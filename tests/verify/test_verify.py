@@ -57,6 +57,19 @@ def test_vulkan_passes_with_the_validation_layer_silent(surefoot, stories, vulka
     assert_all_pass(report)
 
 
+@pytest.mark.parametrize("device", ["cpu:baseline", "cpu", "vulkan"])
+def test_whisper_passes_in_its_encoder_and_its_decoder(surefoot, synthesise, request, device):
+    environment = request.getfixturevalue("vulkan") if device == "vulkan" else {}
+    report = surefoot.json("verify", synthesise("whisper-toy", "Q8_0", 1), "--device", device, env=environment)
+    assert_all_pass(report)
+    names = {tensor["name"] for tensor in report["tensors"]}
+    assert {"conv2_taps", "blk.0.audio_attention.deep", "encoder", "blk.1.cross_attention", "logits"} <= names
+
+
+def test_a_prompt_must_fit_in_whispers_table_of_positions(surefoot, synthesise):
+    assert "limit of 48" in surefoot.fails("verify", synthesise("whisper-toy", "Q8_0", 1), "-p", "x" * 60)
+
+
 def test_a_driver_that_runs_half_a_grid_fails_and_the_op_is_named(surefoot, random_model, faulty):
     arguments = ("verify", random_model, "--device", "vulkan", *SHORT)
     report = surefoot.json(*arguments, env=faulty("wrong"), status=1)
