@@ -1,8 +1,9 @@
-# The modules that decode audio files. Each sees audio_plugin.h and base/, and is left out if its library is missing.
+# The modules that decode audio files. Each sees audio_plugin.h and base/, and is left out if its library is missing
+# or so old that its header lacks `newest_name`.
 add_custom_target(surefoot_decoders)
 add_dependencies(surefoot surefoot_decoders)
 
-function(surefoot_decoder name header)
+function(surefoot_decoder name header newest_name)
   find_path(SUREFOOT_${name}_INCLUDE_DIR ${header})
   set(libraries "")
   foreach(library IN LISTS ARGN)
@@ -11,6 +12,11 @@ function(surefoot_decoder name header)
   endforeach()
   if(NOT SUREFOOT_${name}_INCLUDE_DIR OR libraries MATCHES NOTFOUND)
     message(STATUS "The audio module ${name} is left out: its headers or libraries were not found")
+    return()
+  endif()
+  file(STRINGS ${SUREFOOT_${name}_INCLUDE_DIR}/${header} uses REGEX ${newest_name})
+  if(NOT uses)
+    message(STATUS "The audio module ${name} is left out: its library is older than docs/audio.md asks for")
     return()
   endif()
   add_library(surefoot-${name} MODULE entry.cpp ${name}.cpp)
@@ -22,5 +28,5 @@ function(surefoot_decoder name header)
   add_dependencies(surefoot_decoders surefoot-${name})
 endfunction()
 
-surefoot_decoder(sndfile sndfile.h sndfile)
-surefoot_decoder(ffmpeg libavformat/avformat.h avformat avcodec avutil swresample)
+surefoot_decoder(sndfile sndfile.h SF_FORMAT_MPEG sndfile)
+surefoot_decoder(ffmpeg libswresample/swresample.h swr_alloc_set_opts2 avformat avcodec avutil swresample)

@@ -13,15 +13,14 @@ sf_status with_reason(sfp_reason* reason, const Action& action) {
   return guarded(action, [&](const char* message) { std::snprintf(reason->text, sizeof reason->text, "%s", message); });
 }
 
-constexpr sfa_decoder kTable = {
-    SFA_VERSION,
-    [](const sfa_source* source, sfa_stream** stream, sfp_reason* reason) {
-      return with_reason(reason, [&] { *stream = open_stream(*source).release(); });
-    },
-    [](sfa_stream* stream, sfa_block* block, sfp_reason* reason) {
-      return with_reason(reason, [&] { *block = stream->read(); });
-    },
-    [](sfa_stream* stream) { delete stream; }};
+constexpr sfa_decoder kTable = {SFA_VERSION,
+                                [](const sfa_source* source, sfa_stream** stream, sfp_reason* reason) {
+                                  return with_reason(reason, [&] { *stream = open_stream(*source).release(); });
+                                },
+                                [](sfa_stream* stream, sfa_block* block, sfp_reason* reason) {
+                                  return with_reason(reason, [&] { *block = stream->read(); });
+                                },
+                                [](sfa_stream* stream) { delete stream; }};
 
 }  // namespace
 }  // namespace surefoot::decoder

@@ -71,12 +71,11 @@ class FfmpegStream final : public sfa_stream {
 
   sfa_block read() override {
     sfa_block block = codec_ ? read_decoded() : read_wide_samples();
-    const double own_seconds = track_seconds();
     block.samples = samples_.data();
-    block.stated_seconds = own_seconds > 0 ? own_seconds : std::max(seconds_of(container_->duration) - start_seconds(), 0.0);
-    const bool is_guessed = container_->duration_estimation_method == AVFMT_DURATION_FROM_BITRATE ||
-                            (own_seconds <= 0 && container_->nb_streams > 1) || (is("wav") && cursor_.source.size < 0);
-    block.is_guessed = is_guessed ? 1 : 0;
+    block.stated_seconds = track_seconds();
+    if (block.stated_seconds <= 0)
+      block.stated_seconds = std::max(seconds_of(container_->duration) - start_seconds(), 0.0);
+    block.is_guessed = is_length_guessed() ? 1 : 0;
     block.is_damaged = is_damaged_ ? 1 : 0;
     return block;
   }
@@ -102,7 +101,9 @@ class FfmpegStream final : public sfa_stream {
     }
     AVFormatContext* container = allocated(avformat_alloc_context());
     container->pb = io_.get();
-    container->io_open = [](AVFormatContext*, AVIOContext**, const char*, int, AVDictionary**) { return AVERROR(EPERM); };
+    container->io_open = [](AVFormatContext*, AVIOContext**, const char*, int, AVDictionary**) {
+      return AVERROR(EPERM);
+    };
     int outcome = avformat_open_input(&container, "", format, nullptr);
     container_.reset(container);
     if (outcome >= 0) outcome = avformat_find_stream_info(container, nullptr);
@@ -120,7 +121,9 @@ class FfmpegStream final : public sfa_stream {
     if (outcome < 0) fail(SF_ERROR_CORRUPT, "its {} track is damaged ({})", codec->name, text_of(outcome));
   }
 
-  [[nodiscard]] bool is(const char* containers) const { return av_match_list(container_->iformat->name, containers, ',') > 0; }
+  [[nodiscard]] bool is(const char* containers) const {
+    return av_match_list(container_->iformat->name, containers, ',') > 0;
+  }
 
   [[nodiscard]] double start_seconds() const { return seconds_of(container_->start_time); }
 
@@ -130,6 +133,14 @@ class FfmpegStream final : public sfa_stream {
     const AVDictionaryEntry* tag = av_dict_get(track_->metadata, "DURATION", nullptr, 0);
     int64_t end = 0;
     return tag != nullptr && av_parse_time(&end, tag->value, 1) >= 0 ? seconds_of(end) - start_seconds() : 0;
+  }
+
+  [[nodiscard]] bool is_length_guessed() const {
+    // Ogg's is the time of its last page, and what was saved from a broadcast does not start at 0.
+    if (container_->duration_estimation_method == AVFMT_DURATION_FROM_BITRATE || is("ogg")) return true;
+    if (is("wav")) return cursor_.source.size < 0;
+    // The picture may go on after the sound. ASF gives each track the length of the longest.
+    return container_->nb_streams > 1 && (track_seconds() <= 0 || is("asf"));
   }
 
   // WAV allows integers of 5 to 7 bytes, for which FFmpeg has no decoder.
@@ -163,7 +174,9 @@ class FfmpegStream final : public sfa_stream {
       std::memcpy(&top, packet_->data + ((i + 1) * bytes) - sizeof top, sizeof top);
       samples_[i] = static_cast<float>(top) * 0x1p-31F;
     }
-    return {.frames = samples_.size() / channels, .rate = static_cast<uint32_t>(track_->codecpar->sample_rate), .channels = channels};
+    return {.frames = samples_.size() / channels,
+            .rate = static_cast<uint32_t>(track_->codecpar->sample_rate),
+            .channels = channels};
   }
 
   sfa_block read_decoded() {
@@ -199,17 +212,20 @@ class FfmpegStream final : public sfa_stream {
     return gap > longest ? 0 : static_cast<uint64_t>(gap * std::max(frame_->sample_rate, 0));
   }
 
-  // A packet that cannot be decoded is passed over.
+  // A packet that cannot be decoded is passed over. At the end of an MP3 or a FLAC file it is likely a tag.
   bool decode_frame() {
-    for (;;) {
+    for (bool has_failed = false;;) {
       const int outcome = avcodec_receive_frame(codec_.get(), frame_.get());
-      if (outcome >= 0 && frame_->nb_samples > 0) return true;
-      if (outcome == AVERROR_EOF || (outcome < 0 && has_ended_)) return false;
+      const bool has_frame = outcome >= 0 && frame_->nb_samples > 0;
+      if (has_frame || outcome == AVERROR_EOF || (outcome < 0 && has_ended_)) {
+        is_damaged_ = is_damaged_ || (has_failed && (has_frame || !is("mp3,flac")));
+        return has_frame;
+      }
       if (outcome == AVERROR(EAGAIN)) {
         has_ended_ = !read_packet();
-        if (avcodec_send_packet(codec_.get(), has_ended_ ? nullptr : packet_.get()) < 0) is_damaged_ = true;
+        if (avcodec_send_packet(codec_.get(), has_ended_ ? nullptr : packet_.get()) < 0) has_failed = true;
       } else if (outcome < 0) {
-        is_damaged_ = true;
+        has_failed = true;
       }
     }
   }
@@ -220,14 +236,18 @@ class FfmpegStream final : public sfa_stream {
     if (const std::pair shape(frame_->format, channels); std::exchange(shape_, shape) != shape) {
       AVChannelLayout layout{.order = AV_CHANNEL_ORDER_UNSPEC, .nb_channels = channels};
       SwrContext* converter = nullptr;
-      swr_alloc_set_opts2(&converter, &layout, AV_SAMPLE_FMT_FLT, 1, &layout, static_cast<AVSampleFormat>(frame_->format), 1, 0, nullptr);
-      converter_.reset(allocated(converter));
-      if (swr_init(converter) < 0) fail(SF_ERROR_UNSUPPORTED, "FFmpeg cannot convert audio of {} channels", channels);
+      swr_alloc_set_opts2(&converter, &layout, AV_SAMPLE_FMT_FLT, 1, &layout,
+                          static_cast<AVSampleFormat>(frame_->format), 1, 0, nullptr);
+      converter_.reset(converter);
+      if (converter == nullptr || swr_init(converter) < 0) {
+        fail(SF_ERROR_LIMIT, "FFmpeg cannot convert audio of {} channels", channels);
+      }
     }
     samples_.resize(static_cast<size_t>(frame_->nb_samples) * channels);
     auto* into = reinterpret_cast<uint8_t*>(samples_.data());
-    swr_convert(converter_.get(), &into, frame_->nb_samples, const_cast<const uint8_t**>(frame_->extended_data),
-                frame_->nb_samples);
+    const int converted = swr_convert(converter_.get(), &into, frame_->nb_samples,
+                                      const_cast<const uint8_t**>(frame_->extended_data), frame_->nb_samples);
+    is_damaged_ = is_damaged_ || converted != frame_->nb_samples;
   }
 
   Cursor cursor_;
@@ -240,7 +260,7 @@ class FfmpegStream final : public sfa_stream {
   Owned<SwrContext, swr_free> converter_;
   std::pair<int, int> shape_;  // The sample format and the channels that it converts.
   std::vector<float> samples_;
-  double clock_ = 0;  // The container's time at the end of what has been given.
+  double clock_ = 0;            // The container's time at the end of what has been given.
   uint64_t silent_frames_ = 0;  // Still to be given before the frame.
   bool has_ended_ = false;
   bool is_damaged_ = false;

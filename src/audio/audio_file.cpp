@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "audio/audio_source.h"
+#include "audio/containers.h"
 #include "base/error.h"
 #include "base/library.h"
 #include "base/path.h"
@@ -27,6 +28,15 @@ const sfa_decoder& decoder_in(const fs::path& folder, std::string_view name) {
   return decoder;
 }
 
+template <typename Action>
+void naming_failures(const std::string& name, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}", name, error.what());
+  }
+}
+
 }  // namespace
 
 // One module's reading of a source, which has its first block.
@@ -39,8 +49,11 @@ class AudioFile::Decoding {
     stream_.reset(opened);
     advance();
     if (block.frames > 0) return;
-    fail(SF_ERROR_CORRUPT, "{}",
-         block.is_damaged != 0 || source.is_cut() ? "the file is cut or damaged before any audio" : "it holds no audio");
+    const bool promises_audio = block.stated_seconds > 0 && block.is_guessed == 0;
+    if (promises_audio || block.is_damaged != 0 || source.is_cut()) {
+      fail(SF_ERROR_CORRUPT, "the file is cut or damaged before any audio");
+    }
+    fail(SF_ERROR_CORRUPT, "it holds no audio");
   }
 
   void advance() {
@@ -60,49 +73,57 @@ class AudioFile::Decoding {
   sfp_reason reason_ = {};
 };
 
-AudioFile::AudioFile(const fs::path& path, const fs::path& module_folder)
-    : name_(to_utf8(path)), source_(std::make_unique<AudioSource>(path)) {
-  // FFmpeg takes a tenth of a second and 30 MB to load, which a plain file can do without. Only FFmpeg reads a pipe as
-  // it comes, and even it cannot where an MP4's index lies at the end.
-  const bool is_plain = source_->can_seek() && (source_->has_mark("WAVE", 8) || source_->has_mark("fLaC"));
-  for (const char* first_box : {"ftyp", "free", "mdat", "wide"}) {
-    if (source_->has_mark(first_box, 4)) source_->make_seekable();
-  }
-
-  std::optional<Error> refusal;
-  std::string absence;
-  for (const std::string_view module : {is_plain ? "sndfile" : "ffmpeg", is_plain ? "ffmpeg" : "sndfile"}) {
-    if (decoding_ || (refusal && (!is_plain || refusal->status() == SF_ERROR_LIMIT))) break;
-    try {
-      const sfa_decoder& decoder = decoder_in(module_folder, module);
-      if (module == "sndfile") source_->make_seekable();
-      decoding_ = std::make_unique<Decoding>(decoder, *source_);
-    } catch (const Error& error) {
-      if (error.status() == SF_ERROR_DEVICE) absence = error.what();
-      if (error.status() != SF_ERROR_DEVICE && !refusal) refusal = error;
-    }
-  }
-  source_->require_readable();
-  if (decoding_) {
-    stated_seconds_ = decoding_->block.stated_seconds;
-    return;
-  }
-  if (!refusal) fail(SF_ERROR_UNSUPPORTED, "{}: no module that decodes audio could be loaded: {}", name_, absence);
-  if (absence.empty() || refusal->status() != SF_ERROR_UNSUPPORTED) fail(refusal->status(), "{}: {}", name_, refusal->what());
-  fail(SF_ERROR_UNSUPPORTED, "{}: {}. Formats other than WAV, FLAC, MP3 and Ogg need the FFmpeg module: {}", name_,
-       refusal->what(), absence);
+AudioFile::AudioFile(const fs::path& path, const fs::path& module_folder) : name_(to_utf8(path)) {
+  naming_failures(name_, [&] {
+    source_ = std::make_unique<AudioSource>(path);
+    start_decoding(module_folder);
+  });
+  stated_seconds_ = decoding_->block.stated_seconds;
 }
 
 AudioFile::~AudioFile() = default;
 
+// FFmpeg takes a tenth of a second and 30 MB to load, which a WAV file can do without unless it has outgrown its 32-bit
+// lengths, and it misreads big-endian ones. For all else, libsndfile stands in where FFmpeg is absent or finds a file
+// damaged.
+void AudioFile::start_decoding(const fs::path& module_folder) {
+  const bool is_plain = is_big_endian_wav(source_->start()) ||
+                        (is_wav(source_->start()) && source_->can_seek() && source_->table().size <= UINT32_MAX);
+  std::optional<Error> refusal;
+  std::string absence;  // Why FFmpeg's module did not load.
+  for (const std::string_view module : {is_plain ? "sndfile" : "ffmpeg", is_plain ? "ffmpeg" : "sndfile"}) {
+    try {
+      const sfa_decoder& decoder = decoder_in(module_folder, module);
+      if (module == "sndfile" || needs_seeking(source_->start())) source_->make_seekable();
+      decoding_ = std::make_unique<Decoding>(decoder, *source_);
+      return;
+    } catch (const Error& error) {
+      source_->require_readable();
+      if (error.status() == SF_ERROR_DEVICE) {
+        if (module == "ffmpeg") absence = error.what();
+        continue;
+      }
+      if (!refusal) refusal = error;
+      const bool may_suit_other =
+          error.status() == SF_ERROR_CORRUPT || (is_plain && error.status() == SF_ERROR_UNSUPPORTED);
+      if (!may_suit_other || !source_->can_seek()) break;
+    }
+  }
+  if (!refusal) fail(SF_ERROR_UNSUPPORTED, "no module that decodes audio could be loaded: {}", absence);
+  if (refusal->status() == SF_ERROR_UNSUPPORTED && source_->is_cut()) {
+    fail(SF_ERROR_CORRUPT, "the file is cut, and what is there cannot be decoded");
+  }
+  if (absence.empty() || refusal->status() != SF_ERROR_UNSUPPORTED) fail(refusal->status(), "{}", refusal->what());
+  fail(SF_ERROR_UNSUPPORTED, "{}. Formats other than WAV, FLAC, MP3 and Ogg need the FFmpeg module: {}",
+       refusal->what(), absence);
+}
+
 std::optional<Pcm> AudioFile::read() {
   const sfa_block& block = decoding_->block;
-  try {
+  naming_failures(name_, [&] {
     if (!std::exchange(has_unread_block_, false) && block.frames > 0) decoding_->advance();
-  } catch (const Error& error) {
-    fail(error.status(), "{}: {}", name_, error.what());
-  }
-  source_->require_readable();
+    source_->require_readable();
+  });
   if (block.frames == 0) return std::nullopt;
   seconds_ += static_cast<double>(block.frames) / block.rate;
   return Pcm{{block.samples, block.frames * block.channels}, block.rate, block.channels};
@@ -112,7 +133,8 @@ std::string AudioFile::damage() const {
   constexpr double kPadding = 0.25;  // A codec's own delay may count in the stated length.
   const sfa_block& block = decoding_->block;
   if (block.is_guessed == 0 && seconds_ + kPadding < stated_seconds_) {
-    return formatted("{} is cut or damaged: {:.1f} of its {:.1f} seconds could be read", name_, seconds_, stated_seconds_);
+    return formatted("{} is cut or damaged: {:.1f} of its {:.1f} seconds could be read", name_, seconds_,
+                     stated_seconds_);
   }
   if (block.is_damaged == 0 && !source_->is_cut()) return "";
   return formatted("{} is cut or damaged: {:.1f} seconds of it could be read", name_, seconds_);

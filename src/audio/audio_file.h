@@ -31,6 +31,8 @@ class AudioFile {
  private:
   class Decoding;
 
+  void start_decoding(const std::filesystem::path& module_folder);
+
   std::string name_;
   std::unique_ptr<AudioSource> source_;
   std::unique_ptr<Decoding> decoding_;

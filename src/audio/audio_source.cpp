@@ -5,66 +5,47 @@
 #include <cerrno>
 #include <vector>
 
+#include "audio/containers.h"
 #include "base/error.h"
-#include "base/path.h"
 
 namespace surefoot {
 
 AudioSource::AudioSource(const std::filesystem::path& path)
-    : name_(to_utf8(path)),
-      table_{this, -1,
-             [](void* self, void* into, int64_t bytes) { return static_cast<AudioSource*>(self)->read(static_cast<char*>(into), bytes); },
+    : table_{this, -1,
+             [](void* self, void* into, int64_t bytes) {
+               return static_cast<AudioSource*>(self)->read(static_cast<char*>(into), bytes);
+             },
              [](void* self, int64_t position) { return static_cast<AudioSource*>(self)->seek(position) ? 1 : 0; }} {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
-  if (status.type() == std::filesystem::file_type::not_found) fail(SF_ERROR_NOT_FOUND, "{}: no such file", name_);
-  if (is_directory(status)) fail(SF_ERROR_IO, "{}: this is a folder, not an audio file", name_);
+  if (status.type() == std::filesystem::file_type::not_found) fail(SF_ERROR_NOT_FOUND, "no such file");
+  if (is_directory(status)) fail(SF_ERROR_IO, "this is a folder, not an audio file");
   if (path == "/dev/stdin" && !is_regular_file(status)) {
     // It cannot be opened again if it is a socket, as Node.js gives its children, or another user's pipe.
     stream_ = Stream(stdin, [](std::FILE*) { return 0; });
   } else {
     file_.open(path, std::ios::binary);
-    if (!file_) fail(SF_ERROR_IO, "{}: cannot open it: {}", name_, std::generic_category().message(errno));
+    if (!file_) fail(SF_ERROR_IO, "cannot open it: {}", std::generic_category().message(errno));
   }
   if (is_regular_file(status)) table_.size = static_cast<int64_t>(file_size(path, error));
-  std::array<char, 28> start{};  // Up to the end of RF64's length.
+  std::array<char, kContainerStartBytes> start{};
   start_.assign(start.data(), read_file(start.data(), start.size()));
   require_readable();
-  if (start_.empty()) fail(SF_ERROR_CORRUPT, "{}: the file is empty (0 bytes)", name_);
-  is_cut_ogg_ = can_seek() && has_mark("OggS") && ends_within_ogg_page();
+  if (start_.empty()) fail(SF_ERROR_CORRUPT, "the file is empty (0 bytes)");
+  is_cut_ogg_ = can_seek() && is_ogg(start_) && ends_within_ogg_page(read_end(kMostOggPageBytes));
 }
 
-bool AudioSource::has_mark(std::string_view mark, size_t at) const {
-  return start_.size() >= at && std::string_view(start_).substr(at).starts_with(mark);
-}
-
-bool AudioSource::is_cut_wav() const {
+bool AudioSource::is_cut() const {
+  if (can_seek()) return is_cut_ogg_ || is_cut_wav(start_, table_.size);
   const bool has_ended = stream_ ? std::feof(stream_.get()) != 0 : file_.eof();
-  if (!has_mark("WAVE", 8) || (!can_seek() && !has_ended)) return false;
-  const bool is_long = has_mark("ds64", 12) && start_.size() > 20;
-  std::string digits = is_long ? start_.substr(20, 8) : start_.substr(4, 4);
-  if (!has_mark("RIFX")) std::ranges::reverse(digits);
-  uint64_t stated = 0;
-  for (const char digit : digits) stated = (stated << 8) | static_cast<uint8_t>(digit);
-  // A writer that cannot seek leaves the length at zero or near the largest.
-  if (stated >= (is_long ? uint64_t{1} << 62 : 0x7FFF0000)) return false;
-  constexpr int64_t kMiscounted = 64;  // Writers differ on whether the header counts.
-  return static_cast<int64_t>(stated) > (can_seek() ? table_.size : position_) + kMiscounted;
+  return has_ended && is_cut_wav(start_, position_);
 }
 
-// A page's header ends with the number of its segments, and a byte for the length of each follows.
-bool AudioSource::ends_within_ogg_page() {
-  constexpr size_t kHeader = 27;
-  std::string tail(std::min<int64_t>(table_.size, kHeader + (size_t{255} * 256)), '\0');
-  seek(table_.size - std::ssize(tail));
-  read(tail.data(), std::ssize(tail));
-  seek(0);
-  const size_t page = tail.rfind(std::string_view("OggS\0", 5));
-  if (page == std::string::npos) return false;
-  size_t end = page + kHeader;
-  if (end > tail.size()) return true;
-  for (const char length : tail.substr(end, static_cast<uint8_t>(tail[end - 1]))) end += 1 + static_cast<uint8_t>(length);
-  return end > tail.size();
+std::string AudioSource::read_end(int64_t most_bytes) {
+  std::string end(std::min(table_.size, most_bytes), '\0');
+  seek(table_.size - std::ssize(end));
+  end.resize(read(end.data(), std::ssize(end)));
+  return end;
 }
 
 void AudioSource::make_seekable() {
@@ -74,7 +55,7 @@ void AudioSource::make_seekable() {
   int64_t size = 0;
   while (const int64_t count = read(buffer.data(), std::ssize(buffer))) {
     if (!copy || std::fwrite(buffer.data(), count, 1, copy.get()) != 1 || std::fflush(copy.get()) != 0) {
-      fail(SF_ERROR_IO, "{}: cannot copy the pipe to a temporary file: {}", name_, std::generic_category().message(errno));
+      fail(SF_ERROR_IO, "cannot copy the pipe to a temporary file: {}", std::generic_category().message(errno));
     }
     size += count;
   }
@@ -94,7 +75,7 @@ bool AudioSource::seek(int64_t position) {
 }
 
 void AudioSource::require_readable() const {
-  if (stream_ ? std::ferror(stream_.get()) != 0 : file_.bad()) fail(SF_ERROR_IO, "{}: reading it failed", name_);
+  if (stream_ ? std::ferror(stream_.get()) != 0 : file_.bad()) fail(SF_ERROR_IO, "reading it failed");
 }
 
 int64_t AudioSource::read(char* into, int64_t bytes) {

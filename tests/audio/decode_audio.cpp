@@ -25,7 +25,8 @@ int main(int argc, char** argv) {
         resampler.push(last, heard);
       }
       resampler.flush(heard);
-      std::printf("0 %u %u %zu %zu %s\n", last.rate, last.channels, samples.size(), heard.size(), file.damage().c_str());
+      std::printf("0 %u %u %zu %zu %s\n", last.rate, last.channels, samples.size(), heard.size(),
+                  file.damage().c_str());
       std::fwrite(samples.data(), sizeof(float), samples.size(), stdout);
       std::fwrite(heard.data(), sizeof(float), heard.size(), stdout);
     } catch (const Error& error) {

@@ -37,7 +37,8 @@ Samples resampled(const Samples& samples, uint32_t rate, uint32_t channels = 1) 
 double largest_difference(const Samples& left, const Samples& right) {
   constexpr size_t kEdge = 600;
   double largest = 0;
-  for (size_t i = kEdge; i + kEdge < left.size(); ++i) largest = std::max<double>(largest, std::abs(left[i] - right.at(i)));
+  for (size_t i = kEdge; i + kEdge < left.size(); ++i)
+    largest = std::max<double>(largest, std::abs(left[i] - right.at(i)));
   return largest;
 }
 
@@ -84,7 +85,8 @@ TEST(Resampler, PiecesGiveWhatTheWholeDoes) {
 TEST(Resampler, TheLengthIsRoundedUp) {
   for (const uint32_t rate : {1000, 7999, 44100, 768000}) {
     for (const size_t count : {0, 1, 2, 47, 441, 8193}) {
-      EXPECT_EQ(resampled(Samples(count), rate).size(), ((count * kSampleRate) + rate - 1) / rate) << count << ' ' << rate;
+      EXPECT_EQ(resampled(Samples(count), rate).size(), ((count * kSampleRate) + rate - 1) / rate)
+          << count << ' ' << rate;
     }
   }
 }
@@ -94,7 +96,8 @@ TEST(Resampler, TheEndIsAsIfSilenceFollowed) {
     Samples samples = tone(300, rate, 999);
     const Samples alone = resampled(samples, rate);
     samples.resize(9999);
-    EXPECT_TRUE(std::ranges::equal(alone, std::span<const float>(resampled(samples, rate)).first(alone.size()))) << rate;
+    EXPECT_TRUE(std::ranges::equal(alone, std::span<const float>(resampled(samples, rate)).first(alone.size())))
+        << rate;
   }
 }
 

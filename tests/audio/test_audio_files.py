@@ -20,9 +20,12 @@ ENCODINGS = {
     "headless.mp3": ["-q:a", "4", "-write_xing", "0", "-id3v2_version", "0"],
     "a.ogg": ["-page_duration", "200000"],
     "a.opus": ["-page_duration", "200000"],
+    "from a broadcast.opus": ["-page_duration", "200000", "-output_ts_offset", "1000"],
     "a.aac": [],
     "a.m4a": [],
     "streamable.m4a": ["-movflags", "faststart"],
+    "a.caf": ["-c:a", "alac"],
+    "a.wv": [],
     "a.webm": [],
     "a.wma": ["-b:a", "32k"],
     "video.mp4": [*PICTURE, "-movflags", "faststart"],
@@ -118,6 +121,25 @@ def test_the_common_formats_need_no_ffmpeg(without_ffmpeg, encoded):
     assert "need the FFmpeg module" in without_ffmpeg.files({"a.m4a": encoded["a.m4a"]})["a.m4a"].message
 
 
+def test_an_mp3_that_states_no_length_is_read_past_any_guess_at_it(any_way, tmp_path):
+    # Its first frames are its largest.
+    noise = np.random.default_rng(1).uniform(-0.5, 0.5, RATE)
+    (tmp_path / "source.wav").write_bytes(wav(np.concatenate([noise, np.zeros(3 * RATE), tone(RATE, 1)])))
+    ffmpeg(tmp_path, "-i", "source.wav", "-q:a", "2", "-write_xing", "0", "made.mp3")
+    result = any_way({"a.mp3": (tmp_path / "made.mp3").read_bytes()})["a.mp3"]
+    assert (result.status, result.message) == (0, "")
+    assert 0 <= len(result.heard) - 5 * RATE <= 2048
+
+
+def test_audio_that_is_left_unread_gives_a_warning(without_ffmpeg, encoded):
+    data = sample_bytes(sweep())
+    files = {name: 2 * encoded[name] for name in ("a.mp3", "a.opus", "a.flac")}
+    files["a stale header.wav"] = riff(format_chunk(), chunk(b"data", data)) + data
+    files["cut.mp3"] = encoded["a.mp3"][:10_000]
+    for name, result in without_ffmpeg.files(files).items():
+        assert result.status == 0 and "is cut or damaged" in result.message, name
+
+
 def test_with_no_module_the_message_says_so(build_dir, tmp_path):
     result = Decoder(build_dir, tmp_path).files({"a.wav": wav(sweep())})["a.wav"]
     assert result.status != 0 and "no module that decodes audio" in result.message
@@ -163,7 +185,7 @@ def test_a_tone_keeps_its_pitch_and_length_in_any_wav(any_way):
         np.testing.assert_allclose(result.heard[100:-100], tone(RATE, 0.25)[100:-100], atol=1e-3, err_msg=name)
 
 
-def test_tags_around_compressed_audio_are_no_damage(decode, encoded):
+def test_tags_around_compressed_audio_are_no_damage(decode, without_ffmpeg, encoded):
     def id3(size):
         return b"ID3\3\0\0" + bytes(size >> shift & 0x7F for shift in (21, 14, 7, 0)) + bytes(size)
 
@@ -178,7 +200,8 @@ def test_tags_around_compressed_audio_are_no_damage(decode, encoded):
         "ID3v1.flac": encoded["a.flac"] + b"TAG" + b" " * 125,
         "ID3.aac": id3(100) + encoded["a.aac"],
     }
-    for name, result in decode.files(files).items():
+    common = {name: data for name, data in files.items() if not name.endswith(".aac")}
+    for name, result in [*decode.files(files).items(), *without_ffmpeg.files(common).items()]:
         assert_is_the_sweep(name, result)
 
 
@@ -201,11 +224,28 @@ def test_a_track_keeps_its_place_in_a_video(decode, tmp_path):
         assert moment_of(result.heard, 8) == pytest.approx(5, abs=2048 / RATE)
 
 
+def test_a_picture_that_outlasts_the_sound_is_no_damage(decode, tmp_path):
+    (tmp_path / "source.wav").write_bytes(wav(sweep()))
+    names = ["a.wmv", "a.ts", "a.mov", "a.mkv", "a.avi"]
+    outputs = [word for name in names for word in ("-map", "0", *PICTURE, name)]
+    ffmpeg(tmp_path, "-i", "source.wav", "-f", "lavfi", "-i", "color=size=16x16:rate=5:duration=9", *outputs)
+    for name, result in zip(names, decode.paths(names), strict=True):
+        assert (result.status, result.message) == (0, ""), name
+        assert len(result.heard) / RATE == pytest.approx(SECONDS, abs=0.3), name
+
+
+def test_what_ffmpeg_finds_damaged_goes_to_libsndfile(decode, tmp_path):
+    (tmp_path / "source.wav").write_bytes(wav(sweep()))
+    ffmpeg(tmp_path, "-i", "source.wav", "-seekable", "0", "no lengths.aiff")
+    assert_is_the_sweep("AIFF", *decode.paths(["no lengths.aiff"]))
+
+
 def test_what_is_no_audio_is_named(any_way):
     causes = {
         "empty": (b"", "empty"),
         "one byte": (b"R", "not an audio file"),
         "text": (b"Minutes of the meeting\n" * 100, "not an audio file"),
+        "text from Windows": (("Minutes of the meeting\r\n" * 100).encode("utf-16"), "not an audio file"),
         "a web page": (b"<!DOCTYPE html><html>Not found</html>", "not an audio file"),
         "zeros": (bytes(50_000), "not an audio file"),
         "noise": (np.random.default_rng(1).bytes(50_000), "not an audio file"),
@@ -221,15 +261,18 @@ def test_what_is_no_audio_is_named(any_way):
 
 def test_other_things_that_cannot_be_read(decode, encoded, tmp_path):
     ffmpeg(tmp_path, "-f", "lavfi", "-i", "color=size=16x16:duration=0.2", "-c:v", "mpeg4", "mute.mp4")
-    decode.write({"cut.m4a": encoded["a.m4a"][:5000]})
+    index = b"".join(encoded["streamable.m4a"].partition(b"mdat")[:2])
+    decode.write({"cut.m4a": encoded["a.m4a"][:5000], "index.m4a": index})
     causes = {"mute.mp4": "no audio track", "cut.m4a": "cut or damaged", "gone.wav": "no such file", ".": "folder"}
+    causes["index.m4a"] = "cut or damaged"
     for (name, cause), result in zip(causes.items(), decode.paths(list(causes)), strict=True):
         assert result.status != 0 and result.message.startswith(f"{name}: ") and cause in result.message
 
 
 def test_a_cut_file_gives_what_is_there_with_a_warning(decode, encoded):
     # An index at the end is lost with it, and an MP3 with no header states no length to fall short of.
-    cut = {name: data[: len(data) * 2 // 3] for name, data in encoded.items() if name not in ("a.m4a", "headless.mp3")}
+    unnoticed = ("a.m4a", "a.caf", "headless.mp3")
+    cut = {name: data[: len(data) * 2 // 3] for name, data in encoded.items() if name not in unnoticed}
     for name, result in decode.files(cut).items():
         assert result.status == 0 and "is cut or damaged" in result.message, name
         assert 2 < len(result.heard) / RATE < 5, name
