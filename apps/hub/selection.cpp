@@ -15,6 +15,9 @@ constexpr size_t npos = std::string_view::npos;
 constexpr std::array kFolderFiles{"config.json",           "generation_config.json",  "tokenizer.json",
                                   "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja"};
 
+// Whisper can do without tokenizer.json. The second file only tells it from a language model, here and in the cache.
+constexpr std::array kBareWhisperFiles{"vocab.json", "preprocessor_config.json"};
+
 // The formats that Surefoot runs, from the usual balance of size and quality outwards.
 constexpr std::array kDefaultQuants{"Q4_K_M", "Q4_K", "Q4_K_S", "Q5_K_M", "Q5_K", "Q5_K_S", "Q4_0", "Q4_1", "Q4",
                                     "Q5_0",   "Q5_1", "Q6_K",   "Q8_0",   "BF16", "F16",    "FP16", "F32",  "FP32"};
@@ -158,11 +161,19 @@ Selection select_file_model(const Name& name, const std::vector<FileModel>& mode
   return selection;
 }
 
+bool has_tokenizer(const Listing& listing) {
+  const auto has = [&](const char* path) { return find_file(listing, path) != nullptr; };
+  return has("tokenizer.json") || std::ranges::all_of(kBareWhisperFiles, has);
+}
+
 std::optional<Selection> select_folder(const Listing& listing) {
   const File* single = find_file(listing, "model.safetensors");
   const File* weights = single ? single : find_file(listing, "model.safetensors.index.json");
-  if (!weights || !find_file(listing, "config.json") || !find_file(listing, "tokenizer.json")) return std::nullopt;
+  if (!weights || !find_file(listing, "config.json") || !has_tokenizer(listing)) return std::nullopt;
   Selection selection{.sharded = single == nullptr};
+  if (!find_file(listing, "tokenizer.json")) {
+    for (const char* path : kBareWhisperFiles) selection.files.push_back(*find_file(listing, path));
+  }
   for (const char* path : kFolderFiles) {
     if (const File* file = find_file(listing, path)) selection.files.push_back(*file);
   }
@@ -185,9 +196,9 @@ Selection select_files(const Name& name, const Listing& listing) {
     throw Error("{} has no GGUF files; leave out ':{}' to use its safetensors, which --quantize can convert",
                 name.repository, name.variant);
   }
-  const char* missing = !find_file(listing, "config.json")      ? "config.json"
-                        : !find_file(listing, "tokenizer.json") ? "tokenizer.json"
-                                                                : "model.safetensors";
+  const char* missing = !find_file(listing, "config.json") ? "config.json"
+                        : !has_tokenizer(listing)          ? "tokenizer.json"
+                                                           : "model.safetensors";
   throw Error("{} holds no model that Surefoot reads: it has no GGUF or ggml file, and no {}", name.repository,
               missing);
 }

@@ -22,4 +22,5 @@ surefoot_layer(checkpoint
     whisper_config.cpp
     whisper_ggml.cpp
     whisper_hf.cpp
+    whisper_vocabulary.cpp
   USES surefoot_base surefoot_quant surefoot::json)

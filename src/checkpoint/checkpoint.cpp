@@ -70,7 +70,6 @@ Checkpoint open_ggml(const Location& location) {
 
 Checkpoint open_hf_whisper(const Location& location, const nlohmann::json& config) {
   Checkpoint checkpoint{.name = read_hf_name(location.folder()), .family = "whisper"};
-  checkpoint.vocabulary = read_hf_vocabulary(location.folder());
   read_hf_whisper(config, location.folder(), checkpoint);
   const StoredFiles files = open_safetensors(location.file);
   for (const StoredFile& file : files.list()) {

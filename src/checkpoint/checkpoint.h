@@ -104,7 +104,8 @@ struct Checkpoint {
   SamplingDefaults sampling;
 };
 
-// `path` is a GGUF file (any part of a split one), a file of whisper.cpp's, a Hugging Face folder, or a safetensors file in such a folder.
+// `path` is a GGUF file (any part of a split one), a file of whisper.cpp's, a Hugging Face folder, or a safetensors
+// file in such a folder.
 Checkpoint open_checkpoint(const std::filesystem::path& path);
 
 // The vocabulary alone, of any architecture. A GGUF file without tensors will do, and so will a tokenizer.json.

@@ -63,7 +63,10 @@ json describe(const SpeechConfig& speech) {
   for (const Language& language : whisper_languages().first(speech.multilingual ? speech.tokens.languages : 1)) {
     languages.push_back(language.code);
   }
-  return {{"layers", speech.layers}, {"feed_forward", speech.feed_forward}, {"mels", speech.mels}, {"languages", languages}};
+  return {{"layers", speech.layers},
+          {"feed_forward", speech.feed_forward},
+          {"mels", speech.mels},
+          {"languages", languages}};
 }
 
 json describe(const GgufValue& value) {
@@ -169,7 +172,8 @@ void add_hugging_face(json& report, const Location& location) {
 
 std::string describe_checkpoint(const std::filesystem::path& path) {
   json report = {{"architecture", nullptr},  {"config", nullptr}, {"vocabulary", nullptr},
-                 {"chat_template", nullptr}, {"reason", nullptr}, {"metadata", json::object()}, {"encoder", nullptr}};
+                 {"chat_template", nullptr}, {"reason", nullptr}, {"metadata", json::object()},
+                 {"encoder", nullptr}};
   const Location location = locate_model(path);
   if (location.container == Container::kGguf) {
     add_gguf(report, location);

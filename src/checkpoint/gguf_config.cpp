@@ -11,7 +11,7 @@
 namespace surefoot {
 namespace {
 
-Settings settings_of(const Gguf& gguf, std::string prefix) {
+Settings keys_of(const Gguf& gguf, std::string prefix) {
   return {gguf.path(), std::move(prefix), [&gguf](const std::string& key) {
             const auto found = gguf.metadata().find(key);
             if (found != gguf.metadata().end() && std::holds_alternative<GgufArray>(found->second)) {
@@ -51,7 +51,7 @@ uint64_t embedding_rows(const GgufParts& parts) {
 }
 
 RopeConfig read_rope(const Gguf& gguf, uint32_t head_size) {
-  const Settings settings = settings_of(gguf, "llama.rope.");
+  const Settings settings = keys_of(gguf, "llama.rope.");
   const std::string_view scaling = gguf.string("llama.rope.scaling.type").value_or("linear");
   if (scaling != "linear" && scaling != "none") {
     refuse(SF_ERROR_UNSUPPORTED, gguf.path(), "rope scaling {} is not supported", in_quotes(scaling));
@@ -78,7 +78,7 @@ std::string read_gguf_name(const Gguf& gguf) {
 DecoderConfig read_gguf_config(const GgufParts& parts) {
   const Gguf& gguf = parts.first;
   check_architecture(gguf);
-  const Settings settings = settings_of(gguf, "llama.");
+  const Settings settings = keys_of(gguf, "llama.");
   settings.require("expert_count", 0, "mixture-of-experts");
 
   DecoderConfig config;
@@ -103,7 +103,7 @@ DecoderConfig read_gguf_config(const GgufParts& parts) {
 }
 
 SamplingDefaults read_gguf_sampling(const Gguf& gguf) {
-  return read_sampling(settings_of(gguf, "general.sampling."), "temp", "penalty_repeat");
+  return read_sampling(keys_of(gguf, "general.sampling."), "temp", "penalty_repeat");
 }
 
 }  // namespace surefoot

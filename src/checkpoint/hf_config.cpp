@@ -130,9 +130,10 @@ DecoderConfig parse_hf_config(const json& object, const fs::path& file) {
   if (!type) refuse(SF_ERROR_CORRUPT, file, "model_type is missing");
   const bool mistral = *type == "mistral";
   if (*type != "llama" && !mistral) {
-    refuse(SF_ERROR_UNSUPPORTED, file,
-           R"(architecture {} is not supported; Surefoot runs "llama" (Llama 2 and 3, SmolLM2), "mistral" and "whisper")",
-           in_quotes(*type));
+    refuse(
+        SF_ERROR_UNSUPPORTED, file,
+        R"(architecture {} is not supported; Surefoot runs "llama" (Llama 2 and 3, SmolLM2), "mistral" and "whisper")",
+        in_quotes(*type));
   }
   check_features(object, file);
 

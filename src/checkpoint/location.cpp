@@ -50,11 +50,12 @@ std::optional<std::string> find_single_file(const fs::path& folder, const Names&
   if (first_files.size() == 1) return std::string(first_files.begin()->second);
   std::string choices;
   for (const auto& [stem, name] : first_files) choices += formatted("{}{}", choices.empty() ? "" : ", ", name);
-  refuse(SF_ERROR_ARGUMENT, folder, "the folder holds {} models; name one of them: {}", first_files.size(),
-         choices);
+  refuse(SF_ERROR_ARGUMENT, folder, "the folder holds {} models; name one of them: {}", first_files.size(), choices);
 }
 
-Location single_file(const fs::path& file) { return {is_ggml(file) ? Container::kWhisperGgml : Container::kGguf, file}; }
+Location single_file(const fs::path& file) {
+  return {is_ggml(file) ? Container::kWhisperGgml : Container::kGguf, file};
+}
 
 Location locate_in_folder(const fs::path& folder, const Names& names) {
   // The order is that of transformers.
@@ -80,7 +81,8 @@ Location locate_in_folder(const fs::path& folder, const Names& names) {
            "the weights are PyTorch pickles (pytorch_model.bin), which Surefoot does not read; download the model's "
            "safetensors or GGUF files, or load it in transformers and call save_pretrained()");
   }
-  refuse(SF_ERROR_NOT_FOUND, folder, "the folder holds no model: no {}, {}, ggml-*.bin or .gguf file", kWeights, kIndex);
+  refuse(SF_ERROR_NOT_FOUND, folder, "the folder holds no model: no {}, {}, ggml-*.bin or .gguf file", kWeights,
+         kIndex);
 }
 
 Location locate(const fs::path& given, bool needs_weights) {

@@ -75,7 +75,8 @@ void complete_whisper_config(DecoderConfig& decoder, SpeechConfig& speech, const
     refuse(SF_ERROR_CORRUPT, file, "the width of {} does not divide into {} heads", decoder.width, decoder.heads);
   }
   if (decoder.width / decoder.heads > kMaxHeadSize) {
-    refuse(SF_ERROR_LIMIT, file, "heads of {} are larger than the limit of {}", decoder.width / decoder.heads, kMaxHeadSize);
+    refuse(SF_ERROR_LIMIT, file, "heads of {} are larger than the limit of {}", decoder.width / decoder.heads,
+           kMaxHeadSize);
   }
   if (decoder.context < kLeastContext) {
     refuse(SF_ERROR_UNSUPPORTED, file, "a context of {} tokens is too short to transcribe with", decoder.context);

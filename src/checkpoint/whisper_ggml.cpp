@@ -12,6 +12,7 @@
 #include "checkpoint/spelling.h"
 #include "checkpoint/vocabulary_builder.h"
 #include "checkpoint/whisper_config.h"
+#include "checkpoint/whisper_vocabulary.h"
 
 namespace surefoot {
 namespace {
@@ -79,58 +80,22 @@ class GgmlReader {
     }
     // The thousands are the version of the block formats, which changed twice in 2023.
     if (const uint32_t type = word(); type % 1000 > 1 && type / 1000 != 2) {
-      refuse(SF_ERROR_UNSUPPORTED, path_, "its weights are in version {} of ggml's block formats, not 2; download it again",
-             type / 1000);
+      refuse(SF_ERROR_UNSUPPORTED, path_,
+             "its weights are in version {} of ggml's block formats, not 2; download it again", type / 1000);
     }
     decoder.feed_forward = speech.feed_forward = 4 * width;
-
-    // The special tokens are not stored. They end the vocabulary, and large-v3 has one more language.
-    constexpr uint32_t kLargeV3Vocabulary = 51866;
-    speech.tokens.languages = decoder.vocabulary == kLargeV3Vocabulary ? 100 : 99;
-    speech.tokens.end =
-        static_cast<Token>(decoder.vocabulary) - SpeechTokens::kTimestamps - speech.tokens.first_timestamp();
+    speech.tokens = special_tokens_ending(decoder.vocabulary);
     complete_whisper_config(decoder, speech, path_);
   }
 
   void read_vocabulary() {
-    const SpeechTokens& special = model_.speech.tokens;
     std::vector<std::string> pieces(count("the number of tokens", model_.decoder.vocabulary));
     for (std::string& piece : pieces) {
       const std::string_view bytes = take(word());
       check_piece(bytes, path_);
       append_spelled(Alphabet::kBytes, bytes, piece);
     }
-    pieces.resize(special.end);
-    pieces.insert(pieces.end(), {"<|endoftext|>", "<|startoftranscript|>"});
-    for (const Language& language : whisper_languages().first(special.languages)) {
-      pieces.push_back(formatted("<|{}|>", language.code));
-    }
-    pieces.insert(pieces.end(), {"<|translate|>", "<|transcribe|>", "<|startoflm|>", "<|startofprev|>", "<|nospeech|>",
-                                 "<|notimestamps|>"});
-    for (Token i = 0; i < SpeechTokens::kTimestamps; ++i) pieces.push_back(formatted("<|{}.{:02}|>", i / 50, i % 50 * 2));
-
-    VocabularyBuilder builder(std::move(pieces), path_);
-    Vocabulary& vocabulary = builder.vocabulary();
-    vocabulary.alphabet = Alphabet::kBytes;
-    vocabulary.word_patterns = {{std::string(kGpt2Words)}};
-    vocabulary.bos = special.start();
-    vocabulary.add_bos = true;
-    vocabulary.eos = special.end;
-    for (Token token = special.end; token < std::ssize(vocabulary.pieces); ++token) builder.added(token).special = true;
-    for (Token token = 0; token < special.end; ++token) add_merges_into(token, builder);
-    model_.vocabulary = std::move(builder).finish();
-  }
-
-  // Nor are the merges. Any two tokens that spell a third merge into it, and the lowest id goes first.
-  void add_merges_into(Token token, VocabularyBuilder& builder) const {
-    std::vector<Merge>& merges = builder.vocabulary().merges;
-    const std::string_view piece = builder.vocabulary().pieces[token];
-    for (size_t cut = 1; cut < piece.size(); ++cut) {
-      const std::optional<Token> left = builder.find(piece.substr(0, cut));
-      const std::optional<Token> right = left ? builder.find(piece.substr(cut)) : std::nullopt;
-      if (left && right) merges.push_back({*left, *right, token, static_cast<uint32_t>(token)});
-    }
-    check_merge_count(merges.size(), path_);
+    model_.vocabulary = whisper_vocabulary(std::move(pieces), model_.speech.tokens, path_);
   }
 
   void read_tensor() {
@@ -144,7 +109,8 @@ class GgmlReader {
 
     const std::optional<GgufFormat> format = gguf_format(type);
     if (!format || tensor.shape.back() % format->block_weights != 0) {
-      refuse(SF_ERROR_CORRUPT, path_, "the file is damaged: tensor {} cannot be of type {}", in_quotes(tensor.name), type);
+      refuse(SF_ERROR_CORRUPT, path_, "the file is damaged: tensor {} cannot be of type {}", in_quotes(tensor.name),
+             type);
     }
     tensor.format = format_numbered(type);
     tensor.format_name = format->name;
@@ -161,8 +127,9 @@ class GgmlReader {
   void require_every_tensor() const {
     const size_t expected = 11 + (size_t{15} * model_.speech.layers) + (size_t{24} * model_.decoder.layers);
     if (const size_t found = model_.file.tensors.size(); found > 0 && found < expected) {
-      refuse(SF_ERROR_CORRUPT, path_, "the file is truncated: expected {} tensors, but its {} bytes hold {}; download it again",
-             expected, contents_.size(), found);
+      refuse(SF_ERROR_CORRUPT, path_,
+             "the file is truncated: expected {} tensors, but its {} bytes hold {}; download it again", expected,
+             contents_.size(), found);
     }
   }
 

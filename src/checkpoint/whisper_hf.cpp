@@ -6,8 +6,11 @@
 
 #include "checkpoint/bad_file.h"
 #include "checkpoint/hf_config.h"
+#include "checkpoint/hf_vocabulary.h"
 #include "checkpoint/json_file.h"
+#include "checkpoint/vocabulary_builder.h"
 #include "checkpoint/whisper_config.h"
+#include "checkpoint/whisper_vocabulary.h"
 
 namespace surefoot {
 namespace {
@@ -26,9 +29,34 @@ SpeechTokens special_tokens_of(const Vocabulary& vocabulary, const std::filesyst
   return tokens;
 }
 
+// A link that leads nowhere is not absent, so that a broken download is reported.
+bool is_absent(const std::filesystem::path& file) {
+  std::error_code ignored;
+  return symlink_status(file, ignored).type() == std::filesystem::file_type::not_found;
+}
+
+// vocab.json gives each text token its id, and may list the first special one.
+Vocabulary read_bare_vocabulary(const std::filesystem::path& file, const SpeechTokens& special) {
+  const nlohmann::json ids = read_json_file(file);
+  std::vector<std::string> pieces(special.end + 1);
+  for (const auto& [piece, id] : ids.items()) {
+    if (!id.is_number_unsigned() || id >= pieces.size() || !pieces[id.get<size_t>()].empty()) {
+      refuse(SF_ERROR_CORRUPT, file, "the id of token {} is not one of its own from 0 to {}", in_quotes(piece),
+             special.end);
+    }
+    check_piece(piece, file);
+    pieces[id.get<size_t>()] = piece;
+  }
+  if (std::ssize(ids) < special.end) {
+    refuse(SF_ERROR_CORRUPT, file, "it has {} tokens, but vocab_size in config.json calls for {}", ids.size(),
+           special.end);
+  }
+  return whisper_vocabulary(std::move(pieces), special, file);
+}
+
 std::vector<uint32_t> listed_alignment_heads(const std::filesystem::path& file, uint32_t heads) {
   std::vector<uint32_t> listed;
-  if (std::error_code error; !exists(file, error) && !error) return listed;
+  if (is_absent(file)) return listed;
   for (const nlohmann::json& pair : read_json_file(file).value("alignment_heads", nlohmann::json())) {
     const auto is_below = [&](size_t i, uint32_t end) { return pair[i].is_number_unsigned() && pair[i] < end; };
     if (!pair.is_array() || pair.size() != 2 || !is_below(0, kMaxLayers) || !is_below(1, heads)) {
@@ -48,7 +76,8 @@ void read_hf_whisper(const nlohmann::json& object, const std::filesystem::path& 
     refuse(SF_ERROR_UNSUPPORTED, file, "an activation_function other than \"gelu\" is not supported");
   }
   if (object.value("tie_word_embeddings", nlohmann::json()) == false) {
-    refuse(SF_ERROR_UNSUPPORTED, file, "a Whisper whose output matrix is not its embedding (tie_word_embeddings) is not supported");
+    refuse(SF_ERROR_UNSUPPORTED, file,
+           "a Whisper whose output matrix is not its embedding (tie_word_embeddings) is not supported");
   }
   const Settings settings = settings_of(object, file);
   DecoderConfig& decoder = checkpoint.config;
@@ -65,9 +94,15 @@ void read_hf_whisper(const nlohmann::json& object, const std::filesystem::path& 
   speech.mels = settings.count("num_mel_bins", kMaxMels, 80);
   speech.layers = settings.count("encoder_layers", kMaxLayers);
   speech.feed_forward = settings.count("encoder_ffn_dim", kMaxWidth);
-  speech.tokens = special_tokens_of(checkpoint.vocabulary, folder / "tokenizer.json");
   speech.alignment_heads = listed_alignment_heads(folder / "generation_config.json", decoder.heads);
+
+  // Many tuned models are published so.
+  const bool is_bare = is_absent(folder / "tokenizer.json") && !is_absent(folder / "vocab.json");
+  if (!is_bare) checkpoint.vocabulary = read_hf_vocabulary(folder);
+  speech.tokens = is_bare ? special_tokens_ending(decoder.vocabulary)
+                          : special_tokens_of(checkpoint.vocabulary, folder / "tokenizer.json");
   complete_whisper_config(decoder, speech, file);
+  if (is_bare) checkpoint.vocabulary = read_bare_vocabulary(folder / "vocab.json", speech.tokens);
 }
 
 std::string translate_hf_whisper_name(std::string_view name) {

@@ -10,7 +10,7 @@
 
 namespace surefoot {
 
-// `object` is the folder's config.json, and the checkpoint has the folder's vocabulary.
+// Fills in the settings and the vocabulary. `object` is the folder's config.json.
 void read_hf_whisper(const nlohmann::json& object, const std::filesystem::path& folder, Checkpoint& checkpoint);
 
 // OpenAI's name for a tensor. One that it has no name for keeps its own.

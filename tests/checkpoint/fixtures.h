@@ -38,6 +38,7 @@ void expect_refusal(sf_status status, const std::vector<std::string>& words, con
 
 // Calls `read` on many seeded corruptions of `original`. Any outcome but a return or an Error fails the test, and so
 // does never seeing one of the two.
-void read_mutations(const std::string& original, const std::function<void(const std::string&)>& read, int rounds = 4000);
+void read_mutations(const std::string& original, const std::function<void(const std::string&)>& read,
+                    int rounds = 4000);
 
 }  // namespace surefoot::test

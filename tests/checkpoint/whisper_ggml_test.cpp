@@ -47,7 +47,9 @@ struct GgmlSample {
   }
 };
 
-WhisperGgml parse_ggml(const std::string& bytes) { return parse_whisper_ggml(std::as_bytes(std::span(bytes)), "w.bin"); }
+WhisperGgml parse_ggml(const std::string& bytes) {
+  return parse_whisper_ggml(std::as_bytes(std::span(bytes)), "w.bin");
+}
 
 // The ids are those of OpenAI's tokenizers.
 TEST(WhisperGgml, SpecialTokensFollowFromTheSizeOfTheVocabulary) {
@@ -92,8 +94,12 @@ TEST(WhisperGgml, LargeTurboAndDistilledShapesAreRead) {
     uint32_t first_head;
   };
   for (const Case& each : {Case{32, 10, 7 * 20}, Case{4, 6, (2 * 20) + 4}, Case{2, 20, 20}}) {
-    const GgmlSample sample{.vocabulary = 51866, .width = 1280, .heads = 20, .encoder_layers = 32,
-                            .decoder_layers = each.decoder_layers, .mels = 128};
+    const GgmlSample sample{.vocabulary = 51866,
+                            .width = 1280,
+                            .heads = 20,
+                            .encoder_layers = 32,
+                            .decoder_layers = each.decoder_layers,
+                            .mels = 128};
     const WhisperGgml model = parse_ggml(sample.bytes());
     EXPECT_EQ(model.speech.layers, 32U);
     EXPECT_EQ(model.speech.mels, 128U);
@@ -111,13 +117,16 @@ TEST(WhisperGgml, ATensorsTypeIsItsOwnAndNotTheHeaders) {
     Format format;
   };
   const ScratchFolder folder;
-  for (const Case& each : {Case{1, 1, 1, 2, Format::kF16}, Case{2002, 2, 32, 18, Format::kQ4_0},
-                           Case{2003, 3, 32, 20, Format::kQ4_1}, Case{2008, 6, 32, 22, Format::kQ5_0},
-                           Case{2009, 7, 32, 24, Format::kQ5_1}, Case{2007, 8, 32, 34, Format::kQ8_0},
-                           Case{2012, 12, 256, 144, Format::kQ4_K}, Case{2013, 13, 256, 176, Format::kQ5_K},
-                           Case{2014, 14, 256, 210, Format::kQ6_K}}) {
-    const std::string bytes = GgmlSample{.file_type = each.file_type, .tensor_type = each.tensor_type,
-                                         .block_weights = each.weights, .block_bytes = each.bytes}.bytes();
+  for (const Case& each :
+       {Case{1, 1, 1, 2, Format::kF16}, Case{2002, 2, 32, 18, Format::kQ4_0}, Case{2003, 3, 32, 20, Format::kQ4_1},
+        Case{2008, 6, 32, 22, Format::kQ5_0}, Case{2009, 7, 32, 24, Format::kQ5_1},
+        Case{2007, 8, 32, 34, Format::kQ8_0}, Case{2012, 12, 256, 144, Format::kQ4_K},
+        Case{2013, 13, 256, 176, Format::kQ5_K}, Case{2014, 14, 256, 210, Format::kQ6_K}}) {
+    const std::string bytes = GgmlSample{.file_type = each.file_type,
+                                         .tensor_type = each.tensor_type,
+                                         .block_weights = each.weights,
+                                         .block_bytes = each.bytes}
+                                  .bytes();
     const Tensor last = open_checkpoint(folder.write("w.bin", bytes)).tensors.at("t49");
     EXPECT_EQ(last.format, each.format);
     EXPECT_EQ(last.shape, (std::vector<uint64_t>{1, each.weights}));
@@ -130,8 +139,10 @@ TEST(WhisperGgml, RefusalsNameTheCause) {
   const auto refuses = [&](sf_status status, const std::string& cause, const GgmlSample& sample) {
     expect_refusal(status, {cause, "w.bin"}, [&] { open_checkpoint(folder.write("w.bin", sample.bytes())); });
   };
-  refuses(SF_ERROR_UNSUPPORTED, "Q2_K", {.file_type = 2010, .tensor_type = 10, .block_weights = 256, .block_bytes = 84});
-  refuses(SF_ERROR_UNSUPPORTED, "Q3_K", {.file_type = 2011, .tensor_type = 11, .block_weights = 256, .block_bytes = 110});
+  refuses(SF_ERROR_UNSUPPORTED, "Q2_K",
+          {.file_type = 2010, .tensor_type = 10, .block_weights = 256, .block_bytes = 84});
+  refuses(SF_ERROR_UNSUPPORTED, "Q3_K",
+          {.file_type = 2011, .tensor_type = 11, .block_weights = 256, .block_bytes = 110});
   refuses(SF_ERROR_UNSUPPORTED, "version 1 of ggml's block formats", {.file_type = 1002});
   refuses(SF_ERROR_UNSUPPORTED, "old GGML", {.frames = 4096});
   refuses(SF_ERROR_UNSUPPORTED, "context of 8 tokens", {.context = 8});
@@ -167,9 +178,7 @@ TEST(WhisperGgml, AFolderGivesItsOnlyFileByWhatItHolds) {
   expect_refusal(SF_ERROR_ARGUMENT, {"ggml-base.bin, ggml-tiny.bin"}, [&] { open_checkpoint(folder.path()); });
 }
 
-TEST(WhisperGgml, MutationsAreReadOrRefused) {
-  read_mutations(GgmlSample().bytes(), parse_ggml, 600);
-}
+TEST(WhisperGgml, MutationsAreReadOrRefused) { read_mutations(GgmlSample().bytes(), parse_ggml, 600); }
 
 }  // namespace
 }  // namespace surefoot::test

@@ -65,6 +65,10 @@ TEST(HubSelection, FindsTheModelThatANameMeans) {
            {"", "m-00002-of-00003.gguf", "o/r has only 1 of the 3 parts of m-00002-of-00003.gguf"},
            {"", "config.json\nmodel.safetensors\ntokenizer.model",
             "o/r holds no model that Surefoot reads: it has no GGUF or ggml file, and no tokenizer.json"},
+           {"", "config.json\nmodel.safetensors\nvocab.json\nmerges.txt",
+            "o/r holds no model that Surefoot reads: it has no GGUF or ggml file, and no tokenizer.json"},
+           {"", "config.json\nmodel.safetensors\nvocab.json\nmerges.txt\npreprocessor_config.json",
+            "vocab.json preprocessor_config.json config.json model.safetensors"},
            {"base", kWhispers, "ggml-base.bin"},
            {"Base.EN", kWhispers, "ggml-base.en.bin"},
            {"base-q5_1", kWhispers, "ggml-base-q5_1.bin"},
@@ -92,8 +96,8 @@ TEST(HubPages, FollowOnlyTheNextLink) {
 }
 
 TEST(HubParsers, KeepTheirPromisesOnShuffledText) {
-  constexpr std::array kPieces{"a/b", ":",  "Q4_0", "-", ".gguf\n", "-00001-of-00002", "-00002-of-00002",
-                               "/",   "..", "\n",   "<", ">",       "rel=next",        "-00000-of-00000",
+  constexpr std::array kPieces{"a/b",  ":",     "Q4_0",  "-", ".gguf\n", "-00001-of-00002", "-00002-of-00002",
+                               "/",    "..",    "\n",    "<", ">",       "rel=next",        "-00000-of-00000",
                                "\xFF", "ggml-", ".bin\n"};
   std::mt19937 random(1);
   for (int round = 0; round < 5000; ++round) {

@@ -31,7 +31,9 @@ def greeter(**shape):
     return Whisper(**shape).reciting(0, " Hello", 2)
 
 
-@pytest.mark.parametrize(("shape", "languages"), [("English only", 1), ("multilingual", 99), ("turbo or distilled", 100)])
+@pytest.mark.parametrize(
+    ("shape", "languages"), [("English only", 1), ("multilingual", 99), ("turbo or distilled", 100)]
+)
 def test_both_containers_hold_the_same_model(surefoot, write, shape, languages):
     model = SHAPES[shape]
     write(model.folder(timestamp_tokens=languages == 100) | {"ggml-toy.bin": model.ggml()})
@@ -55,11 +57,14 @@ def test_an_english_model_knows_no_other_language(surefoot, write):
     assert "languages      en\n" in surefoot("inspect", model).stdout
 
 
-@pytest.mark.parametrize("name", ["F16", "Q8_0", "Q5_1", "Q5_0", "Q4_1", "Q4_0"])
-def test_a_quantised_file_is_run_as_it_is_stored(surefoot, synthesise, write, name):
-    model = synthesise("whisper-toy", name.lower())
-    assert name in surefoot.json("inspect", model)["formats"]
-    assert surefoot.json("transcribe", model, "a.wav", *GREEDY)["segments"]
+def test_a_quantised_file_is_run_as_it_is_stored(surefoot, synthesise, write):
+    sizes = []
+    for name in ("Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0"):
+        model = synthesise("whisper-toy", name.lower())
+        assert name in surefoot.json("inspect", model)["formats"]
+        assert surefoot.json("transcribe", model, "a.wav", *GREEDY)["windows"] > 0
+        sizes.append(surefoot.json("bench", model, "-n", 1, "-r", 1)["weight_bytes"])
+    assert sizes == sorted(set(sizes))
 
 
 def test_floats_become_q8_0_unless_that_is_turned_off(surefoot, write):
@@ -109,6 +114,19 @@ def test_a_damaged_folder_is_named_with_the_cause(surefoot, write):
         (model.folder(quantization_config={"quant_method": "bitsandbytes"}), "bitsandbytes"),
     ]:
         assert cause in surefoot.fails("transcribe", write(sound | files), "a.wav")
+
+
+def test_a_tuned_model_may_have_vocab_json_in_place_of_tokenizer_json(surefoot, write):
+    files = greeter().folder() | {"preprocessor_config.json": b"{}"}
+    ids = json.loads(files.pop("tokenizer.json"))["model"]["vocab"]
+    with Hub(files | {"vocab.json": json.dumps(ids | {"<|endoftext|>": len(ids)}).encode()}) as hub:
+        surefoot.environment |= {"HF_ENDPOINT": hub.url, "HF_HUB_OFFLINE": "0"}
+        assert surefoot("transcribe", hub.REPOSITORY, "a.wav").stdout == "Hello\n"
+    assert surefoot("transcribe", hub.REPOSITORY, "a.wav").stdout == "Hello\n"
+    for damaged, cause in [({"a": 0}, "has 1 tokens"), *((ids | {"~~": bad}, "~~") for bad in (97, -1, 1000, "1"))]:
+        model = write(files | {"vocab.json": json.dumps(damaged).encode()})
+        message = surefoot.fails("transcribe", model, "a.wav")
+        assert "vocab.json" in message and cause in message
 
 
 def test_a_distilled_model_may_keep_its_teachers_alignment_heads(surefoot, write):
