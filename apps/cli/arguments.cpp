@@ -17,7 +17,8 @@ namespace {
 
 constexpr size_t kMaxCount = std::numeric_limits<int32_t>::max();
 constexpr size_t kMaxBenchTokens = size_t{1} << 24;
-constexpr const char* kModelHelp = "A GGUF or ggml file, a Hugging Face folder, or a name: OWNER/REPO or OWNER/REPO:Q4_K_M";
+constexpr const char* kModelHelp =
+    "A GGUF or ggml file, a Hugging Face folder, or a name: OWNER/REPO or OWNER/REPO:Q4_K_M";
 
 // Shows an option's placeholder, and none of the rules that its description gives in words.
 struct HelpFormatter : CLI::Formatter {
@@ -124,7 +125,8 @@ void add_running_options(CLI::App& command, Arguments& arguments,
                   "Print the time of each op, and write a Chrome trace [surefoot-profile.json]")
         ->group(group);
   }
-  add_text(command, "--quantize", arguments.quantize, "Convert float weights as they load: q8_0, q4_0 or none [q8_0 for Whisper, else none]")
+  add_text(command, "--quantize", arguments.quantize,
+           "Convert float weights as they load: q8_0, q4_0 or none [q8_0 for Whisper, else none]")
       ->type_name("FORMAT")
       ->transform(CLI::IsMember({"q8_0", "q4_0", "none"}, CLI::ignore_case).description(""))
       ->group(group);
@@ -213,7 +215,8 @@ void add_transcribe_command(CLI::App& app, Arguments& arguments) {
   command.add_option("AUDIO", arguments.transcribe.files, "Audio or video files, or - for standard input")
       ->required()
       ->take_all();
-  add_text(command, "-l,--language", options.language, "A code such as de, or an English name [auto]")->type_name("CODE");
+  add_text(command, "-l,--language", options.language, "A code such as de, or an English name [auto]")
+      ->type_name("CODE");
   add_text(command, "-f,--format", arguments.transcribe.format, "txt, srt, vtt or json [txt]")
       ->type_name("FORMAT")
       ->transform(CLI::IsMember({"txt", "srt", "vtt", "json"}, CLI::ignore_case).description(""));

@@ -58,7 +58,8 @@ void print_config(const json& config) {
 }
 
 void print_encoder(const json& encoder) {
-  print_row("encoder", fmt::format("{}, {}", count_text(encoder.at("layers"), "layer"), count_text(encoder.at("mels"), "mel band")));
+  print_row("encoder", fmt::format("{}, {}", count_text(encoder.at("layers"), "layer"),
+                                   count_text(encoder.at("mels"), "mel band")));
   print_row("languages", fmt::format("{}", fmt::join(encoder.at("languages").get<std::vector<std::string>>(), " ")));
 }
 

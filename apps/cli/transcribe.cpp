@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <optional>
 
 #include "cli/commands.h"
 #include "cli/input.h"
@@ -28,7 +29,8 @@ struct FileFailure : std::runtime_error {
 
 std::string format_of(const Arguments& arguments) {
   std::string format = arguments.transcribe.format.value_or(arguments.json ? "json" : "txt");
-  if (arguments.json && format != "json") throw UsageError(fmt::format("--json and --format {} differ; give one", format));
+  if (arguments.json && format != "json")
+    throw UsageError(fmt::format("--json and --format {} differ; give one", format));
   return format;
 }
 
@@ -41,7 +43,8 @@ std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, cons
     const fs::path name = file == "-" ? fs::path("stdin") : fs::path(file).filename();
     paths.push_back(fs::path(*request.output_folder) / fs::path(name).replace_extension(format));
     if (const auto [other, is_new] = sources.emplace(paths.back(), file); !is_new) {
-      throw UsageError(fmt::format("{} and {} would both be written to {}", other->second, file, paths.back().string()));
+      throw UsageError(
+          fmt::format("{} and {} would both be written to {}", other->second, file, paths.back().string()));
     }
     if (std::error_code absent; equivalent(paths.back(), file, absent)) {
       throw UsageError(fmt::format("the transcript of {} would be written over it", file));
@@ -56,7 +59,8 @@ std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, cons
 // It grows as PATH.part, which keeps what is done if the program is stopped, and replaces PATH only once it is whole.
 class OutputFile {
  public:
-  explicit OutputFile(const fs::path& path) : path_(path), part_(path.string() + ".part"), stream_(part_, std::ios::binary) {
+  explicit OutputFile(const fs::path& path)
+      : path_(path), part_(path.string() + ".part"), stream_(part_, std::ios::binary) {
     require_written();
   }
 
@@ -91,8 +95,9 @@ class OutputFile {
 };
 
 void explain(const std::string& file, const sf_transcriber_info& info) {
-  const std::string language =
-      info.language != nullptr ? fmt::format("{} ({:.0f}%)", info.language, 100 * info.language_probability) : "unknown";
+  const std::string language = info.language != nullptr
+                                   ? fmt::format("{} ({:.0f}%)", info.language, 100 * info.language_probability)
+                                   : "unknown";
   tell(fmt::format("{}: {:.1f} s, language {}, {}, {:.2f} s in the encoder and {:.2f} s in the decoder", file,
                    info.audio_seconds, language, count_text(info.windows, "window"), info.encoder_seconds,
                    info.decoder_seconds));
@@ -103,23 +108,26 @@ void transcribe_file(const Arguments& arguments, const Model& model, EventLog lo
                      const std::function<void(std::string_view)>& write) {
   Transcript transcript(format_of(arguments), write);
   ProgressBar bar(ProgressBar::Unit::kMilliseconds);
-  // The library would go on to the end with its callbacks muted.
   Cancel cancel;
+  std::optional<Transcriber> transcriber;
   TranscriberOptions options = arguments.transcribe.options;
   options.cancel = &cancel;
   options.on_segment = [&](const Segment& segment) {
-    cancel.raise();
-    transcript.add(segment);
-    cancel.reset();
+    try {
+      transcript.add(segment, transcriber->info().audio_seconds);
+    } catch (...) {
+      cancel.raise();  // Or the failure would come out only at the end of the recording.
+      throw;
+    }
   };
   options.on_progress = [&](uint64_t done, uint64_t total) { bar.update(file, done, total); };
   options.on_event = log.callback();
 
-  Transcriber transcriber(model, options);
-  transcriber.push_file(file == "-" ? "/dev/stdin" : file);
-  transcriber.flush();
-  transcript.finish(file, transcriber.info(), log.events());
-  if (arguments.verbose) explain(file, transcriber.info());
+  transcriber.emplace(model, options);
+  transcriber->push_file(file == "-" ? "/dev/stdin" : file);
+  transcriber->flush();
+  transcript.finish(file, transcriber->info(), log.events());
+  if (arguments.verbose) explain(file, transcriber->info());
 }
 
 }  // namespace

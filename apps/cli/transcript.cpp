@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -12,6 +13,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kVttHeader = "WEBVTT\n\n";
+constexpr double kLoneCueSeconds = 1;  // For text that lasts no time, and has no cue to join.
 
 // With no line break, which would end a cue, and no blanks around it.
 std::string on_one_line(std::string text) {
@@ -29,7 +31,8 @@ std::string replaced(std::string text, std::string_view old, std::string_view fr
 
 std::string clock_text(double seconds, char point) {
   const int64_t time = std::llround(seconds * 1000);
-  return fmt::format("{:02}:{:02}:{:02}{}{:03}", time / 3'600'000, time / 60'000 % 60, time / 1000 % 60, point, time % 1000);
+  return fmt::format("{:02}:{:02}:{:02}{}{:03}", time / 3'600'000, time / 60'000 % 60, time / 1000 % 60, point,
+                     time % 1000);
 }
 
 // SubRip has no escapes. An invisible word joiner keeps a player from reading an arrow or a tag.
@@ -67,48 +70,20 @@ Json json_of(const Segment& segment) {
                 {"no_speech_probability", rounded(segment.no_speech_probability)},
                 {"temperature", rounded(segment.temperature)}};
   for (const Word& word : segment.words) {
-    entry["words"].push_back(
-        {{"start", word.start}, {"end", word.end}, {"text", on_one_line(word.text)}, {"probability", rounded(word.probability)}});
+    entry["words"].push_back({{"start", word.start},
+                              {"end", word.end},
+                              {"text", on_one_line(word.text)},
+                              {"probability", rounded(word.probability)}});
   }
   return entry;
 }
 
 std::string line_of(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
-}  // namespace
-
-void Transcript::add(const Segment& segment) {
-  if (on_one_line(segment.text).empty()) return;
-  if (format_ == "txt") {
-    write_(on_one_line(segment.text) + '\n');
-    return;
-  }
-  held_.push_back(segment);
-  // A cue that lasts no time is never shown, so its text joins the next.
-  if (format_ != "json" && segment.end > segment.start) write_cue();
-}
-
-void Transcript::write_cue() {
-  Segment cue{.start = held_.back().start, .end = held_.back().end};
-  for (const Segment& part : std::exchange(held_, {})) {
-    cue.text += part.text;
-    cue.words.insert(cue.words.end(), part.words.begin(), part.words.end());
-  }
-  ++cues_;
-  if (format_ == "srt") {
-    write_(fmt::format("{}\n{} --> {}\n{}\n\n", cues_, clock_text(cue.start, ','), clock_text(cue.end, ','), srt_text(cue.text)));
-  } else {
-    write_(fmt::format("{}{} --> {}\n{}\n\n", cues_ == 1 ? kVttHeader : "", clock_text(cue.start, '.'),
-                       clock_text(cue.end, '.'), vtt_text(cue)));
-  }
-}
-
-void Transcript::finish(const std::string& file, const sf_transcriber_info& info, const std::vector<Event>& events) {
-  if (format_ != "json" && !held_.empty()) write_cue();
-  if (format_ == "vtt" && cues_ == 0) write_(kVttHeader);
-  if (format_ != "json") return;
+Json json_of(const std::string& file, const std::vector<Segment>& segments, const sf_transcriber_info& info,
+             const std::vector<Event>& events) {
   std::string text;
-  for (const Segment& segment : held_) text += segment.text;
+  for (const Segment& segment : segments) text += segment.text;
   Json object = {{"file", file},
                  {"text", on_one_line(text)},
                  {"language", info.language != nullptr ? Json(info.language) : Json()},
@@ -120,11 +95,63 @@ void Transcript::finish(const std::string& file, const sf_transcriber_info& info
                  {"windows", info.windows},
                  {"encoder_seconds", info.encoder_seconds},
                  {"decoder_seconds", info.decoder_seconds}};
-  for (const Segment& segment : held_) object["segments"].push_back(json_of(segment));
+  for (const Segment& segment : segments) object["segments"].push_back(json_of(segment));
   for (const Event& event : events) {
-    object["events"].push_back({{"kind", event.kind}, {"code", event.code}, {"device", event.device}, {"reason", event.reason}});
+    object["events"].push_back(
+        {{"kind", event.kind}, {"code", event.code}, {"device", event.device}, {"reason", event.reason}});
   }
-  write_(line_of(object));
+  return object;
+}
+
+bool lasts(const Segment& segment) { return segment.end > segment.start; }
+
+}  // namespace
+
+void Transcript::add(const Segment& segment, double audio_seconds) {
+  if (on_one_line(segment.text).empty()) return;
+  if (format_ == "txt") {
+    write_(on_one_line(segment.text) + '\n');
+  } else if (format_ == "json") {
+    segments_.push_back(segment);
+  } else {
+    add_to_cue(segment, audio_seconds);
+  }
+}
+
+// A cue must last some time, so a segment that does not joins the next if that is near. After a cue that reaches the
+// end of the audio there may be no time for another, so that one waits for such segments.
+void Transcript::add_to_cue(const Segment& segment, double audio_seconds) {
+  constexpr double kTick = 0.01;
+  if (lasts(cue_) ? lasts(segment) : segment.start > cue_.start + kLoneCueSeconds) write_cue(audio_seconds);
+  if (!lasts(cue_)) cue_.start = segment.start;
+  cue_.end = segment.end;
+  cue_.text += segment.text;
+  cue_.words.insert(cue_.words.end(), segment.words.begin(), segment.words.end());
+  if (lasts(cue_) && cue_.end + kTick < audio_seconds) write_cue(audio_seconds);
+}
+
+void Transcript::write_cue(double audio_seconds) {
+  Segment cue = std::exchange(cue_, {});
+  if (cue.text.empty()) return;
+  if (!lasts(cue)) {
+    cue.end = std::min(cue.start + kLoneCueSeconds, std::floor(audio_seconds * 1000) / 1000);
+    cue.start = std::max(written_until_, cue.end - kLoneCueSeconds);
+  }
+  ++cues_;
+  written_until_ = cue.end;
+  if (format_ == "srt") {
+    write_(fmt::format("{}\n{} --> {}\n{}\n\n", cues_, clock_text(cue.start, ','), clock_text(cue.end, ','),
+                       srt_text(cue.text)));
+  } else {
+    write_(fmt::format("{}{} --> {}\n{}\n\n", cues_ == 1 ? kVttHeader : "", clock_text(cue.start, '.'),
+                       clock_text(cue.end, '.'), vtt_text(cue)));
+  }
+}
+
+void Transcript::finish(const std::string& file, const sf_transcriber_info& info, const std::vector<Event>& events) {
+  if (format_ == "json") write_(line_of(json_of(file, segments_, info, events)));
+  write_cue(info.audio_seconds);
+  if (format_ == "vtt" && cues_ == 0) write_(kVttHeader);
 }
 
 std::string json_failure(const std::string& file, const std::string& message) {

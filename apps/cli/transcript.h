@@ -15,16 +15,20 @@ class Transcript {
   Transcript(std::string format, std::function<void(std::string_view)> write)
       : format_(std::move(format)), write_(std::move(write)) {}
 
-  void add(const Segment& segment);
+  // `audio_seconds` is how much of the recording has been read.
+  void add(const Segment& segment, double audio_seconds);
   void finish(const std::string& file, const sf_transcriber_info& info, const std::vector<Event>& events);
 
  private:
-  void write_cue();
+  void add_to_cue(const Segment& segment, double audio_seconds);
+  void write_cue(double audio_seconds);
 
   std::string format_;
   std::function<void(std::string_view)> write_;
+  std::vector<Segment> segments_;  // For JSON.
+  Segment cue_;                    // The next one.
   size_t cues_ = 0;
-  std::vector<Segment> held_;  // For JSON, or for the next cue.
+  double written_until_ = 0;
 };
 
 // What JSON has in place of a transcript that failed.

@@ -11,9 +11,10 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
 from processes import eventually
-from toy_whisper import Whisper, recording
+from toy_whisper import WIDTH, Whisper, recording
 
 SCRIPT = [0.5, " Grüß", " dich.", 1.24, 1.24, " 你好", 2.5]
 TEXT = "Grüß dich.\n你好\n"
@@ -22,12 +23,23 @@ VTT = "WEBVTT\n\n00:00:00.500 --> 00:00:01.240\nGrüß dich.\n\n00:00:01.240 -->
 TIMING = r"(\d\d:\d\d:\d\d[.,]\d{3}) --> (\d\d:\d\d:\d\d[.,]\d{3})"
 
 
+def paced(model, word_seconds):
+    """Makes its attention move on by so much with each token, or with 0 rest on the whole window."""
+    weights = {name: array for name, _, array in model.tensors}
+    places = np.eye(WIDTH)[1:].repeat(round(word_seconds * 50), 0)
+    weights["encoder.positional_embedding"][: len(places)] = places
+    weights["encoder.ln_post.weight"][:] = weights["decoder.blocks.0.cross_attn_ln.weight"][:] = 1
+    for part in ("query", "key"):
+        weights[f"decoder.blocks.0.cross_attn.{part}.weight"][:] = np.eye(WIDTH)
+    return model
+
+
 @pytest.fixture
 def recite(tmp_path):
     (tmp_path / "a.wav").write_bytes(recording(3))
 
-    def write(*script):
-        (tmp_path / "model.bin").write_bytes(Whisper().reciting(*script).ggml())
+    def write(*script, word_seconds=0.5):
+        (tmp_path / "model.bin").write_bytes(paced(Whisper().reciting(*script), word_seconds).ggml())
         return "transcribe", "model.bin", "--independent-windows"
 
     return write
@@ -77,7 +89,7 @@ def test_silence_gives_an_empty_transcript_that_is_well_formed(surefoot, command
 
 
 def test_markup_in_a_cue_stays_text(surefoot, recite):
-    command = recite(0, " a --> b", " <i>&amp; 1 < 2", "\n\n2\r\n", " {\\an8}\"", 1, 1, " \x01\x02", 2)
+    command = recite(0, " a --> b", " <i>&amp; 1 < 2", "\n\n2\r\n", ' {\\an8}"', 1, 1, " \x01\x02", 2)
     said = 'a --> b <i>&amp; 1 < 2  2   {\\an8}"'
     assert surefoot(*command, "a.wav").stdout == said + "\n"
     assert surefoot.json(*command, "a.wav")["text"] == said
@@ -93,14 +105,10 @@ def test_markup_in_a_cue_stays_text(surefoot, recite):
     assert "a --> b <i>&amp; 1 < 2" in dialogue
 
 
-def test_word_times_rise_within_their_cue(surefoot, synthesise, tmp_path):
-    (tmp_path / "a.wav").write_bytes(recording(41.2))
-    options = ["--temperature-step", 0, "--no-speech-threshold", 1, "--word-timestamps", "-f", "vtt"]
-    cues = cues_of(surefoot("transcribe", synthesise("whisper-toy", "f16"), "a.wav", *options).stdout)
-    assert any("<0" in text for _, _, text in cues)
-    for start, end, text in cues:
-        times = [start, *map(seconds_of, re.findall("<(.*?)>", text)), end]
-        assert times == sorted(set(times))
+def test_vtt_has_the_times_of_the_words_within_their_cue(surefoot, recite):
+    command = recite(0, " a", " b", " c", 2.5)
+    ((start, end, text),) = cues_of(surefoot(*command, "a.wav", "--word-timestamps", "-f", "vtt").stdout)
+    assert text == "a<00:00:00.500> b<00:00:01.000> c" and start == 0 and end > 1
 
 
 @pytest.mark.parametrize("options", [[], ["--word-timestamps"], ["--max-length", 1], ["--no-timestamps"]])
@@ -117,6 +125,20 @@ def test_times_run_neither_backwards_nor_past_the_end(surefoot, recite, tmp_path
     times = [time for cue in cues for time in cue[:2]]
     assert times == sorted(times) and times[-1] <= 64.321
     assert " ".join(text for _, _, text in cues) == report["text"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "word_seconds", "cues"),
+    [
+        (3, 0, [(0, 1, "a b c d")]),
+        (33, 0, [(0, 1, "a b c d"), (30, 31, "a b c d")]),
+        (1, 0.5, [(0, 0.5, "a"), (0.5, 0.98, "b"), (0.98, 1, "c d")]),
+    ],
+)
+def test_words_that_last_no_time_get_a_cue_that_does(surefoot, recite, tmp_path, seconds, word_seconds, cues):
+    command = recite(0, " a", " b", " c", " d", 29, word_seconds=word_seconds)
+    (tmp_path / "a.wav").write_bytes(recording(seconds))
+    assert cues_of(surefoot(*command, "a.wav", "--max-length", 1, "-f", "vtt").stdout) == cues
 
 
 def test_a_bad_file_does_not_stop_the_others(surefoot, command, tmp_path):
