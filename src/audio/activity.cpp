@@ -6,7 +6,7 @@
 namespace surefoot {
 namespace {
 
-constexpr size_t kRanges = 8;        // Of pitch.
+constexpr size_t kRanges = 8;  // Of pitch.
 constexpr size_t kSmoothedHops = 10;
 constexpr size_t kHorizonHops = 150;
 constexpr size_t kLeastActiveHops = 4;
@@ -23,8 +23,8 @@ std::vector<float> smoothed_levels(const Spectrogram& spectrogram, size_t hops, 
     for (const float level : spectrogram.at(hop).subspan(first, count)) levels[hop] += std::max(level, kInaudible);
   }
   for (size_t hop = 0; hop + kSmoothedHops <= hops; ++hop) {
-    levels[hop] = std::accumulate(&levels[hop], &levels[hop] + kSmoothedHops, 0.0F) /
-                  static_cast<float>(kSmoothedHops * count);
+    levels[hop] =
+        std::accumulate(&levels[hop], &levels[hop] + kSmoothedHops, 0.0F) / static_cast<float>(kSmoothedHops * count);
   }
   levels.resize(hops + 1 - std::min(hops + 1, kSmoothedHops));
   return levels;
@@ -43,8 +43,8 @@ Activity::Activity(const Spectrogram& spectrogram, size_t hops) : active_(hops) 
         return std::any_of(levels.data() + first, levels.data() + end,
                            [&](float level) { return level + kRise < levels[hop]; });
       };
-      active_[middle] = has_dip(hop - std::min(hop, kHorizonHops), hop) &&
-                        has_dip(hop, std::min(hop + kHorizonHops, levels.size()));
+      active_[middle] =
+          has_dip(hop - std::min(hop, kHorizonHops), hop) && has_dip(hop, std::min(hop + kHorizonHops, levels.size()));
     }
   }
 }

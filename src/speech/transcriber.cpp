@@ -18,7 +18,7 @@ constexpr Hops kLongestLead = 150;
 constexpr Hops kMargin = 50;  // Around what is active.
 // Speech at a window's very end does not count as active, as nothing follows it yet.
 constexpr Hops kUnsureTail = 200;
-// Text that was sampled at a higher temperature is not trusted as a prompt.
+// The text of a window that had to be read hotter than this is not trusted as a prompt.
 constexpr float kHottestContext = 0.5F;
 
 // "en", "English" and a locale such as "en-GB" are all one language. Some have a code that differs from Whisper's.
@@ -200,7 +200,7 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
     segment.temperature = reading.temperature;
     deliver(std::move(segment));
   }
-  if (options_.independent_windows || reading.loops || reading.temperature > kHottestContext) context_.clear();
+  if (options_.independent_windows || !reading.may_prompt) context_.clear();
   return cut.heard;
 }
 
@@ -221,19 +221,25 @@ Line Transcriber::task_tokens() const {
           options_.translate ? special.translate() : special.transcribe()};
 }
 
-// A reading that repeats itself, or that the model is unsure of, is made again at a higher temperature.
+// A reading that repeats itself, or that the model is unsure of, is made again at a higher temperature. If none
+// passes, the likeliest that does not repeat itself stands, since the hottest is often nonsense.
 Transcriber::Reading Transcriber::read_with_fallback(const Line& prompt, float no_speech) {
   const size_t context = model_->config.context;
   const Search search{*listener_, rules_, prompt, std::min(context / 2, context - prompt.size())};
-  for (float tries = 0;; ++tries) {
-    Reading reading{.temperature = options_.temperature + (tries * options_.temperature_step)};
+  const auto merit = [](const Reading& each) { return std::pair(!each.loops, each.said.mean_log_probability()); };
+  Reading best;
+  for (size_t tries = 0;; ++tries) {
+    Reading reading{.temperature = options_.temperature + (static_cast<float>(tries) * options_.temperature_step)};
     reading.said = reading.temperature > 0 ? search.by_sampling(options_.best_of, reading.temperature, random_)
                                            : search.by_beam(options_.beam_size);
     reading.loops = compression_ratio(trimmed(script_.text(reading.said.tokens))) > options_.compression_threshold;
     const bool is_unsure = reading.said.mean_log_probability() < options_.log_probability_threshold;
     const bool is_silence = is_unsure && no_speech > options_.no_speech_threshold;
     const bool is_hottest = options_.temperature_step == 0 || reading.temperature + options_.temperature_step > 1.001F;
-    if ((!reading.loops && !is_unsure) || is_silence || is_hottest) return reading;
+    const bool stands = (!reading.loops && !is_unsure) || is_silence;
+    if (stands || tries == 0 || merit(reading) > merit(best)) best = reading;
+    best.may_prompt = !best.loops && reading.temperature <= kHottestContext;
+    if (stands || is_hottest) return best;
   }
 }
 

@@ -146,10 +146,17 @@ TEST_F(Readings, AreMadeAgainHotterWhileTheyAreUnsureOrRepeatThemselves) {
   EXPECT_NEAR(segments[0].no_speech_probability, 0.25, 1e-5);
 }
 
-TEST_F(Readings, StandAtTheHottestOrWithoutAStep) {
-  transcribe(babble(3), {{{kUnsure}}});
-  EXPECT_EQ(overheard.prompts.size(), 6U);
-  EXPECT_FLOAT_EQ(segments.at(0).temperature, 1);
+TEST_F(Readings, ThatAllFailLeaveTheLikeliestWithoutALoopAndPromptNothing) {
+  const std::string loop = "<|0.00|>" + repeated(" la", 60);
+  const std::string likeliest = "?<|0.00|> one two three<|2.00|>";
+  transcribe(babble(33), {{{loop, likeliest, kUnsure, kUnsure, kUnsure, loop}}, {{kSure}}});
+  EXPECT_EQ(timed_segments().at(0), "0-200: one two three");
+  EXPECT_FLOAT_EQ(segments.at(0).temperature, 0.2F);
+  EXPECT_EQ(overheard.prompts.size(), 7U);
+  EXPECT_EQ(overheard.prompts.back(), kEnglish);
+}
+
+TEST_F(Readings, AreMadeOnceWithoutAStep) {
   options.temperature_step = 0;
   transcribe(babble(3), {{{kUnsure}}});
   EXPECT_EQ(overheard.prompts.size(), 1U);
