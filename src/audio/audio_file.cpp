@@ -106,7 +106,8 @@ void AudioFile::start_decoding(const fs::path& module_folder) {
       if (!refusal) refusal = error;
       const bool may_suit_other =
           error.status() == SF_ERROR_CORRUPT || (is_plain && error.status() == SF_ERROR_UNSUPPORTED);
-      if (!may_suit_other || !source_->can_seek()) break;
+      // libsndfile leaks memory when it fails to open Vorbis.
+      if (!may_suit_other || !source_->can_seek() || is_ogg(source_->start())) break;
     }
   }
   if (!refusal) fail(SF_ERROR_UNSUPPORTED, "no module that decodes audio could be loaded: {}", absence);
