@@ -83,7 +83,7 @@ typedef struct sf_transcriber_options {
   float temperature_step;
   float compression_threshold;
   float log_probability_threshold;
-  /* A window that the model is unsure of gives no text if no speech is likelier than this. Silence and steady noise
+  /* A window that fails either of those gives no text if no speech is likelier than this. Silence and steady noise
    * give none either, unless it is 1. */
   float no_speech_threshold;
   int32_t independent_windows; /* Non-zero: a window's text is not the next one's prompt. */

@@ -175,9 +175,7 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
   if (reading.loops) cut_off_loop(reading.said.tokens, script_);
 
   Cut cut{.heard = length};
-  if (no_speech <= options_.no_speech_threshold || confidence > options_.log_probability_threshold) {
-    cut = cut_at_timestamps(reading.said.tokens, length, script_);
-  }
+  if (!reading.is_silence) cut = cut_at_timestamps(reading.said.tokens, length, script_);
   std::erase_if(cut.segments,
                 [&](const Segment& each) { return trimmed(each.text).empty() || each.start >= speech_end; });
   if (needs_words && !cut.segments.empty()) {
@@ -233,10 +231,10 @@ Transcriber::Reading Transcriber::read_with_fallback(const Line& prompt, float n
     reading.said = reading.temperature > 0 ? search.by_sampling(options_.best_of, reading.temperature, random_)
                                            : search.by_beam(options_.beam_size);
     reading.loops = compression_ratio(trimmed(script_.text(reading.said.tokens))) > options_.compression_threshold;
-    const bool is_unsure = reading.said.mean_log_probability() < options_.log_probability_threshold;
-    const bool is_silence = is_unsure && no_speech > options_.no_speech_threshold;
+    const bool is_doubtful = reading.loops || reading.said.mean_log_probability() < options_.log_probability_threshold;
+    reading.is_silence = is_doubtful && no_speech > options_.no_speech_threshold;
     const bool is_hottest = options_.temperature_step == 0 || reading.temperature + options_.temperature_step > 1.001F;
-    const bool stands = (!reading.loops && !is_unsure) || is_silence;
+    const bool stands = !is_doubtful || reading.is_silence;
     if (stands || tries == 0 || merit(reading) > merit(best)) best = reading;
     best.may_prompt = !best.loops && reading.temperature <= kHottestContext;
     if (stands || is_hottest) return best;

@@ -73,6 +73,7 @@ class Transcriber {
     Hypothesis said;
     float temperature = 0;
     bool loops = false;
+    bool is_silence = false;
     bool may_prompt = false;  // The next window.
   };
 

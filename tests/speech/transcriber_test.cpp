@@ -170,7 +170,9 @@ TEST_F(Readings, PromptTheNextWindowOnlyUpToHalfTheHottest) {
   EXPECT_EQ(overheard.prompts.back(), kEnglish);
 }
 
-TEST_F(Readings, AreDroppedOnlyWhereTheModelIsUnsureAndHearsNoSpeech) {
+TEST_F(Readings, AreDroppedOnlyWhereTheyAreDoubtfulAndTheModelHearsNoSpeech) {
+  transcribe(babble(3), {{{"<|0.00|>" + repeated(" la", 60), kSure}, 0.7F}});
+  EXPECT_EQ(timed_segments(), Texts{});
   transcribe(babble(3), {{{kUnsure}, 0.7F}});
   EXPECT_EQ(timed_segments(), Texts{});
   EXPECT_EQ(overheard.prompts.size(), 1U);
