@@ -12,6 +12,8 @@ from program import Program
 from transformers.models.whisper.english_normalizer import BasicTextNormalizer
 from whisper_oracle import RATE, Whisper, clips_in, folder_of, samples_of
 
+pytestmark = pytest.mark.xdist_group("transcripts")
+
 SIZES = ["tiny", "base", "small"]
 UNSPACED = ("zh", "ja")
 MINUTES = 20 * 60
@@ -63,7 +65,10 @@ def test_chinese_and_japanese_differ_by_at_most_two_characters(transcripts, size
 
 @pytest.mark.parametrize("clip", ["jfk/jfk.wav", "librispeech/1089-134686-0000.flac", "ljspeech/LJ001-0003.flac"])
 def test_words_end_about_when_they_do_for_transformers(surefoot, data_dir, clip):
-    """Ends, since a start is moved up after a pause. A tenth of a second is under the median filter's width."""
+    """Ends, since a start is moved up after a pause. A tenth of a second is under the median filter's width.
+
+    The first word always differs: transformers leaves the prompt out of the warping, so its first token ends at 0.
+    """
     path, whisper = data_dir / "speech" / clip, Whisper("base")
     result = surefoot.json("transcribe", whisper.folder, path, "--word-timestamps", "--language", "en")
     ours = [word for segment in result["segments"] for word in segment["words"]]
@@ -88,13 +93,18 @@ def test_words_end_about_when_they_do_for_transformers(surefoot, data_dir, clip)
     assert np.count_nonzero(gaps <= 0.1) >= 0.9 * len(theirs)
 
 
+def write_wav(path, *parts):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes((np.concatenate(parts) * 32768).clip(-32768, 32767).astype("<i2").tobytes())
+    return path
+
+
 @pytest.mark.parametrize("size", ["tiny", "base"])
 def test_silence_and_noise_add_no_text(surefoot, data_dir, tmp_path, size):
     def text_of(*parts):
-        with wave.open(str(tmp_path / "made.wav"), "wb") as file:
-            file.setparams((1, 2, RATE, 0, "NONE", ""))
-            file.writeframes((np.concatenate(parts) * 32768).astype("<i2").tobytes())
-        return BasicTextNormalizer()(surefoot.json("transcribe", folder_of(size), "made.wav")["text"]).split()
+        path = write_wav(tmp_path / "made.wav", *parts)
+        return BasicTextNormalizer()(surefoot.json("transcribe", folder_of(size), path)["text"]).split()
 
     jfk = samples_of(data_dir / "speech/jfk/jfk.wav")
     silence, noise = np.zeros(20 * RATE), np.random.default_rng(1).uniform(-1, 1, 40 * RATE)
@@ -103,6 +113,21 @@ def test_silence_and_noise_add_no_text(surefoot, data_dir, tmp_path, size):
     assert len(words) == 22
     assert text_of(jfk, silence) == text_of(jfk, 0.01 * noise) == text_of(silence, jfk) == words
     assert text_of(jfk, silence, silence, jfk) == words * 2
+    knocks = 0.5 * noise * np.exp(-(np.arange(len(noise)) % 5000) / 100)
+    assert text_of(knocks) == []
+    assert text_of(jfk, knocks) == words
+
+
+def test_a_long_recording_loses_and_repeats_nothing(surefoot, data_dir, tmp_path):
+    """A speech of 69 seconds, six times over, so that the windows cut it in different places."""
+    speech, times = samples_of(data_dir / "speech/long/voxpopuli-en-000.ogg"), 6
+    result = surefoot.json("transcribe", folder_of("tiny"), write_wav(tmp_path / "long.wav", *[speech] * times))
+    marks = [segment[side] for segment in result["segments"] for side in ("start", "end")]
+    assert marks == sorted(marks)
+    assert marks[-1] <= times * len(speech) / RATE
+    # A word from each sentence, each said once.
+    landmarks = ["asian", "domestic", "document", "longer", "unanimously", "markets", "stop"]
+    assert [word for word in BasicTextNormalizer()(result["text"]).split() if word in landmarks] == landmarks * times
 
 
 def test_the_language_is_detected_and_translated(surefoot, data_dir):
@@ -110,7 +135,9 @@ def test_the_language_is_detected_and_translated(surefoot, data_dir):
     output = surefoot("transcribe", folder_of("base"), *(clip.path for clip in clips.values()), "--translate", "--json")
     results = dict(zip(clips, map(json.loads, output.stdout.splitlines()), strict=True))
     assert [result["language"] for result in results.values()] == list(clips)
-    assert {"the", "of"} <= set(results["de"]["text"].lower().split())
+    # Every reading of the German is doubtful, so this also holds the fallback to keeping the whole sentence.
+    assert {"film", "think", "back", "independence"} <= set(BasicTextNormalizer()(results["de"]["text"]).split())
+    assert {"people", "funeral"} <= set(BasicTextNormalizer()(results["es"]["text"]).split())
 
 
 def test_a_beam_search_finds_what_that_of_transformers_does(surefoot, data_dir):

@@ -1,6 +1,7 @@
 """Whisper as transformers runs it, in fp32, on audio that PyAV decodes."""
 
 import csv
+import ctypes
 import functools
 import hashlib
 import json
@@ -53,6 +54,13 @@ def multiply_with_onednn(linear):
     linear.forward = lambda x: torch.ops.mkldnn._linear_pointwise(x, weight, linear.bias, "none", [], "")
 
 
+def reuse_freed_memory():
+    """glibc maps each large tensor afresh, and faulting its pages in can take a third of the time."""
+    trim_threshold, most_mappings = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(most_mappings, 0)
+
+
 class Whisper:
     def __init__(self, size):
         self.folder = folder_of(size)
@@ -87,6 +95,7 @@ class Whisper:
         return texts
 
     def transcribe(self, clips):
+        reuse_freed_memory()
         inputs = self.inputs([samples_of(clip.path) for clip in clips])
         # Otherwise it goes on into the silence that pads a short clip, and may invent words there.
         once = {"force_unique_generate_call": clips[0].seconds <= WINDOW_SECONDS}
