@@ -205,6 +205,8 @@ class FfmpegStream final : public sfa_stream {
     constexpr double kJitter = 0.1;
     const double longest = (container_->iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10 : 600;
     if (frame_->best_effort_timestamp == AV_NOPTS_VALUE) return 0;
+    // Ogg counts samples, and FFmpeg keeps the first rate for a stream that is chained on at another.
+    if (is("ogg") && frame_->sample_rate != track_->time_base.den) return 0;
     const double gap = (static_cast<double>(frame_->best_effort_timestamp) * av_q2d(track_->time_base)) - clock_;
     if (gap < -kJitter || gap > longest) clock_ += gap;
     if (!(gap > kJitter)) return 0;

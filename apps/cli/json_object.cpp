@@ -1,13 +1,10 @@
 #include "cli/json_object.h"
 
-#include <nlohmann/json.hpp>
-
+#include "cli/json.h"
 #include "cli/output.h"
 
 namespace surefoot::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 template <class Value>
 Json convert(const Value& value) {
@@ -22,13 +19,7 @@ Json convert(const Figures& figures) {
   return object;
 }
 
-Json convert(const std::vector<Event>& events) {
-  Json list = Json::array();
-  for (const Event& event : events) {
-    list.push_back({{"kind", event.kind}, {"code", event.code}, {"device", event.device}, {"reason", event.reason}});
-  }
-  return list;
-}
+Json convert(const std::vector<Event>& events) { return json_of(events); }
 
 }  // namespace
 
@@ -37,7 +28,7 @@ void print_json(const std::vector<std::pair<const char*, JsonValue>>& members) {
   for (const auto& [name, value] : members) {
     object[name] = std::visit([](const auto& held) { return convert(held); }, value);
   }
-  print(object.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n');
+  print(line_of(object));
 }
 
 }  // namespace surefoot::cli

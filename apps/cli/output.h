@@ -34,7 +34,9 @@ class ProgressBar {
  public:
   enum class Unit { kBytes, kTokens, kRuns, kMilliseconds };
 
-  explicit ProgressBar(Unit unit) : unit_(unit) {}
+  // Work that is over within `delay` gets no bar.
+  explicit ProgressBar(Unit unit, std::chrono::milliseconds delay = std::chrono::milliseconds(300))
+      : unit_(unit), next_drawing_(Clock::now() + delay) {}
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -48,10 +50,10 @@ class ProgressBar {
   [[nodiscard]] std::string figures(uint64_t done, uint64_t total, double seconds) const;
 
   Unit unit_;
+  Clock::time_point next_drawing_;
   std::string label_;
   uint64_t first_done_ = 0;
   Clock::time_point started_;
-  Clock::time_point next_drawing_ = Clock::now() + std::chrono::milliseconds(300);
 };
 
 }  // namespace surefoot::cli

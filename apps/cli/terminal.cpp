@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
 #include <string_view>
+#include <tuple>
 
 namespace surefoot::cli {
 namespace {
@@ -90,6 +92,18 @@ InterruptHandler::~InterruptHandler() {
   handle_interrupts(SIG_DFL, 0);
   interrupt_target = nullptr;
 }
+
+InterruptDelay::InterruptDelay() {
+  const auto say_so = [](int /*signal*/) {
+    constexpr std::string_view kNote = "\nfinishing what is in the pipe; Ctrl-C again quits\n";
+    const int error = errno;
+    std::ignore = write(STDERR_FILENO, kNote.data(), kNote.size());
+    errno = error;
+  };
+  handle_interrupts(say_so, static_cast<int>(SA_RESTART | SA_RESETHAND));
+}
+
+InterruptDelay::~InterruptDelay() { handle_interrupts(SIG_DFL, 0); }
 
 struct LineEditor::State {
   std::optional<std::filesystem::path> history_file;

@@ -30,6 +30,16 @@ class InterruptHandler {
   InterruptHandler& operator=(const InterruptHandler&) = delete;
 };
 
+// While one exists, the first Ctrl-C only says that a second would end the process. It still ends the program that
+// feeds a pipe, and so what that has written can be finished.
+class InterruptDelay {
+ public:
+  InterruptDelay();
+  ~InterruptDelay();
+  InterruptDelay(const InterruptDelay&) = delete;
+  InterruptDelay& operator=(const InterruptDelay&) = delete;
+};
+
 // Reads lines of UTF-8 from the terminal, whatever the locale, and echoes them on standard error. A line may hold
 // line breaks, from a paste or from Alt-Enter. Ctrl-C needs an InterruptHandler.
 class LineEditor {

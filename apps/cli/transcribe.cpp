@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -38,10 +39,17 @@ std::string format_of(const Arguments& arguments) {
 std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, const std::string& format) {
   std::vector<fs::path> paths;
   if (!request.output_folder) return paths;
+  const fs::path folder = *request.output_folder;
+  const auto is_its_ending = [&](const char* ending) { return folder.extension() == ending; };
+  if (std::error_code absent; std::ranges::any_of(std::array{".txt", ".srt", ".vtt", ".json"}, is_its_ending) &&
+                              !is_directory(folder, absent)) {
+    throw UsageError(fmt::format("-o takes a folder; for one file, write -f {} > {}",
+                                 folder.extension().string().substr(1), folder.string()));
+  }
   std::map<fs::path, std::string> sources;
   for (const std::string& file : request.files) {
     const fs::path name = file == "-" ? fs::path("stdin") : fs::path(file).filename();
-    paths.push_back(fs::path(*request.output_folder) / fs::path(name).replace_extension(format));
+    paths.push_back(folder / fs::path(name).replace_extension(format));
     if (const auto [other, is_new] = sources.emplace(paths.back(), file); !is_new) {
       throw UsageError(
           fmt::format("{} and {} would both be written to {}", other->second, file, paths.back().string()));
@@ -50,7 +58,7 @@ std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, cons
       throw UsageError(fmt::format("the transcript of {} would be written over it", file));
     }
   }
-  if (std::error_code error; !create_directories(fs::path(*request.output_folder), error) && error) {
+  if (std::error_code error; !create_directories(folder, error) && error) {
     throw std::runtime_error(fmt::format("cannot make the folder {}: {}", *request.output_folder, error.message()));
   }
   return paths;
@@ -59,24 +67,16 @@ std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, cons
 // It grows as PATH.part, which keeps what is done if the program is stopped, and replaces PATH only once it is whole.
 class OutputFile {
  public:
-  explicit OutputFile(const fs::path& path)
-      : path_(path), part_(path.string() + ".part"), stream_(part_, std::ios::binary) {
-    require_written();
-  }
-
-  ~OutputFile() {
-    if (std::error_code absent; file_size(part_, absent) == 0) remove(part_, absent);
-  }
-
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
+  explicit OutputFile(const fs::path& path) : path_(path), part_(path.string() + ".part") {}
 
   void write(std::string_view text) {
+    if (!stream_.is_open()) stream_.open(part_, std::ios::binary);
     stream_ << text << std::flush;
     require_written();
   }
 
   void finish() {
+    write("");
     stream_.close();
     require_written();
     std::error_code error;
@@ -103,16 +103,26 @@ void explain(const std::string& file, const sf_transcriber_info& info) {
                    info.decoder_seconds));
 }
 
+std::string path_of(const std::string& file) { return file == "-" ? "/dev/stdin" : file; }
+
+// The library names the file only where the fault is the file's.
+std::string naming(const std::string& file, std::string_view message) {
+  if (const std::string name = path_of(file) + ": "; message.starts_with(name)) message.remove_prefix(name.size());
+  return fmt::format("{}: {}", file == "-" ? "standard input" : file, message);
+}
+
 // The log is a copy, with the events of loading.
 void transcribe_file(const Arguments& arguments, const Model& model, EventLog log, const std::string& file,
                      const std::function<void(std::string_view)>& write) {
   Transcript transcript(format_of(arguments), write);
-  ProgressBar bar(ProgressBar::Unit::kMilliseconds);
+  ProgressBar bar(ProgressBar::Unit::kMilliseconds, /*delay=*/{});  // The next report may be a window away.
   Cancel cancel;
   std::optional<Transcriber> transcriber;
   TranscriberOptions options = arguments.transcribe.options;
   options.cancel = &cancel;
+  bool has_speech = false;
   options.on_segment = [&](const Segment& segment) {
+    has_speech = true;
     try {
       transcript.add(segment, transcriber->info().audio_seconds);
     } catch (...) {
@@ -124,9 +134,12 @@ void transcribe_file(const Arguments& arguments, const Model& model, EventLog lo
   options.on_event = log.callback();
 
   transcriber.emplace(model, options);
-  transcriber->push_file(file == "-" ? "/dev/stdin" : file);
+  std::optional<InterruptDelay> delay;  // Ctrl-C is how a live recording ends.
+  if (std::error_code absent; !fs::is_regular_file(path_of(file), absent)) delay.emplace();
+  transcriber->push_file(path_of(file));
   transcriber->flush();
   transcript.finish(file, transcriber->info(), log.events());
+  if (!has_speech) tell("note: " + naming(file, "no speech was found"));
   if (arguments.verbose) explain(file, transcriber->info());
 }
 
@@ -147,9 +160,9 @@ int run_transcribe(const Arguments& arguments) {
 
   int status = 0;
   for (size_t i = 0; i < files.size(); ++i) {
-    const auto report = [&](const std::exception& failure) {
-      tell_error(failure.what());
-      if (format == "json" && destinations.empty() && files.size() > 1) print(json_failure(files[i], failure.what()));
+    const auto report = [&](const std::string& message) {
+      tell_error(message);
+      if (format == "json" && destinations.empty()) print(json_failure(files[i], message));
       status = 1;
     };
     try {
@@ -162,9 +175,9 @@ int run_transcribe(const Arguments& arguments) {
         output.finish();
       }
     } catch (const Error& error) {
-      report(error);
+      report(naming(files[i], error.what()));
     } catch (const FileFailure& failure) {
-      report(failure);
+      report(failure.what());
     }
   }
   report_profile(arguments, loaded.model);

@@ -4,20 +4,24 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <utility>
+
+#include "cli/json.h"
 
 namespace surefoot::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr std::string_view kVttHeader = "WEBVTT\n\n";
 constexpr double kLoneCueSeconds = 1;  // For text that lasts no time, and has no cue to join.
 
-// With no line break, which would end a cue, and no blanks around it.
-std::string on_one_line(std::string text) {
+std::string without_controls(std::string text) {
   for (char& letter : text) letter = static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  return text;
+}
+
+// With no line break, which would end a cue, and no blanks around it.
+std::string on_one_line(const std::string& given) {
+  std::string text = without_controls(given);
   text.erase(0, text.find_first_not_of(' '));
   return text.erase(text.find_last_not_of(' ') + 1);
 }
@@ -72,13 +76,11 @@ Json json_of(const Segment& segment) {
   for (const Word& word : segment.words) {
     entry["words"].push_back({{"start", word.start},
                               {"end", word.end},
-                              {"text", on_one_line(word.text)},
+                              {"text", without_controls(word.text)},
                               {"probability", rounded(word.probability)}});
   }
   return entry;
 }
-
-std::string line_of(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
 Json json_of(const std::string& file, const std::vector<Segment>& segments, const sf_transcriber_info& info,
              const std::vector<Event>& events) {
@@ -88,18 +90,14 @@ Json json_of(const std::string& file, const std::vector<Segment>& segments, cons
                  {"text", on_one_line(text)},
                  {"language", info.language != nullptr ? Json(info.language) : Json()},
                  {"language_probability", info.language != nullptr ? Json(rounded(info.language_probability)) : Json()},
-                 {"duration", info.audio_seconds},
+                 {"audio_seconds", info.audio_seconds},
                  {"segments", Json::array()},
                  {"device", info.device},
-                 {"events", Json::array()},
+                 {"events", cli::json_of(events)},
                  {"windows", info.windows},
                  {"encoder_seconds", info.encoder_seconds},
                  {"decoder_seconds", info.decoder_seconds}};
   for (const Segment& segment : segments) object["segments"].push_back(json_of(segment));
-  for (const Event& event : events) {
-    object["events"].push_back(
-        {{"kind", event.kind}, {"code", event.code}, {"device", event.device}, {"reason", event.reason}});
-  }
   return object;
 }
 

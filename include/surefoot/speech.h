@@ -83,9 +83,9 @@ typedef struct sf_transcriber_options {
   float temperature_step;
   float compression_threshold;
   float log_probability_threshold;
-  /* A window that fails either of those gives no text if no speech is likelier than this. Silence and steady noise
-   * give none either, unless it is 1. */
+  /* A window that fails either of those gives no text if no speech is likelier than this. */
   float no_speech_threshold;
+  int32_t hear_silence;        /* Non-zero: silence, steady noise and tones reach the model too. */
   int32_t independent_windows; /* Non-zero: a window's text is not the next one's prompt. */
   int32_t keep_annotations;    /* Non-zero: let it write brackets, notes and the like, as in "[applause]". */
   int32_t max_segment_length;  /* In characters. Longer segments are cut between words. 0 is no limit. */
@@ -114,6 +114,7 @@ typedef struct sf_transcriber_options {
    0,                               \
    0,                               \
    0,                               \
+   0,                               \
    NULL,                            \
    NULL,                            \
    NULL,                            \
@@ -122,7 +123,7 @@ typedef struct sf_transcriber_options {
 
 typedef struct sf_transcriber_info {
   size_t size;
-  const char* language; /* Its code. NULL until there has been speech to detect it in. */
+  const char* language; /* Its code. NULL until there has been speech. One that was unsure may change. */
   double language_probability;
   const char* device;   /* Where the last step ran, as in sf_model_info. */
   double audio_seconds; /* That have been pushed. */
@@ -164,8 +165,15 @@ SF_API void sf_transcriber_free(sf_transcriber* transcriber);
 /* For an app that wants the samples too. docs/audio.md lists the formats. */
 typedef struct sf_audio_file sf_audio_file;
 
+typedef struct sf_audio_file_options {
+  size_t size;
+  sf_cancel* cancel; /* For the opening, which may copy a whole pipe, and for each read. */
+} sf_audio_file_options;
+
+#define SF_AUDIO_FILE_OPTIONS_INIT {sizeof(sf_audio_file_options), NULL}
+
 /* A file or a pipe. Fails unless it holds some audio. */
-SF_API sf_status sf_audio_file_open(const char* path, sf_audio_file** file);
+SF_API sf_status sf_audio_file_open(const char* path, const sf_audio_file_options* options, sf_audio_file** file);
 
 /* The next block, in SF_SAMPLES_F32 and valid until the next call. At the end `*audio` is NULL, and the status is
  * SF_ERROR_CORRUPT if some of the file could not be read. */

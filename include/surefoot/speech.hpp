@@ -46,6 +46,7 @@ struct TranscriberOptions {
   std::optional<float> compression_threshold{};
   std::optional<float> log_probability_threshold{};
   std::optional<float> no_speech_threshold{};
+  bool hear_silence = false;
   bool independent_windows = false;
   bool keep_annotations = false;
   int32_t max_segment_length = 0;
@@ -75,6 +76,7 @@ class Transcriber {
     raw.compression_threshold = options.compression_threshold.value_or(raw.compression_threshold);
     raw.log_probability_threshold = options.log_probability_threshold.value_or(raw.log_probability_threshold);
     raw.no_speech_threshold = options.no_speech_threshold.value_or(raw.no_speech_threshold);
+    raw.hear_silence = options.hear_silence ? 1 : 0;
     raw.independent_windows = options.independent_windows ? 1 : 0;
     raw.keep_annotations = options.keep_annotations ? 1 : 0;
     raw.max_segment_length = options.max_segment_length;
@@ -154,7 +156,8 @@ class Transcriber {
   size_t logit_count_;
 };
 
-// All the segments of a file. They go to the options' callback too, as they come.
+// All the segments of a file. They go to the options' callback too, as they come. Only `on_event` hears of a file
+// that is partly readable.
 [[nodiscard]] inline std::vector<Segment> transcribe(const Model& model, const std::string& path,
                                                      TranscriberOptions options = {}) {
   std::vector<Segment> segments;

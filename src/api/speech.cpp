@@ -20,7 +20,7 @@ static_assert(offsetof(sf_transcriber_options, user_data) + sizeof(void*) == siz
 
 struct sf_transcriber {
   std::shared_ptr<const Model> model;
-  Events events;
+  Control control;
   speech::Transcriber transcriber;
   bool is_broken = false;  // It is in the middle of some audio, or stopped there.
   // What the caller's pointers lead to.
@@ -87,6 +87,7 @@ speech::Options transcriber_options(const sf_transcriber_options* given) {
   own.log_probability_threshold =
       within(options.log_probability_threshold, -INFINITY, 0.0F, "log_probability_threshold");
   own.no_speech_threshold = within(options.no_speech_threshold, 0.0F, 1.0F, "no_speech_threshold");
+  own.hear_silence = options.hear_silence != 0;
   own.independent_windows = options.independent_windows != 0;
   own.keep_annotations = options.keep_annotations != 0;
   own.max_segment_length = within(options.max_segment_length, 0, INT32_MAX, "max_segment_length");
@@ -138,7 +139,7 @@ sf_status sf_transcriber_create(sf_model* model, const sf_transcriber_options* o
     }
     const speech::Options own = transcriber_options(options);
     auto listener = std::make_unique<speech::DeviceListener>(loaded, own.control);
-    result = new sf_transcriber{loaded, own.control.events, speech::Transcriber(loaded, std::move(listener), own)};
+    result = new sf_transcriber{loaded, own.control, speech::Transcriber(loaded, std::move(listener), own)};
   });
 }
 
@@ -164,13 +165,13 @@ sf_status sf_transcriber_push(sf_transcriber* transcriber, const sf_audio* audio
 sf_status sf_transcriber_push_file(sf_transcriber* transcriber, const char* path) {
   return attempt([&] {
     sf_transcriber& target = sound(transcriber);
-    AudioFile file(to_path(required(path, "path")), own_folder());
+    AudioFile file(to_path(required(path, "path")), own_folder(), target.control.cancel);
     work_through_audio(target, [&](speech::Transcriber& own) {
       own.expect(file.stated_seconds());
       while (const std::optional<Pcm> block = file.read()) own.push(*block);
     });
     if (const std::string damage = file.damage(); !damage.empty()) {
-      target.events.emit({EventKind::kNote, "audio_damaged", damage});
+      target.control.events.emit({EventKind::kNote, "audio_damaged", damage});
     }
   });
 }
@@ -213,10 +214,11 @@ sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* t
 
 void sf_transcriber_free(sf_transcriber* transcriber) { delete transcriber; }
 
-sf_status sf_audio_file_open(const char* path, sf_audio_file** file) {
+sf_status sf_audio_file_open(const char* path, const sf_audio_file_options* options, sf_audio_file** file) {
   return attempt([&] {
     sf_audio_file*& result = output(file, "file");
-    result = new sf_audio_file{AudioFile(to_path(required(path, "path")), own_folder())};
+    const sf_cancel* cancel = read_options(options, sf_audio_file_options SF_AUDIO_FILE_OPTIONS_INIT).cancel;
+    result = new sf_audio_file{AudioFile(to_path(required(path, "path")), own_folder(), cancel != nullptr ? cancel->raised : nullptr)};
   });
 }
 

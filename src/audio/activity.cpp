@@ -1,6 +1,7 @@
 #include "audio/activity.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace surefoot {
@@ -10,8 +11,12 @@ constexpr size_t kRanges = 8;  // Of pitch.
 constexpr size_t kSmoothedHops = 10;
 constexpr size_t kHorizonHops = 150;
 constexpr size_t kLeastActiveHops = 4;
+constexpr size_t kMostClickHops = 20;
+constexpr size_t kLeastToneHops = 24;
+constexpr size_t kEdgeHops = kSmoothedHops + 5;  // How far smoothing and the spectrogram spread a click.
 // Levels are in bels. Averaged so, white noise stays within about 0.55 of its lowest.
 constexpr float kRise = 0.7F;
+constexpr float kToneWaver = 0.05F;
 constexpr float kInaudible = -8.5F;  // About the dither of 16-bit samples.
 
 // The mean level of one range of pitch, over the hops from each on.
@@ -30,21 +35,53 @@ std::vector<float> smoothed_levels(const Spectrogram& spectrogram, size_t hops, 
   return levels;
 }
 
+// Where a level is held above what comes before or after it.
+std::vector<Activity::Stretch> tones_in(const std::vector<float>& levels) {
+  std::vector<Activity::Stretch> tones;
+  for (size_t first = 0; first < levels.size();) {
+    size_t end = first;
+    while (end < levels.size() && std::abs(levels[end] - levels[first]) < kToneWaver) ++end;
+    if (end - first < kLeastToneHops) {
+      ++first;
+      continue;
+    }
+    const float around =
+        std::min(levels[first - std::min(first, kEdgeHops)], levels[std::min(end + kEdgeHops, levels.size() - 1)]);
+    if (around + kRise < levels[first]) tones.push_back({first, end});
+    first = end;
+  }
+  return tones;
+}
+
+// A hop rises if it stands above something both before and after it, so that a noise that starts or stops does not.
+bool rises_at(const std::vector<float>& levels, size_t hop) {
+  const auto has_dip = [&](size_t first, size_t end) {
+    return std::any_of(levels.data() + first, levels.data() + end,
+                       [&](float level) { return level + kRise < levels[hop]; });
+  };
+  return has_dip(hop - std::min(hop, kHorizonHops), hop) && has_dip(hop, std::min(hop + kHorizonHops, levels.size()));
+}
+
 }  // namespace
 
-// A hop is active if it stands above something both before and after it, so that a noise that starts or stops is not.
+// A tone hides speech only in its own range of pitch, but the clicks with which it starts and stops are in all.
 Activity::Activity(const Spectrogram& spectrogram, size_t hops) : active_(hops) {
+  constexpr size_t kMiddle = kSmoothedHops / 2;
+  std::vector<size_t> edges;
   for (size_t range = 0; range < kRanges; ++range) {
     const std::vector<float> levels = smoothed_levels(spectrogram, hops, range);
+    std::vector<bool> is_tone(levels.size());
+    for (const auto& [first, end] : tones_in(levels)) {
+      for (size_t hop = first; hop < end; ++hop) is_tone[hop] = true;
+      edges.insert(edges.end(), {first + kMiddle, end + kMiddle});
+    }
     for (size_t hop = 0; hop < levels.size(); ++hop) {
-      const size_t middle = hop + (kSmoothedHops / 2);
-      if (active_[middle]) continue;
-      const auto has_dip = [&](size_t first, size_t end) {
-        return std::any_of(levels.data() + first, levels.data() + end,
-                           [&](float level) { return level + kRise < levels[hop]; });
-      };
-      active_[middle] =
-          has_dip(hop - std::min(hop, kHorizonHops), hop) && has_dip(hop, std::min(hop + kHorizonHops, levels.size()));
+      if (!active_[hop + kMiddle] && !is_tone[hop]) active_[hop + kMiddle] = rises_at(levels, hop);
+    }
+  }
+  for (const size_t edge : edges) {
+    for (size_t hop = edge - std::min(edge, kEdgeHops); hop < std::min(edge + kEdgeHops, hops); ++hop) {
+      active_[hop] = false;
     }
   }
 }
@@ -58,6 +95,22 @@ std::optional<Activity::Stretch> Activity::within(size_t first, size_t end) cons
     found.end = hop + 1;
   }
   return count >= kLeastActiveHops ? std::optional(found) : std::nullopt;
+}
+
+std::optional<Activity::Stretch> Activity::sustained_within(size_t first, size_t end) const {
+  std::optional<Stretch> found;
+  Stretch run{first, first};  // Of hops with no long pause between them.
+  size_t count = 0;
+  for (size_t hop = first; hop < std::min(end, active_.size()); ++hop) {
+    if (!active_[hop]) continue;
+    if (count == 0 || hop > run.end + kHorizonHops) {
+      run.first = hop;
+      count = 0;
+    }
+    run.end = hop + 1;
+    if (++count > kMostClickHops) found = {found.value_or(run).first, run.end};
+  }
+  return found;
 }
 
 }  // namespace surefoot

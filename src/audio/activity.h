@@ -1,7 +1,8 @@
 // Where a window may hold speech.
 //
 // Whisper invents words for silence and for steady noise, often with confidence. Speech rises and falls within a
-// second or so, in some range of pitch; silence, hiss, rumble and hum do not, however loud they are.
+// second or so, in some range of pitch; silence, hiss, rumble and hum do not, however loud they are. The tones of a
+// telephone do, but unlike a voice they hold their level exactly.
 #pragma once
 
 #include <cstddef>
@@ -24,6 +25,8 @@ class Activity {
 
   // From the first to the last active hop among some, if there are enough of them for a syllable.
   [[nodiscard]] std::optional<Stretch> within(size_t first, size_t end) const;
+  // The same, but without the clicks that stand apart at either end.
+  [[nodiscard]] std::optional<Stretch> sustained_within(size_t first, size_t end) const;
 
  private:
   std::vector<bool> active_;

@@ -28,15 +28,6 @@ const sfa_decoder& decoder_in(const fs::path& folder, std::string_view name) {
   return decoder;
 }
 
-template <typename Action>
-void naming_failures(const std::string& name, const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    fail(error.status(), "{}: {}", name, error.what());
-  }
-}
-
 }  // namespace
 
 // One module's reading of a source, which has its first block.
@@ -73,11 +64,14 @@ class AudioFile::Decoding {
   sfp_reason reason_ = {};
 };
 
-AudioFile::AudioFile(const fs::path& path, const fs::path& module_folder) : name_(to_utf8(path)) {
-  naming_failures(name_, [&] {
-    source_ = std::make_unique<AudioSource>(path);
+AudioFile::AudioFile(const fs::path& path, const fs::path& module_folder, const std::shared_ptr<const std::atomic<bool>>& cancel)
+    : name_(to_utf8(path)) {
+  try {
+    source_ = std::make_unique<AudioSource>(path, cancel);
     start_decoding(module_folder);
-  });
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}", name_, error.what());
+  }
   stated_seconds_ = decoding_->block.stated_seconds;
 }
 
@@ -121,11 +115,14 @@ void AudioFile::start_decoding(const fs::path& module_folder) {
 
 std::optional<Pcm> AudioFile::read() {
   const sfa_block& block = decoding_->block;
-  naming_failures(name_, [&] {
-    if (!std::exchange(has_unread_block_, false) && block.frames > 0) decoding_->advance();
+  try {
+    if (!std::exchange(has_unread_block_, false) && block.frames > 0 && failure_.empty()) decoding_->advance();
     source_->require_readable();
-  });
-  if (block.frames == 0) return std::nullopt;
+  } catch (const Error& error) {
+    if (error.status() == SF_CANCELLED) throw;
+    failure_ = error.what();
+  }
+  if (block.frames == 0 || !failure_.empty()) return std::nullopt;
   seconds_ += static_cast<double>(block.frames) / block.rate;
   return Pcm{{block.samples, block.frames * block.channels}, block.rate, block.channels};
 }
@@ -133,6 +130,7 @@ std::optional<Pcm> AudioFile::read() {
 std::string AudioFile::damage() const {
   constexpr double kPadding = 0.25;  // A codec's own delay may count in the stated length.
   const sfa_block& block = decoding_->block;
+  if (!failure_.empty()) return formatted("only {:.1f} seconds of {} could be read: {}", seconds_, name_, failure_);
   if (block.is_guessed == 0 && seconds_ + kPadding < stated_seconds_) {
     return formatted("{} is cut or damaged: {:.1f} of its {:.1f} seconds could be read", name_, seconds_,
                      stated_seconds_);

@@ -10,12 +10,13 @@
 
 namespace surefoot {
 
-AudioSource::AudioSource(const std::filesystem::path& path)
+AudioSource::AudioSource(const std::filesystem::path& path, std::shared_ptr<const std::atomic<bool>> cancel)
     : table_{this, -1,
              [](void* self, void* into, int64_t bytes) {
                return static_cast<AudioSource*>(self)->read(static_cast<char*>(into), bytes);
              },
-             [](void* self, int64_t position) { return static_cast<AudioSource*>(self)->seek(position) ? 1 : 0; }} {
+             [](void* self, int64_t position) { return static_cast<AudioSource*>(self)->seek(position) ? 1 : 0; }},
+      cancel_(std::move(cancel)) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (status.type() == std::filesystem::file_type::not_found) fail(SF_ERROR_NOT_FOUND, "no such file");
@@ -75,6 +76,7 @@ bool AudioSource::seek(int64_t position) {
 }
 
 void AudioSource::require_readable() const {
+  if (cancel_ && *cancel_) fail(SF_CANCELLED, "cancelled");
   if (stream_ ? std::ferror(stream_.get()) != 0 : file_.bad()) fail(SF_ERROR_IO, "reading it failed");
 }
 
@@ -87,6 +89,7 @@ int64_t AudioSource::read(char* into, int64_t bytes) {
 }
 
 int64_t AudioSource::read_file(char* into, int64_t bytes) {
+  if (cancel_ && *cancel_) return 0;
   return stream_ ? static_cast<int64_t>(std::fread(into, 1, bytes, stream_.get())) : file_.read(into, bytes).gcount();
 }
 

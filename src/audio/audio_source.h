@@ -2,6 +2,7 @@
 // file.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -17,7 +18,7 @@ namespace surefoot {
 class AudioSource {
  public:
   // Fails unless it has a byte to read.
-  explicit AudioSource(const std::filesystem::path& path);
+  AudioSource(const std::filesystem::path& path, std::shared_ptr<const std::atomic<bool>> cancel);
   AudioSource(const AudioSource&) = delete;
   AudioSource& operator=(const AudioSource&) = delete;
   ~AudioSource() = default;
@@ -32,7 +33,7 @@ class AudioSource {
   // Copies a pipe, of which nothing has been read yet, to a file that has no name.
   void make_seekable();
   bool seek(int64_t position);
-  // The table cannot tell a read that failed from the end. This fails if there has been one.
+  // The table cannot tell a read that failed, or was cancelled, from the end. This fails if there has been one.
   void require_readable() const;
 
  private:
@@ -43,6 +44,7 @@ class AudioSource {
   int64_t read_file(char* into, int64_t bytes);
 
   sfa_source table_;
+  std::shared_ptr<const std::atomic<bool>> cancel_;
   std::ifstream file_;
   Stream stream_{nullptr, std::fclose};  // In place of the file: standard input, or a copy.
   std::string start_;

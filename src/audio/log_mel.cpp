@@ -13,6 +13,7 @@ constexpr size_t kLength = kSide * kSide;
 constexpr size_t kBins = (kLength / 2) + 1;
 constexpr size_t kHalfSide = kSide / 2;
 constexpr float kSilence = -10;
+constexpr float kLoudestUnscaled = 8;
 
 // A value for each of four hops.
 using Lanes = float __attribute__((vector_size(16)));
@@ -128,7 +129,10 @@ Spectrogram LogMel::of(std::span<const float> samples) const {
   // A hop is the middle of its samples, and the window is mirrored at both ends.
   constexpr size_t kHalf = kLength / 2;
   std::vector<float> padded(kWindowSamples + kLength);
-  std::ranges::copy(samples, padded.begin() + kHalf);
+  float peak = 0;
+  for (const float sample : samples) peak = std::max(peak, std::abs(sample));
+  const float gain = peak > kLoudestUnscaled ? 1 / peak : 1;
+  std::ranges::transform(samples, padded.begin() + kHalf, [&](float sample) { return sample * gain; });
   for (size_t i = 1; i <= kHalf; ++i) {
     padded[kHalf - i] = padded[kHalf + i];
     padded[kHalf + kWindowSamples - 1 + i] = padded[kHalf + kWindowSamples - 1 - i];

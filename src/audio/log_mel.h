@@ -25,6 +25,7 @@ class LogMel {
   explicit LogMel(size_t bands);
 
   // The decimal logarithm of each band's power, for a window of up to kWindowSamples. Silence fills the rest.
+  // Samples far past full scale, such as floats with the values of integers, are first brought down to it.
   [[nodiscard]] Spectrogram of(std::span<const float> samples) const;
 
  private:

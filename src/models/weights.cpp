@@ -43,8 +43,9 @@ std::vector<float> Weights::read(const std::string& name, uint64_t size) {
 void Weights::require_all_taken() const {
   for (const auto& [name, tensor] : checkpoint_.tensors) {
     if (!taken_.contains(name)) {
-      fail(SF_ERROR_UNSUPPORTED, "tensor {} has no place in a {} model of {} layers", tensor.stored_name,
-           checkpoint_.family, checkpoint_.config.layers);
+      const std::string encoding = checkpoint_.speech ? formatted("{} encoder and ", checkpoint_.speech->layers) : "";
+      fail(SF_ERROR_UNSUPPORTED, "tensor {} has no place in a {} model of {}{} layers", tensor.stored_name,
+           checkpoint_.family, encoding, checkpoint_.config.layers);
     }
   }
 }

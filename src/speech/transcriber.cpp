@@ -1,6 +1,7 @@
 #include "speech/transcriber.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "checkpoint/bad_file.h"
@@ -20,16 +21,44 @@ constexpr Hops kMargin = 50;  // Around what is active.
 constexpr Hops kUnsureTail = 200;
 // The text of a window that had to be read hotter than this is not trusted as a prompt.
 constexpr float kHottestContext = 0.5F;
+// Until a language is so likely, a later window may name a likelier one.
+constexpr float kSureLanguage = 0.8F;
 
-// "en", "English" and a locale such as "en-GB" are all one language. Some have a code that differs from Whisper's.
+constexpr auto kOtherLanguageNames =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"nb", "no"},
+                                                                  {"jv", "jw"},
+                                                                  {"fil", "tl"},
+                                                                  {"burmese", "my"},
+                                                                  {"castilian", "es"},
+                                                                  {"flemish", "nl"},
+                                                                  {"haitian", "ht"},
+                                                                  {"mandarin", "zh"},
+                                                                  {"letzeburgesch", "lb"},
+                                                                  {"moldavian", "ro"},
+                                                                  {"moldovan", "ro"},
+                                                                  {"panjabi", "pa"},
+                                                                  {"pushto", "ps"},
+                                                                  {"sinhalese", "si"},
+                                                                  {"valencian", "ca"}});
+
+// "en", "English" and a locale such as "en-GB" are all one language.
 std::string plain_language(std::string_view given) {
   std::string name(given.substr(0, given.find_first_of("-_")));
   for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  for (const auto& [theirs, ours] :
-       {std::pair("nb", "no"), {"jv", "jw"}, {"fil", "tl"}, {"mandarin", "zh"}, {"burmese", "my"}}) {
-    if (name == theirs) return ours;
+  for (const auto& [theirs, ours] : kOtherLanguageNames) {
+    if (name == theirs) return std::string(ours);
   }
   return name;
+}
+
+// The model often lets a segment last through a pause, and a subtitle would then show long before its words.
+void take_off_quiet_ends(Segment& segment, const Activity& activity) {
+  const auto speech = activity.sustained_within(static_cast<size_t>(segment.start), static_cast<size_t>(segment.end));
+  if (!speech) return;
+  const auto first = static_cast<Hops>(speech->first);
+  const auto end = static_cast<Hops>(speech->end);
+  if (first > segment.start + kLongestLead) segment.start = first - kMargin;
+  if (end + kLongestLead < segment.end) segment.end = end + kMargin;
 }
 
 }  // namespace
@@ -67,13 +96,18 @@ void Transcriber::choose_language() {
     fail(SF_ERROR_ARGUMENT, "Whisper has no language {}; give a code such as de or a name such as German",
          in_quotes(options_.language));
   }
-  language_ = static_cast<Token>(found - all.begin());
+  set_language(static_cast<Token>(found - all.begin()), 1);
   if (language_ >= (config_.multilingual ? config_.tokens.languages : 1)) {
     fail(SF_ERROR_ARGUMENT, "{} does not know the language {}{}", model_->name, found->code,
          config_.multilingual ? "" : "; it knows only English");
   }
-  state_.language = found->code;
-  state_.language_probability = 1;
+}
+
+// A probability of 0 leaves it unknown.
+void Transcriber::set_language(Token index, float probability) {
+  language_ = index;
+  state_.language = probability > 0 ? whisper_languages()[index].code : std::string_view();
+  state_.language_probability = probability;
 }
 
 void Transcriber::expect(double seconds) {
@@ -130,21 +164,23 @@ void Transcriber::advance(bool is_flushing) {
   const auto length = static_cast<Hops>(window().size() / kHopSamples);
   Spectrogram spectrogram = log_mel_.of(window());
   std::optional<Activity::Stretch> speech = Activity::Stretch{0, window().size() / kHopSamples};
-  if (options_.no_speech_threshold < 1) speech = Activity(spectrogram, speech->end).within(0, speech->end);
+  std::optional<Activity> activity;
+  if (!options_.hear_silence) speech = activity.emplace(spectrogram, speech->end).within(0, speech->end);
 
   Hops done = is_last ? length : length - kUnsureTail;
   if (speech && static_cast<Hops>(speech->first) > kLongestLead) {
     done = static_cast<Hops>(speech->first) - kMargin;
   } else if (speech) {
     const Hops end = static_cast<Hops>(speech->end) + kMargin;
-    done = transcribe_window(std::move(spectrogram), length, end < done ? end : length);
+    done = transcribe_window(std::move(spectrogram), length, end < done ? end : length, activity);
   }
   state_.done += done;
   waiting_.erase(waiting_.begin(), waiting_.begin() + (done * static_cast<Hops>(kHopSamples)));
 }
 
 // Gives how much of it is done with.
-Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops speech_end) {
+Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops speech_end,
+                                    const std::optional<Activity>& activity) {
   const bool needs_words = options_.timestamps == Timestamps::kWords || options_.max_segment_length > 0;
   const Clock::time_point start = Clock::now();
   normalize(spectrogram);
@@ -152,8 +188,10 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
   const Clock::time_point heard = Clock::now();
   state_.encoding += heard - start;
   ++state_.windows;
-  const bool lacks_language = state_.language.empty();
-  if (lacks_language) detect_language();
+  const Token earlier_language = language_;
+  const float earlier_probability = state_.language_probability;
+  if (earlier_probability < kSureLanguage) detect_language();
+  if (has_delivered_ && language_ != earlier_language) context_.clear();
 
   const SpeechTokens& special = config_.tokens;
   const size_t most_context = (model_->config.context / 2) - 1;
@@ -178,15 +216,15 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
   if (!reading.is_silence) cut = cut_at_timestamps(reading.said.tokens, length, script_);
   std::erase_if(cut.segments,
                 [&](const Segment& each) { return trimmed(each.text).empty() || each.start >= speech_end; });
+  if (activity) {
+    for (Segment& segment : cut.segments) take_off_quiet_ends(segment, *activity);
+  }
   if (needs_words && !cut.segments.empty()) {
-    add_words(cut.segments, *listener_, task, options_.translate ? "en" : state_.language, length, script_);
+    add_words(cut.segments, *listener_, task, options_.translate ? "en" : state_.language, cut.heard, script_);
   }
   state_.decoding += Clock::now() - heard;
   // Music before the first word must not settle the language, nor use up the user's prompt.
-  if (cut.segments.empty() && lacks_language) {
-    state_.language = {};
-    state_.language_probability = 0;
-  }
+  if (cut.segments.empty()) set_language(earlier_language, earlier_probability);
   if (cut.segments.empty() && !has_delivered_) return cut.heard;
   has_delivered_ = true;
 
@@ -206,10 +244,10 @@ void Transcriber::detect_language() {
   const Line start = {config_.tokens.start()};
   listener_->score({&start, 1}, 1, [&](size_t, size_t, std::span<float> logits) {
     const std::span<const float> languages = logits.subspan(config_.tokens.language(0), config_.tokens.languages);
-    language_ = static_cast<Token>(std::ranges::max_element(languages) - languages.begin());
-    state_.language_probability = std::exp(languages[language_] - log_total(languages));
+    const auto index = static_cast<Token>(std::ranges::max_element(languages) - languages.begin());
+    const float probability = std::exp(languages[index] - log_total(languages));
+    if (probability > state_.language_probability) set_language(index, probability);
   });
-  state_.language = whisper_languages()[language_].code;
 }
 
 Line Transcriber::task_tokens() const {

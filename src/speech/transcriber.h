@@ -31,6 +31,7 @@ struct Options {
   float compression_threshold = 2.4F;
   float log_probability_threshold = -1;
   float no_speech_threshold = 0.6F;
+  bool hear_silence = false;
   bool independent_windows = false;
   bool keep_annotations = false;
   size_t max_segment_length = 0;
@@ -80,8 +81,10 @@ class Transcriber {
   void choose_language();
   [[nodiscard]] std::span<const float> window() const;
   void advance(bool is_flushing);
-  Hops transcribe_window(Spectrogram spectrogram, Hops length, Hops speech_end);
+  Hops transcribe_window(Spectrogram spectrogram, Hops length, Hops speech_end,
+                         const std::optional<Activity>& activity);
   void detect_language();
+  void set_language(Token index, float probability);
   [[nodiscard]] Line task_tokens() const;
   Reading read_with_fallback(const Line& prompt, float no_speech);
   void deliver(Segment segment);

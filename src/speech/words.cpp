@@ -36,7 +36,7 @@ bool is_punctuation(std::string_view text) {
 bool opens(std::string_view mark, bool spaced) {
   if (trimmed(mark).empty()) return false;
   const auto is_among = [&](std::string_view marks) { return marks.find(trimmed(mark)) != std::string_view::npos; };
-  return (mark.starts_with(' ') && is_among("\"'“„«¿¡([{-$")) || (!spaced && is_among("“「『（《"));
+  return (mark.starts_with(' ') && is_among("\"'“„«¿¡([{-$£€¥")) || (!spaced && is_among("“「『（《"));
 }
 
 bool is_ascii_letter_or_digit(char byte) { return (byte & 0x80) == 0 && is_word_character(byte); }

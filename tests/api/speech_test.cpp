@@ -308,7 +308,7 @@ TEST_F(Speech, FromAFileIsAsFromItsSamplesAndSaysIfItIsCut) {
     EXPECT_EQ(listening.events, Strings(is_cut ? 1 : 0, "audio_damaged"));
 
     sf_audio_file* reader = nullptr;
-    EXPECT_OK(sf_audio_file_open(file.c_str(), &reader));
+    EXPECT_OK(sf_audio_file_open(file.c_str(), nullptr, &reader));
     size_t frames = 0;
     sf_status status = SF_OK;
     for (const sf_audio* block = nullptr; (status = sf_audio_file_read(reader, &block)) == SF_OK && block != nullptr;) {
@@ -317,6 +317,12 @@ TEST_F(Speech, FromAFileIsAsFromItsSamplesAndSaysIfItIsCut) {
     sf_audio_file_free(reader);
     EXPECT_EQ(frames, brief.size());
     EXPECT_EQ(status, is_cut ? SF_ERROR_CORRUPT : SF_OK);
+
+    sf_audio_file_options opening = SF_AUDIO_FILE_OPTIONS_INIT;
+    EXPECT_OK(sf_cancel_create(&opening.cancel));
+    sf_cancel_raise(opening.cancel);
+    EXPECT_EQ(sf_audio_file_open(file.c_str(), &opening, &reader), SF_CANCELLED);
+    sf_cancel_free(opening.cancel);
   }
 }
 

@@ -211,6 +211,16 @@ def test_files_that_were_joined_are_read_through(decode, encoded):
         assert moment_of(result.heard, SECONDS + 3) == pytest.approx(3, abs=0.3), name
 
 
+def test_a_rate_may_change_and_one_past_the_limits_leaves_what_came_before(decode, encoded, tmp_path):
+    (tmp_path / "source.wav").write_bytes(wav(sweep()))
+    ffmpeg(tmp_path, "-i", "source.wav", "-ar", "22050", "fast.ogg", "-ar", "800", "slow.flac")
+    files = {"a.ogg": "fast.ogg", "a.flac": "slow.flac"}
+    results = decode.files({name: encoded[name] + (tmp_path / more).read_bytes() for name, more in files.items()})
+    assert len(results["a.ogg"].heard) / RATE == pytest.approx(2 * SECONDS, abs=0.3)
+    assert results["a.flac"].status == 0 and "800 Hz" in results["a.flac"].message
+    assert len(results["a.flac"].heard) / RATE == pytest.approx(SECONDS, abs=0.3)
+
+
 def test_a_track_keeps_its_place_in_a_video(decode, tmp_path):
     (tmp_path / "source.wav").write_bytes(wav(sweep()))
     # It starts after 2 s, and pauses for 1 s in its middle.

@@ -9,7 +9,6 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -76,9 +75,9 @@ def test_each_format(surefoot, command, options, expected):
 def test_json(surefoot, command):
     report = surefoot.json(*command, "a.wav", "-l", "German", "--word-timestamps")
     assert (report["file"], report["text"], report["language"]) == ("a.wav", "Grüß dich. 你好", "de")
-    assert (report["duration"], report["windows"]) == (3, 1)
+    assert (report["audio_seconds"], report["windows"]) == (3, 1)
     assert [segment["text"] for segment in report["segments"]] == TEXT.splitlines()
-    assert [word["text"] for word in report["segments"][0]["words"]] == ["Grüß", "dich."]
+    assert [word["text"] for word in report["segments"][0]["words"]] == [" Grüß", " dich."]
 
 
 def test_silence_gives_an_empty_transcript_that_is_well_formed(surefoot, command, tmp_path):
@@ -86,6 +85,7 @@ def test_silence_gives_an_empty_transcript_that_is_well_formed(surefoot, command
     assert [surefoot(*command, "a.wav", "-f", name).stdout for name in ("txt", "srt", "vtt")] == ["", "", "WEBVTT\n\n"]
     report = surefoot.json(*command, "a.wav")
     assert (report["text"], report["segments"], report["language"]) == ("", [], None)
+    assert surefoot(*command, "a.wav").stderr == "note: a.wav: no speech was found\n"
 
 
 def test_markup_in_a_cue_stays_text(surefoot, recite):
@@ -120,7 +120,7 @@ def test_times_run_neither_backwards_nor_past_the_end(surefoot, recite, tmp_path
     for segment in report["segments"]:
         times += [segment["start"], *(word[end] for word in segment.get("words", []) for end in ("start", "end"))]
         times.append(segment["end"])
-    assert times == sorted(times) and 60 < times[-1] <= report["duration"] == 64.321
+    assert times == sorted(times) and 60 < times[-1] <= report["audio_seconds"] == 64.321
     cues = cues_of(surefoot(*command, "-f", "srt").stdout)
     times = [time for cue in cues for time in cue[:2]]
     assert times == sorted(times) and times[-1] <= 64.321
@@ -151,6 +151,7 @@ def test_a_bad_file_does_not_stop_the_others(surefoot, command, tmp_path):
         assert line.startswith(f"error: {name}: ") and cause in line.removeprefix(f"error: {name}")
     failed, done = map(json.loads, surefoot(*command, "empty.wav", "a.wav", "--json", status=1).stdout.splitlines())
     assert (failed["file"], done["file"]) == ("empty.wav", "a.wav") and "0 bytes" in failed["error"] and done["text"]
+    assert json.loads(surefoot(*command, "empty.wav", "--json", status=1).stdout) == failed
     assert "0 bytes" in surefoot.fails(*command, "empty.wav", "-f", "vtt")
 
 
@@ -167,17 +168,19 @@ def test_standard_input(surefoot, command, tmp_path):
     assert surefoot(*command, "-", stdin=recording(3)).stdout == TEXT
     with (tmp_path / "a.wav").open("rb") as file, surefoot.start(*command, "-", stdin=file) as process:
         assert process.stdout.read().decode() == TEXT
-    assert "empty" in surefoot.fails(*command, "-")
+    assert "standard input: the file is empty" in surefoot.fails(*command, "-")
 
 
 def test_output_files(surefoot, command, tmp_path):
     (tmp_path / "שלום 1.2.wav").write_bytes(recording(3))
     (tmp_path / "out").mkdir()
     (tmp_path / "out/gone.srt").write_text("older")
+    (tmp_path / "out/gone.srt.part").write_text("begun")
     (tmp_path / "out/a.srt").write_text("older")
     files = ["gone.wav", "a.wav", "שלום 1.2.wav", "-"]
     assert surefoot(*command, *files, "-f", "srt", "-o", "out", stdin=recording(3), status=1).stdout == ""
     written = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert written.pop("gone.srt.part") == "begun"
     assert written == {"gone.srt": "older", "a.srt": SRT, "שלום 1.2.srt": SRT, "stdin.srt": SRT}
 
 
@@ -200,6 +203,7 @@ def test_output_that_cannot_be_written(surefoot, command, tmp_path):
         ("a.wav --beam-size 17", "from 1 to 16"),
         ("- -", "once"),
         ("a.wav x/a.mp3 -o out", "would both be written"),
+        ("a.wav -o a.srt", "takes a folder"),
         ("a.txt -o .", "written over it"),
     ],
 )
@@ -228,7 +232,6 @@ def test_text_comes_as_it_is_heard_and_a_bar_only_on_a_terminal(surefoot, comman
     with live(surefoot, *command, stderr=theirs) as (process, rest):
         os.close(theirs)
         assert process.stdout.readline().decode() == "Grüß dich.\n"
-        time.sleep(0.35)  # Shorter work gets no bar.
         process.communicate(rest, timeout=60)
         assert process.returncode == 0
     shown = os.read(ours, 65536).decode()
@@ -239,12 +242,21 @@ def test_text_comes_as_it_is_heard_and_a_bar_only_on_a_terminal(surefoot, comman
         assert shown == ""
 
 
-def test_ctrl_c_keeps_what_is_done_and_the_older_transcript(surefoot, command, tmp_path):
+def test_ctrl_c_ends_a_live_recording_and_loses_none_of_it(surefoot, command):
+    with live(surefoot, *command) as (process, _):
+        assert process.stdout.readline().decode() + process.stdout.readline().decode() == TEXT
+        process.send_signal(signal.SIGINT)
+        process.stdin.close()  # As the recorder would, on the same signal.
+        assert (process.stdout.read().decode(), process.wait(30)) == (TEXT, 0)
+
+
+def test_a_second_ctrl_c_keeps_what_is_done_and_the_older_transcript(surefoot, command, tmp_path):
     (tmp_path / "stdin.srt").write_text("older")
     part = tmp_path / "stdin.srt.part"
-    restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with live(surefoot, *command, "-f", "srt", "-o", ".", **restore) as (process, _):
+    with live(surefoot, *command, "-f", "srt", "-o", ".") as (process, _):
         eventually(lambda: part.exists() and part.read_text() == SRT)
+        process.send_signal(signal.SIGINT)
+        assert b"Ctrl-C again" in process.stderr.readline() + process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(10) == -signal.SIGINT
     assert (part.read_text(), (tmp_path / "stdin.srt").read_text()) == (SRT, "older")

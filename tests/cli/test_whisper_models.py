@@ -6,7 +6,7 @@ import pytest
 from mock_hub import Hub
 from toy_whisper import Whisper, recording
 
-GREEDY = ["--temperature-step", 0, "--no-speech-threshold", 1]
+GREEDY = ["--temperature-step", 0, "--no-speech-threshold", 1, "--hear-silence"]
 SHAPES = {
     "English only": Whisper(text_tokens=50256),
     "multilingual": Whisper(text_tokens=50257, encoder_layers=2, decoder_layers=2),

@@ -6,7 +6,18 @@ import json
 import pytest
 from toy_whisper import Whisper, recording
 
-PLAIN = ("--quantize", "none", "-l", "en", "--temperature-step", 0, "--no-speech-threshold", 1, "--no-timestamps")
+PLAIN = (
+    "--quantize",
+    "none",
+    "-l",
+    "en",
+    "--temperature-step",
+    0,
+    "--no-speech-threshold",
+    1,
+    "--hear-silence",
+    "--no-timestamps",
+)
 STRICT = ("--device", "vulkan", "--strict")
 
 

@@ -91,8 +91,9 @@ class ScriptedListener final : public speech::Listener {
   [[nodiscard]] std::vector<float> opening_logits() const {
     std::vector<float> logits = ruled_out();
     logits[special_.no_speech()] = std::log(window_->no_speech + 1e-30F);
-    logits[tokens_of("<|" + window_->language + "|>").at(0)] = std::log(0.75F * (1 - window_->no_speech));
-    logits[tokens_of("<|su|>").at(0)] = std::log(0.25F * (1 - window_->no_speech));
+    logits[tokens_of("<|" + window_->language + "|>").at(0)] =
+        std::log(window_->language_probability * (1 - window_->no_speech));
+    logits[tokens_of("<|su|>").at(0)] = std::log((1 - window_->language_probability) * (1 - window_->no_speech));
     return logits;
   }
 

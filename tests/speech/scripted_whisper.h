@@ -30,9 +30,10 @@ struct ScriptedWindow {
   Texts
       readings;  // One for each try, and the last for all that follow. A "?" before one makes each word a tenth likely.
   float no_speech = 0;
-  std::string language = "en";  // It is three quarters likely.
+  std::string language = "en";
   // When each text token starts, in seconds, and then when the last ends. Empty gives each 0.4 s.
   std::vector<double> token_times;
+  float language_probability = 0.9F;  // Above a half.
 };
 
 struct Overheard {

@@ -1,6 +1,7 @@
 #include "speech/transcriber.h"
 
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "speech/scripted_whisper.h"
@@ -34,7 +35,7 @@ TEST_F(Languages, AreDetectedOnceInTheFirstSpeech) {
   const auto state =
       transcribe(babble(33), {{.readings = {kSure}, .language = "de"}, {.readings = {kSure}, .language = "fr"}});
   EXPECT_EQ(state.language, "de");
-  EXPECT_NEAR(state.language_probability, 0.75, 1e-5);
+  EXPECT_NEAR(state.language_probability, 0.9, 1e-5);
   EXPECT_THAT(overheard.prompts, testing::Each(testing::EndsWith("<|startoftranscript|><|de|><|transcribe|>")));
 }
 
@@ -44,12 +45,24 @@ TEST_F(Languages, AreNotSettledByAWindowWithoutSpeech) {
   EXPECT_EQ(transcribe(babble(33), {music, {.readings = {kSure}, .language = "fr"}}).language, "fr");
 }
 
+TEST_F(Languages, ThatAreUnsureGiveWayOnlyToLikelierOnes) {
+  const auto heard = [](const char* language, float probability) {
+    return ScriptedWindow{.readings = {kSure}, .language = language, .language_probability = probability};
+  };
+  const auto state =
+      transcribe(babble(93), {heard("nn", 0.6F), heard("fr", 0.55F), heard("en", 0.85F), heard("de", 0.99F)});
+  EXPECT_EQ(state.language, "en");
+  EXPECT_THAT(overheard.prompts.at(1), HasSubstr("<|nn|>"));
+  EXPECT_EQ(overheard.prompts.at(2), kEnglish);
+}
+
 TEST_F(Languages, GoByCodeNameOrLocale) {
   for (const auto& [given, code] : {std::pair("de", "de"),
                                     {"German", "de"},
                                     {"pt-BR", "pt"},
                                     {"nb_NO.UTF-8", "no"},
                                     {"Haitian Creole", "ht"},
+                                    {"Flemish", "nl"},
                                     {"auto", "en"}}) {
     options.language = given;
     EXPECT_EQ(transcribe(babble(3), {{{kSure}}}).language, code);
@@ -260,8 +273,42 @@ TEST_F(Quiet, NeverReachesTheModel) {
   }
 }
 
-TEST_F(Quiet, ReachesTheModelAtAThresholdOf1) {
-  options.no_speech_threshold = 1;
+TEST_F(Quiet, IncludesTheTonesOfATelephoneButNotSpeechOverThem) {
+  for (const auto& [low, high, on, period] :
+       {std::array{425, 425, 100, 500}, {440, 480, 200, 600}, {480, 620, 50, 100}}) {
+    std::vector<float> tones = hiss(20, 1e-3F);
+    for (size_t i = 0; i < tones.size(); ++i) {
+      const double turns = 2 * std::numbers::pi * static_cast<double>(i) / kSampleRate;
+      if (static_cast<int>(i / kHopSamples) % period >= on) continue;
+      tones[i] += static_cast<float>(0.1 * (std::sin(low * turns) + std::sin(high * turns)));
+    }
+    transcribe(tones, {});
+    std::ranges::transform(babble(5), tones, tones.begin(), std::plus());
+    transcribe(tones, {{{kSure}}});
+    EXPECT_EQ(segments.size(), 1U);
+  }
+}
+
+TEST_F(Quiet, IsTakenOffBothEndsOfASegmentWhateverClicksInIt) {
+  const std::vector<float> click = silence(0.5) + hiss(0.05, 0.3F) + silence(0.45);
+  transcribe(click + silence(9) + babble(4) + silence(9) + click, {{{"<|0.00|> one<|24.00|>"}}});
+  ASSERT_EQ(segments.size(), 1U);
+  EXPECT_NEAR(static_cast<double>(segments[0].start), 1020 - 50, 10);
+  EXPECT_NEAR(static_cast<double>(segments[0].end), 1400 + 50, 10);
+}
+
+TEST_F(Windows, AreHeardAlikeWhereFloatsHoldTheValuesOfIntegers) {
+  std::vector<float> samples = babble(3);
+  for (float& sample : samples) sample *= 32768 / 0.3F;
+  transcribe(samples, {{{kSure}}});
+  const std::vector<float> loud = overheard.spectrograms.at(0).values;
+  for (float& sample : samples) sample /= 32768;
+  transcribe(samples, {{{kSure}}});
+  EXPECT_THAT(loud, testing::Pointwise(testing::FloatNear(1e-3F), overheard.spectrograms.at(0).values));
+}
+
+TEST_F(Quiet, ReachesTheModelOnRequest) {
+  options.hear_silence = true;
   transcribe(silence(3), {{{kSure}}});
   EXPECT_EQ(timed_segments(), Texts{"0-200: one two"});
 }

@@ -34,6 +34,7 @@ TEST_F(Words, LastNeitherThroughTheirPunctuationNorThroughThePauseBeforeASentenc
 TEST_F(Words, TakeThePunctuationAroundThem) {
   options.keep_annotations = true;
   EXPECT_EQ(words_in(" ¿one? two's, (three) é-la !", "es"), (Texts{" ¿one?", " two's,", " (three)", " é-la !"}));
+  EXPECT_EQ(words_in(" one (£5)", "en"), (Texts{" one", " (£5)"}));
 }
 
 TEST_F(Words, AreCharactersWhereNoSpacesAreWritten) {
@@ -42,17 +43,17 @@ TEST_F(Words, AreCharactersWhereNoSpacesAreWritten) {
   EXPECT_EQ(words_in(" naïve one", "zh"), (Texts{" naïve", " one"}));
 }
 
-TEST_F(Words, NeverRunBackwardsIntoTheNextWindowNorPastTheEnd) {
+TEST_F(Words, RunNeitherIntoTheNextWindowNorPastTheEnd) {
   transcribe(babble(4), {{.readings = {"<|0.00|> one two<|1.00|><|1.00|> thr"}, .token_times = {0, 0.7, 1.4}},
                          {.readings = {"<|0.00|> three four<|3.00|>"}, .token_times = {0, 1, 9}}});
   ASSERT_EQ(timed_words().size(), 4U);
-  EXPECT_EQ(timed_words()[1], "70-140: two");
-  EXPECT_EQ(timed_words()[2], "140-200: three");
+  EXPECT_EQ(timed_words()[1], "70-98: two");
+  EXPECT_EQ(timed_words()[2], "100-200: three");
   EXPECT_LE(segments.back().end, 400);
 }
 
 TEST_F(Words, FitIntoTheShortestRecording) {
-  options.no_speech_threshold = 1;
+  options.hear_silence = true;
   transcribe(silence(0.01), {{{"<|0.00|> one two<|3.00|>"}}});
   EXPECT_EQ(timed_words(), (Texts{"0-0: one", "0-0: two"}));
 }
