@@ -218,7 +218,8 @@ sf_status sf_audio_file_open(const char* path, const sf_audio_file_options* opti
   return attempt([&] {
     sf_audio_file*& result = output(file, "file");
     const sf_cancel* cancel = read_options(options, sf_audio_file_options SF_AUDIO_FILE_OPTIONS_INIT).cancel;
-    result = new sf_audio_file{AudioFile(to_path(required(path, "path")), own_folder(), cancel != nullptr ? cancel->raised : nullptr)};
+    result = new sf_audio_file{
+        AudioFile(to_path(required(path, "path")), own_folder(), cancel != nullptr ? cancel->raised : nullptr)};
   });
 }
 

@@ -1,7 +1,9 @@
 #include "audio/activity.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 namespace surefoot {
@@ -16,22 +18,31 @@ constexpr size_t kLeastToneHops = 24;
 constexpr size_t kEdgeHops = kSmoothedHops + 5;  // How far smoothing and the spectrogram spread a click.
 // Levels are in bels. Averaged so, white noise stays within about 0.55 of its lowest.
 constexpr float kRise = 0.7F;
-constexpr float kToneWaver = 0.05F;
+constexpr float kToneWaver = 0.03F;
+constexpr float kLeak = 2.5F;
 constexpr float kInaudible = -8.5F;  // About the dither of 16-bit samples.
+constexpr float kSilent = kInaudible - 1;
 
-// The mean level of one range of pitch, over the hops from each on.
-std::vector<float> smoothed_levels(const Spectrogram& spectrogram, size_t hops, size_t range) {
+// The mean of `of(level)` in one range of pitch, over the hops from each on.
+std::vector<float> smoothed(const Spectrogram& spectrogram, size_t hops, size_t range, const auto& of) {
   const size_t first = range * spectrogram.bands / kRanges;
   const size_t count = std::max<size_t>(((range + 1) * spectrogram.bands / kRanges) - first, 1);
-  std::vector<float> levels(hops);
+  std::vector<float> means(hops);
   for (size_t hop = 0; hop < hops; ++hop) {
-    for (const float level : spectrogram.at(hop).subspan(first, count)) levels[hop] += std::max(level, kInaudible);
+    for (const float level : spectrogram.at(hop).subspan(first, count)) means[hop] += of(std::max(level, kInaudible));
   }
   for (size_t hop = 0; hop + kSmoothedHops <= hops; ++hop) {
-    levels[hop] =
-        std::accumulate(&levels[hop], &levels[hop] + kSmoothedHops, 0.0F) / static_cast<float>(kSmoothedHops * count);
+    means[hop] =
+        std::accumulate(&means[hop], &means[hop] + kSmoothedHops, 0.0F) / static_cast<float>(kSmoothedHops * count);
   }
-  levels.resize(hops + 1 - std::min(hops + 1, kSmoothedHops));
+  means.resize(hops + 1 - std::min(hops + 1, kSmoothedHops));
+  return means;
+}
+
+// The level of a range's whole power. A tone holds this, while the levels of the bands beside it waver.
+std::vector<float> loudness(const Spectrogram& spectrogram, size_t hops, size_t range) {
+  std::vector<float> levels = smoothed(spectrogram, hops, range, [](float level) { return std::pow(10.0F, level); });
+  for (float& level : levels) level = std::log10(level);
   return levels;
 }
 
@@ -64,19 +75,28 @@ bool rises_at(const std::vector<float>& levels, size_t hop) {
 
 }  // namespace
 
-// A tone hides speech only in its own range of pitch, but the clicks with which it starts and stops are in all.
+// A tone hides what is in its own range of pitch, and what is far fainter in the others, into which it leaks. The
+// clicks with which it starts and stops are in all.
 Activity::Activity(const Spectrogram& spectrogram, size_t hops) : active_(hops) {
   constexpr size_t kMiddle = kSmoothedHops / 2;
+  std::array<std::vector<float>, kRanges> heard;
+  std::vector<float> hidden(hops, kSilent);
   std::vector<size_t> edges;
   for (size_t range = 0; range < kRanges; ++range) {
-    const std::vector<float> levels = smoothed_levels(spectrogram, hops, range);
-    std::vector<bool> is_tone(levels.size());
-    for (const auto& [first, end] : tones_in(levels)) {
-      for (size_t hop = first; hop < end; ++hop) is_tone[hop] = true;
+    heard[range] = loudness(spectrogram, hops, range);
+    for (const auto& [first, end] : tones_in(heard[range])) {
+      const float leak = heard[range][first] - kLeak;
+      for (size_t hop = first; hop < end; ++hop) {
+        hidden[hop] = std::max(hidden[hop], leak);
+        heard[range][hop] = kSilent;
+      }
       edges.insert(edges.end(), {first + kMiddle, end + kMiddle});
     }
+  }
+  for (size_t range = 0; range < kRanges; ++range) {
+    const std::vector<float> levels = smoothed(spectrogram, hops, range, std::identity());
     for (size_t hop = 0; hop < levels.size(); ++hop) {
-      if (!active_[hop + kMiddle] && !is_tone[hop]) active_[hop + kMiddle] = rises_at(levels, hop);
+      if (!active_[hop + kMiddle] && heard[range][hop] > hidden[hop]) active_[hop + kMiddle] = rises_at(levels, hop);
     }
   }
   for (const size_t edge : edges) {

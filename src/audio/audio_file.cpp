@@ -64,7 +64,8 @@ class AudioFile::Decoding {
   sfp_reason reason_ = {};
 };
 
-AudioFile::AudioFile(const fs::path& path, const fs::path& module_folder, const std::shared_ptr<const std::atomic<bool>>& cancel)
+AudioFile::AudioFile(const fs::path& path, const fs::path& module_folder,
+                     const std::shared_ptr<const std::atomic<bool>>& cancel)
     : name_(to_utf8(path)) {
   try {
     source_ = std::make_unique<AudioSource>(path, cancel);

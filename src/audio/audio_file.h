@@ -16,7 +16,8 @@ class AudioSource;
 class AudioFile {
  public:
   // Fails, naming the file and the cause, unless it holds some audio that can be decoded.
-  AudioFile(const std::filesystem::path& path, const std::filesystem::path& module_folder, const std::shared_ptr<const std::atomic<bool>>& cancel = {});
+  AudioFile(const std::filesystem::path& path, const std::filesystem::path& module_folder,
+            const std::shared_ptr<const std::atomic<bool>>& cancel = {});
   ~AudioFile();
   AudioFile(const AudioFile&) = delete;
   AudioFile& operator=(const AudioFile&) = delete;
