@@ -36,7 +36,8 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::span<s
   for (const sfp_id id : std::span(binding.weights, graph.weight_count)) weights.push_back(&store.at(id));
   for (const sfp_op& op : ops) {
     Buffer& out = add_result(*this, op, tensors[results.size()]);
-    out.pinned = op.is_result != 0 || op.kind == SFP_OP_INPUT;
+    out.is_input = op.kind == SFP_OP_INPUT;
+    out.is_result = op.is_result != 0;
     schedule.start_op(static_cast<sfp_id>(results.size()));
     results.push_back(&out);
     switch (op.kind) {

@@ -52,10 +52,10 @@ void Schedule::finish(size_t threads) {
   size_t total = 0;
   for (const Buffer& buffer : buffers_) {
     auto slot = std::ranges::find_if(slots, [&](const Slot& candidate) {
-      return !buffer.pinned && candidate.bytes == buffer.bytes && candidate.busy_until < buffer.first_stage;
+      return !buffer.is_input && candidate.bytes == buffer.bytes && candidate.busy_until < buffer.first_stage;
     });
     if (slot == slots.end()) slot = slots.insert(slot, {std::exchange(total, total + buffer.bytes), buffer.bytes, 0});
-    slot->busy_until = buffer.pinned ? stages_.size() : buffer.last_stage;
+    slot->busy_until = buffer.is_input || buffer.is_result ? stages_.size() : buffer.last_stage;
     offsets.push_back(slot->offset);
   }
   memory_ = Pages(total);

@@ -17,7 +17,8 @@ namespace surefoot::cpu {
 struct Buffer {
   size_t bytes = 0;
   size_t stride = 0;          // In elements, if it holds rows.
-  bool pinned = false;        // The host uses it, so it shares its memory with no other.
+  bool is_input = false;      // The host writes it before a step, so it shares its memory with no other.
+  bool is_result = false;     // The host reads it after a step, so no later buffer takes its memory.
   std::byte* data = nullptr;  // Given from the start, with no `bytes`, if it is a tensor's.
   Format format = Format::kF32;
 
