@@ -4,5 +4,5 @@ surefoot_layer(speech
 
 # Below -O3, GCC leaves loops of unknown length scalar.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set_source_files_properties(alignment.cpp PROPERTIES COMPILE_OPTIONS -fvect-cost-model=dynamic)
+  set_source_files_properties(alignment.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endif()

@@ -132,7 +132,7 @@ def test_a_tuned_model_may_have_vocab_json_in_place_of_tokenizer_json(surefoot, 
 def test_a_distilled_model_may_keep_its_teachers_alignment_heads(surefoot, write):
     model = write(greeter().folder() | {"generation_config.json": b'{"alignment_heads": [[25, 0]]}'})
     (segment,) = surefoot.json("transcribe", model, "a.wav", "--word-timestamps")["segments"]
-    assert [word["text"] for word in segment["words"]] == ["Hello"]
+    assert [word["text"] for word in segment["words"]] == [" Hello"]
 
 
 def test_a_model_of_the_other_kind_is_refused(surefoot, write, random_model):

@@ -55,11 +55,17 @@ def test_no_binary_links_the_loader(build_dir):
 @pytest.mark.native
 def test_the_library_needs_only_what_every_linux_has(build_dir):
     allowed = {"ld-linux-x86-64", "ld-linux-aarch64", "libc", "libm", "libgcc_s", "libstdc++"}
+    # The library runs without these modules, and says so where one cannot load.
+    optional = {
+        "surefoot-sndfile": {"libsndfile"},
+        "surefoot-ffmpeg": {"libavcodec", "libavformat", "libavutil", "libswresample"},
+    }
     binaries = [build_dir / "lib/libsurefoot.so", *build_dir.glob("lib/surefoot-*")]
     assert build_dir / "lib/surefoot-worker" in binaries
     for binary in binaries:
         listing = subprocess.run(["readelf", "--dynamic", binary], capture_output=True, text=True, check=True).stdout
-        assert {"libc"} <= set(re.findall(r"\(NEEDED\).*\[(.*)\.so", listing)) <= allowed, binary.name
+        needed = set(re.findall(r"\(NEEDED\).*\[(.*)\.so", listing))
+        assert {"libc"} <= needed <= allowed | optional.get(binary.stem, set()), binary.name
 
 
 class TestPipelineCache:

@@ -34,7 +34,7 @@ def test_dev_run_installs_what_is_missing_and_then_stays_out_of_the_way(tmp_path
     shutil.copytree(ROOT / "scripts", checkout / "scripts")
     for name in "dev", "CMakePresets.json":
         shutil.copy(ROOT / name, checkout)
-    folders = "".join(f"add_subdirectory({name})\n" for name in ("src", "backends", "apps"))
+    folders = "".join(f"add_subdirectory({name})\n" for name in ("src", "backends", "decoders", "apps"))
     write(
         checkout,
         {
@@ -42,6 +42,7 @@ def test_dev_run_installs_what_is_missing_and_then_stays_out_of_the_way(tmp_path
             "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)\n" + folders,
             "src/CMakeLists.txt": "",
             "backends/CMakeLists.txt": "",
+            "decoders/CMakeLists.txt": "",
             "apps/CMakeLists.txt": "add_executable(surefoot main.c)",
             "apps/main.c": PROGRAM,
         },
