@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 
 #include "checkpoint/bad_file.h"
 #include "checkpoint/whisper_config.h"
@@ -193,22 +194,9 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
   if (earlier_probability < kSureLanguage) detect_language();
   if (has_delivered_ && language_ != earlier_language) context_.clear();
 
-  const SpeechTokens& special = config_.tokens;
   const size_t most_context = (model_->config.context / 2) - 1;
   context_.erase(context_.begin(), context_.end() - static_cast<ptrdiff_t>(std::min(context_.size(), most_context)));
-  Line prompt = context_;
-  if (!prompt.empty()) prompt.insert(prompt.begin(), special.previous());
-  const Line task = task_tokens();
-  prompt.insert(prompt.end(), task.begin(), task.end());
-  if (!rules_.timestamps) prompt.push_back(special.no_timestamps());
-
-  // The model says at the start token whether there is speech.
-  float no_speech = 0;
-  const Line opening(prompt.begin(), std::ranges::find(prompt, special.start()) + 1);
-  listener_->score({&opening, 1}, 1, [&](size_t, size_t, std::span<float> logits) {
-    no_speech = std::exp(logits[special.no_speech()] - log_total(logits));
-  });
-  Reading reading = read_with_fallback(prompt, no_speech);
+  Reading reading = read_window();
   const auto confidence = static_cast<float>(reading.said.mean_log_probability());
   if (reading.loops) cut_off_loop(reading.said.tokens, script_);
 
@@ -220,7 +208,7 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
     for (Segment& segment : cut.segments) take_off_quiet_ends(segment, *activity);
   }
   if (needs_words && !cut.segments.empty()) {
-    add_words(cut.segments, *listener_, task, options_.translate ? "en" : state_.language, cut.heard, script_);
+    add_words(cut.segments, *listener_, task_tokens(), options_.translate ? "en" : state_.language, cut.heard, script_);
   }
   state_.decoding += Clock::now() - heard;
   // Music before the first word must not settle the language, nor use up the user's prompt.
@@ -232,7 +220,7 @@ Hops Transcriber::transcribe_window(Spectrogram spectrogram, Hops length, Hops s
     context_.insert(context_.end(), segment.tokens.begin(), segment.tokens.end());
     segment.end = std::min(segment.end, speech_end);
     segment.mean_log_probability = confidence;
-    segment.no_speech_probability = no_speech;
+    segment.no_speech_probability = reading.no_speech;
     segment.temperature = reading.temperature;
     deliver(std::move(segment));
   }
@@ -257,6 +245,33 @@ Line Transcriber::task_tokens() const {
           options_.translate ? special.translate() : special.transcribe()};
 }
 
+Line Transcriber::prompt_after(Line context) const {
+  if (!context.empty()) context.insert(context.begin(), config_.tokens.previous());
+  std::ranges::copy(task_tokens(), std::back_inserter(context));
+  if (!rules_.timestamps) context.push_back(config_.tokens.no_timestamps());
+  return context;
+}
+
+// The model says at the start token whether there is speech.
+float Transcriber::no_speech_after(const Line& prompt) {
+  float no_speech = 0;
+  const Line opening(prompt.begin(), std::ranges::find(prompt, config_.tokens.start()) + 1);
+  listener_->score({&opening, 1}, 1, [&](size_t, size_t, std::span<float> logits) {
+    no_speech = std::exp(logits[config_.tokens.no_speech()] - log_total(logits));
+  });
+  return no_speech;
+}
+
+// Where the model hears no speech it copies its context, and is sure of that. So a reading without one decides.
+Transcriber::Reading Transcriber::read_window() {
+  const Line prompt = prompt_after(context_);
+  const float no_speech = no_speech_after(prompt);
+  Reading reading = read_with_fallback(prompt, no_speech);
+  if (reading.is_silence || context_.empty() || no_speech <= options_.no_speech_threshold) return reading;
+  Reading unprompted = read_with_fallback(prompt_after({}), no_speech);
+  return unprompted.is_silence ? unprompted : reading;
+}
+
 // A reading that repeats itself, or that the model is unsure of, is made again at a higher temperature. If none
 // passes, the likeliest that does not repeat itself stands, since the hottest is often nonsense.
 Transcriber::Reading Transcriber::read_with_fallback(const Line& prompt, float no_speech) {
@@ -265,7 +280,8 @@ Transcriber::Reading Transcriber::read_with_fallback(const Line& prompt, float n
   const auto merit = [](const Reading& each) { return std::pair(!each.loops, each.said.mean_log_probability()); };
   Reading best;
   for (size_t tries = 0;; ++tries) {
-    Reading reading{.temperature = options_.temperature + (static_cast<float>(tries) * options_.temperature_step)};
+    Reading reading{.temperature = options_.temperature + (static_cast<float>(tries) * options_.temperature_step),
+                    .no_speech = no_speech};
     reading.said = reading.temperature > 0 ? search.by_sampling(options_.best_of, reading.temperature, random_)
                                            : search.by_beam(options_.beam_size);
     reading.loops = compression_ratio(trimmed(script_.text(reading.said.tokens))) > options_.compression_threshold;

@@ -73,6 +73,7 @@ class Transcriber {
   struct Reading {
     Hypothesis said;
     float temperature = 0;
+    float no_speech = 0;
     bool loops = false;
     bool is_silence = false;
     bool may_prompt = false;  // The next window.
@@ -86,6 +87,9 @@ class Transcriber {
   void detect_language();
   void set_language(Token index, float probability);
   [[nodiscard]] Line task_tokens() const;
+  [[nodiscard]] Line prompt_after(Line context) const;
+  float no_speech_after(const Line& prompt);
+  Reading read_window();
   Reading read_with_fallback(const Line& prompt, float no_speech);
   void deliver(Segment segment);
   void report_progress(uint64_t samples);

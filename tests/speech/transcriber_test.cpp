@@ -195,6 +195,14 @@ TEST_F(Readings, AreDroppedOnlyWhereTheyAreDoubtfulAndTheModelHearsNoSpeech) {
   EXPECT_EQ(segments.size(), 1U);
 }
 
+TEST_F(Readings, ThatAreSureOnlyOfTheirPromptAreDroppedWhereTheModelHearsNoSpeech) {
+  transcribe(babble(33), {{{kSure}}, {{kSure, kUnsure}, 0.7F}});
+  EXPECT_EQ(timed_segments(), Texts{"0-200: one two"});
+  EXPECT_EQ(overheard.prompts.back(), kEnglish);
+  transcribe(babble(33), {{{kSure}}, {{"<|0.00|> five<|2.00|>", kSure}, 0.7F}});
+  EXPECT_EQ(timed_segments(), (Texts{"0-200: one two", "3000-3200: five"}));
+}
+
 using Loops = ScriptedWhisper;
 
 TEST_F(Loops, ThatNoTemperatureEndsAreSaidOnceAndPromptNothing) {
@@ -287,6 +295,15 @@ TEST_F(Quiet, IncludesTheTonesOfATelephoneButNotSpeechOverThem) {
     transcribe(tones, {{{kSure}}});
     EXPECT_EQ(segments.size(), 1U);
   }
+}
+
+TEST_F(Quiet, IncludesTypingButNotSpeechUnderIt) {
+  std::vector<float> typing = hiss(20, 0.5F);
+  for (size_t i = 0; i < typing.size(); ++i) typing[i] *= 0.002F + std::exp(-static_cast<float>(i % 3100) / 100);
+  transcribe(typing, {});
+  std::ranges::transform(babble(5), typing, typing.begin(), std::plus());
+  transcribe(typing, {{{kSure}}});
+  EXPECT_EQ(segments.size(), 1U);
 }
 
 TEST_F(Quiet, IsTakenOffBothEndsOfASegmentWhateverClicksInIt) {
