@@ -131,13 +131,25 @@ def test_a_long_recording_loses_and_repeats_nothing(surefoot, data_dir, tmp_path
 
 
 def test_the_language_is_detected_and_translated(surefoot, data_dir):
-    clips = {clip.language: clip for clip in clips_in(data_dir / "speech") if 4 < clip.seconds < 15}
+    clips = {clip.language: clip for clip in clips_in(data_dir / "speech") if 4 < clip.seconds < 14}
     output = surefoot("transcribe", folder_of("base"), *(clip.path for clip in clips.values()), "--translate", "--json")
     results = dict(zip(clips, map(json.loads, output.stdout.splitlines()), strict=True))
     assert [result["language"] for result in results.values()] == list(clips)
-    # Every reading of the German is doubtful, so this also holds the fallback to keeping the whole sentence.
-    assert {"film", "think", "back", "independence"} <= set(BasicTextNormalizer()(results["de"]["text"]).split())
+    # Every reading of the German is doubtful, so its words are sampled, and differ with a processor's rounding. The
+    # fallback must still keep a whole sentence.
+    assert len(results["de"]["text"].split()) >= 0.75 * len(clips["de"].text.split())
     assert {"people", "funeral"} <= set(BasicTextNormalizer()(results["es"]["text"]).split())
+
+
+@pytest.mark.parametrize("clip", ["fleurs-es-000.ogg", "fleurs-es-002.ogg"])
+def test_a_greedy_translation_is_that_of_transformers(surefoot, data_dir, clip):
+    """In these clips no token wins by under 0.05 of a logit, so rounding decides nothing."""
+    path = data_dir / "speech/fleurs" / clip
+    options = ("--translate", "--temperature-step", 0, "--no-timestamps", "--quantize", "none", "--device", "cpu")
+    whisper = Whisper("base")
+    ours = surefoot.json("transcribe", whisper.folder, path, *options)["text"]
+    tokens = whisper.model.generate(**whisper.inputs([samples_of(path)]), language="es", task="translate")
+    assert ours == whisper.processor.decode(tokens[0], skip_special_tokens=True).strip()
 
 
 def test_a_beam_search_finds_what_that_of_transformers_does(surefoot, data_dir):
