@@ -31,5 +31,6 @@ if [[ $* == --all ]]; then
   find_llama_cpp
   build_every_variant
   python=build/oracles/bin/python run_pytest release tests/oracles --numprocesses "$(nproc)" --dist loadgroup || status=1
+  scripts/sanitize.sh --slow || status=1
 fi
 exit "$status"
