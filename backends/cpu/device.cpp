@@ -15,7 +15,7 @@ namespace {
 
 class CpuDevice final : public backend::HostDevice {
  public:
-  explicit CpuDevice(size_t threads) : pool_(threads) {}
+  explicit CpuDevice(size_t threads) : pool_(teams_for(threads)) {}
   ~CpuDevice() override { abandoned_ = true; }
 
   void require_support(const sfp_graph& graph, const sfp_op& op) override {
@@ -61,7 +61,7 @@ class CpuDevice final : public backend::HostDevice {
     program.schedule.plan(program.step.timed);
     timed_program_ = program.step.timed ? id : SFP_NONE;
     abandoned_ = false;
-    pool_.start([this, &program](size_t thread) { program.schedule.work(thread, abandoned_); });
+    pool_.start([this, &program](ThreadPool::Worker& worker) { program.schedule.work(worker, abandoned_); });
   }
 
   bool wait(std::chrono::milliseconds limit) override { return pool_.wait(limit); }

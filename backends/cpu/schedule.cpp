@@ -1,8 +1,7 @@
 #include "cpu/schedule.h"
 
 #include <algorithm>
-
-#include "cpu/thread_pool.h"
+#include <utility>
 
 namespace surefoot::cpu {
 
@@ -16,15 +15,15 @@ Buffer& Schedule::add_rows(size_t rows, size_t columns) {
 
 void Schedule::add(Task task) {
   std::erase(task.reads, nullptr);
-  const auto just_written = [&](const Buffer* buffer) { return buffer->stages_written == stages_.size(); };
+  const auto just_written = [&](const Buffer* buffer) { return buffer->stages_written == stages_; };
   const auto in_use = [&](const Buffer* buffer) {
-    return buffer->stages_written > 0 && buffer->last_stage + 1 == stages_.size();
+    return buffer->stages_written > 0 && buffer->last_stage + 1 == stages_;
   };
-  if (stages_.empty() || std::ranges::any_of(task.reads, just_written) || std::ranges::any_of(task.writes, in_use)) {
-    stages_.emplace_back();
+  if (stages_ == 0 || std::ranges::any_of(task.reads, just_written) || std::ranges::any_of(task.writes, in_use)) {
+    ++stages_;
   }
 
-  const size_t stage = stages_.size() - 1;
+  const size_t stage = stages_ - 1;
   for (Buffer* buffer : task.reads) buffer->last_stage = stage;
   for (Buffer* buffer : task.writes) {
     if (buffer->stages_written == 0) buffer->first_stage = stage;
@@ -32,12 +31,7 @@ void Schedule::add(Task task) {
     buffer->stages_written = stage + 1;
   }
   scratch_bytes_ = std::max(scratch_bytes_, rounded_up(task.scratch_bytes, 64));
-  TimedTask& timed = timed_tasks_.emplace_back();
-  timed.stage = stage;
-  timed.task = stages_.back().tasks.size();
-  timed.op = op_;
-  stages_.back().tasks.push_back(std::move(task));
-  stages_.back().ends.push_back(0);
+  entries_.push_back({std::move(task), stage, op_});
 }
 
 void Schedule::finish(size_t threads) {
@@ -55,9 +49,12 @@ void Schedule::finish(size_t threads) {
       return !buffer.is_input && candidate.bytes == buffer.bytes && candidate.busy_until < buffer.first_stage;
     });
     if (slot == slots.end()) slot = slots.insert(slot, {std::exchange(total, total + buffer.bytes), buffer.bytes, 0});
-    slot->busy_until = buffer.is_input || buffer.is_result ? stages_.size() : buffer.last_stage;
+    slot->busy_until = buffer.is_input || buffer.is_result ? stages_ : buffer.last_stage;
     offsets.push_back(slot->offset);
   }
+  counts_.resize(entries_.size());
+  rounds_ = std::vector<Round>(entries_.size());
+  shares_ = Shares(threads);
   memory_ = Pages(total);
   scratch_ = Pages(threads * scratch_bytes_);
   for (size_t i = 0; i < buffers_.size(); ++i) {
@@ -65,68 +62,52 @@ void Schedule::finish(size_t threads) {
   }
 }
 
-void Schedule::Work::reset(size_t count) {
-  items = count;
-  taken.store(0, std::memory_order_relaxed);
-  done.store(0, std::memory_order_relaxed);
-}
-
 void Schedule::plan(bool timed) {
-  for (Stage& stage : stages_) {
-    size_t items = 0;
-    for (size_t i = 0; i < stage.tasks.size(); ++i) stage.ends[i] = items += stage.tasks[i].plan();
-    stage.work.reset(items);
-  }
-  timed_ = timed;
-  if (!timed) return;
-  for (TimedTask& each : timed_tasks_) {
-    const std::vector<size_t>& ends = stages_[each.stage].ends;
-    each.work.reset(ends[each.task] - (each.task > 0 ? ends[each.task - 1] : 0));
-  }
-  started_ = backend::Clock::now();
-}
-
-// Runs items until none is left to take, and then waits for those in other threads' hands.
-template <typename Run>
-void Schedule::share(Work& work, const std::atomic<bool>& abandoned, Run run) const {
-  const auto take = [&] { return work.taken.fetch_add(1, std::memory_order_relaxed); };
-  size_t finished = 0;
-  for (size_t item = take(); item < work.items; item = take(), ++finished) {
-    if (!abandoned.load(std::memory_order_relaxed)) run(item);
-  }
-  if (finished > 0) {
-    // The clock is read before the others may go on, so that the times of a step never run backwards.
-    const auto now = timed_ ? backend::Clock::now() : backend::Clock::time_point();
-    if (work.done.fetch_add(finished, std::memory_order_release) + finished == work.items && timed_) work.ended = now;
-  }
-  await(work.done, work.items);
-}
-
-void Schedule::work(size_t thread, const std::atomic<bool>& abandoned) {
-  std::byte* scratch = scratch_.data() + (thread * scratch_bytes_);
-  if (timed_) {
-    for (TimedTask& each : timed_tasks_) {
-      share(each.work, abandoned, [&](size_t item) { stages_[each.stage].tasks[each.task].run(item, scratch); });
+  round_count_ = 0;
+  size_t items = 0;
+  for (size_t task = 0; task < entries_.size(); ++task) {
+    counts_[task] = entries_[task].task.plan();
+    if (counts_[task] == 0) continue;
+    if (timed || round_count_ == 0 || entries_[rounds_[round_count_ - 1].first_task].stage != entries_[task].stage) {
+      Round& added = rounds_[round_count_++];
+      added.first_task = task;
+      added.stage.earlier = items;
+      added.done.store(0, std::memory_order_relaxed);
     }
-    return;
+    items += counts_[task];
+    Round& round = rounds_[round_count_ - 1];
+    round.stage.counts = std::span(counts_).first(task + 1).subspan(round.first_task);
+    round.items = items - round.stage.earlier;
   }
-  for (Stage& stage : stages_) {
-    if (stage.work.items == 0) continue;
-    size_t task = 0;
-    share(stage.work, abandoned, [&](size_t item) {
-      while (item >= stage.ends[task]) ++task;
-      stage.tasks[task].run(item - (task > 0 ? stage.ends[task - 1] : 0), scratch);
-    });
+  shares_.reset();
+  timed_ = timed;
+  if (timed) started_ = backend::Clock::now();
+}
+
+void Schedule::work(ThreadPool::Worker& worker, const std::atomic<bool>& abandoned) {
+  std::byte* scratch = scratch_.data() + (worker.index() * scratch_bytes_);
+  for (size_t index = 0; index < round_count_; ++index) {
+    Round& round = rounds_[index];
+    if (round.done.load(std::memory_order_relaxed) < round.items) {
+      const size_t taken = shares_.take(round.stage, worker.index(), worker.team(), [&](size_t task, size_t item) {
+        if (!abandoned.load(std::memory_order_relaxed)) entries_[round.first_task + task].task.run(item, scratch);
+      });
+      if (taken > 0 && round.done.fetch_add(taken, std::memory_order_acq_rel) + taken == round.items) {
+        if (timed_) round.ended = backend::Clock::now();
+        worker.end_stage();
+      }
+    }
+    if (!worker.await_stages(index + 1)) return;
   }
 }
 
 std::vector<sfp_timing> Schedule::timings() const {
   std::vector<sfp_timing> timings;
   backend::Clock::duration elapsed{};
-  for (const TimedTask& each : timed_tasks_) {
-    if (each.work.items == 0) continue;
-    const backend::Clock::duration start = std::exchange(elapsed, each.work.ended - started_);
-    timings.push_back(backend::timing_of(stages_[each.stage].tasks[each.task].kernel, each.op, start, elapsed));
+  for (const Round& round : std::span(rounds_).first(timed_ ? round_count_ : 0)) {
+    const Entry& entry = entries_[round.first_task];
+    const backend::Clock::duration start = std::exchange(elapsed, round.ended - started_);
+    timings.push_back(backend::timing_of(entry.task.kernel, entry.op, start, elapsed));
   }
   return timings;
 }

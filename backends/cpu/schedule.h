@@ -1,4 +1,4 @@
-// Tasks, put in stages and given memory. Threads take a stage's items as they come free, so a slow thread does less.
+// Tasks, put in stages and given memory. Threads go through the stages together, and share out each one's items.
 #pragma once
 
 #include <atomic>
@@ -10,6 +10,8 @@
 #include "base/memory.h"
 #include "common/host.h"
 #include "cpu/kernels/runs.h"
+#include "cpu/shares.h"
+#include "cpu/thread_pool.h"
 
 namespace surefoot::cpu {
 
@@ -36,6 +38,7 @@ struct Task {
   std::vector<Buffer*> writes;
   size_t scratch_bytes = 0;
   // Called before each step, on the host's thread: how many independent items does the step have? It may allocate.
+  // A thread mostly gets neighbouring items, in order, and they cost little to take: the smaller, the fairer.
   std::function<size_t()> plan;
   // Never throws. The scratch memory is the thread's own, and is aligned to 64 bytes.
   std::function<void(size_t item, std::byte* scratch)> run;
@@ -55,41 +58,35 @@ class Schedule {
   // In a timed step the tasks run one after another, so that each has a time of its own.
   void plan(bool timed);
   // The job for each thread. Once `abandoned` is set, items are skipped.
-  void work(size_t thread, const std::atomic<bool>& abandoned);
+  void work(ThreadPool::Worker& worker, const std::atomic<bool>& abandoned);
   // Once a timed step has ended: one for each task that had items.
   [[nodiscard]] std::vector<sfp_timing> timings() const;
 
  private:
-  // Items that threads share out.
-  struct Work {
+  // Tasks that run together in a step. Only those with items make one.
+  struct Round {
+    size_t first_task = 0;
+    Shares::Stage stage;
     size_t items = 0;
     backend::Clock::time_point ended;  // In a timed step.
-    alignas(64) std::atomic<size_t> taken = 0;
     alignas(64) std::atomic<size_t> done = 0;
-
-    void reset(size_t count);
   };
 
-  struct Stage {
-    std::vector<Task> tasks;
-    std::vector<size_t> ends;  // The stage's items up to and including each task's.
-    Work work;
-  };
-
-  struct TimedTask {
+  struct Entry {
+    Task task;
     size_t stage = 0;
-    size_t task = 0;
     sfp_id op = SFP_NONE;
-    Work work;
   };
-
-  template <typename Run>
-  void share(Work& work, const std::atomic<bool>& abandoned, Run run) const;
 
   std::deque<Buffer> buffers_;
-  std::deque<Stage> stages_;
-  std::deque<TimedTask> timed_tasks_;
+  std::vector<Entry> entries_;
+  size_t stages_ = 0;
   sfp_id op_ = SFP_NONE;
+
+  std::vector<size_t> counts_;  // Each task's items in this step.
+  std::vector<Round> rounds_;   // One for each task, of which this step uses the first `round_count_`.
+  size_t round_count_ = 0;
+  Shares shares_;
   bool timed_ = false;
   backend::Clock::time_point started_;
   size_t scratch_bytes_ = 0;

@@ -13,28 +13,40 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Stays awake for a moment, offering the core to any thread that wants it. Returns whether `ready` came true.
-template <typename Ready>
-bool linger(std::chrono::microseconds limit, Ready ready) {
+// A thread that waits for a stage keeps its core, then offers it to others, and then sleeps.
+constexpr auto kSpin = 20us;
+constexpr auto kYield = 2000us;
+// While a reply is generated, the next step comes sooner than a sleeping core could wake.
+constexpr auto kIdle = 500us;
+
+// Stays awake for a while, calling `pass` between looks. Returns whether `ready` came true.
+template <typename Ready, typename Pass>
+bool linger(std::chrono::microseconds limit, Ready ready, Pass pass) {
+  if (ready()) return true;
   const auto deadline = std::chrono::steady_clock::now() + limit;
   while (!ready()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::yield();
+    pass();
   }
   return true;
 }
 
+void keep_core() { _mm_pause(); }
+void offer_core() { std::this_thread::yield(); }
+
 }  // namespace
 
-ThreadPool::ThreadPool(size_t threads) {
-  threads_.reserve(threads);
+ThreadPool::ThreadPool(std::vector<Team> teams) : teams_(std::move(teams)) {
+  threads_.reserve(size());
   try {
     start_without_signals([&] {
-      while (threads_.size() < threads) threads_.emplace_back(&ThreadPool::serve, this, threads_.size());
+      for (const Team& team : teams_) {
+        while (threads_.size() < team.end) threads_.emplace_back(&Worker::serve, Worker(*this, threads_.size(), team));
+      }
     });
   } catch (const std::exception& error) {
     stop();
-    fail(SF_ERROR_DEVICE, "{} threads could not be started: {}", threads, error.what());
+    fail(SF_ERROR_DEVICE, "{} threads could not be started: {}", size(), error.what());
   }
 }
 
@@ -44,15 +56,20 @@ void ThreadPool::start(Job job) {
   {
     const std::scoped_lock lock(mutex_);
     job_ = std::move(job);
-    open_ = true;
-    ++jobs_started_;
+    stages_ended_ = 0;
+    presence_ = {.job = presence_.load().job + 1, .workers = 0, .is_open = 1};
   }
   started_.notify_all();
+  stage_ended_.notify_all();
 }
 
 bool ThreadPool::wait(std::chrono::milliseconds limit) {
+  const auto is_over = [&] {
+    const Presence presence = presence_;
+    return presence.is_open == 0 && presence.workers == 0;
+  };
   std::unique_lock lock(mutex_);
-  if (!ended_.wait_for(lock, limit, [&] { return !open_ && working_ == 0; })) return false;
+  if (!ended_.wait_for(lock, limit, is_over)) return false;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   return true;
 }
@@ -60,35 +77,6 @@ bool ThreadPool::wait(std::chrono::milliseconds limit) {
 void ThreadPool::run(Job job) {
   start(std::move(job));
   while (!wait(1h)) {
-  }
-}
-
-void ThreadPool::serve(size_t thread) {
-  prepare_thread();
-  uint64_t seen = 0;
-  while (true) {
-    // While a reply is generated, the next step comes sooner than a sleeping core could wake.
-    linger(500us, [&] { return jobs_started_.load(std::memory_order_relaxed) != seen; });
-    std::unique_lock lock(mutex_);
-    started_.wait(lock, [&] { return stopping_ || jobs_started_ != seen; });
-    if (stopping_) return;
-    seen = jobs_started_;
-    if (!open_) continue;
-
-    ++working_;
-    lock.unlock();
-    std::exception_ptr failure;
-    try {
-      job_(thread);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    lock.lock();
-    if (failure) failure_ = std::exchange(failure, nullptr);
-    open_ = false;
-    const bool last = --working_ == 0;
-    lock.unlock();
-    if (last) ended_.notify_all();
   }
 }
 
@@ -101,14 +89,72 @@ void ThreadPool::stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void await(const std::atomic<size_t>& counter, size_t target) {
-  const auto ready = [&] { return counter.load(std::memory_order_acquire) >= target; };
-  for (int spins = 0; spins < 512; ++spins) {
-    if (ready()) return;
-    _mm_pause();
+void ThreadPool::Worker::serve() {
+  prepare_thread();
+  keep_thread_on(team_.processors);
+  const auto has_news = [&] { return pool_.presence_.load().job != job_; };
+  while (true) {
+    if (!linger(kIdle, has_news, offer_core)) {
+      std::unique_lock lock(pool_.mutex_);
+      pool_.started_.wait(lock, [&] { return pool_.stopping_ || has_news(); });
+      if (pool_.stopping_) return;
+    }
+    job_ = pool_.presence_.load().job;
+    if (!join()) continue;
+    try {
+      const Job job = pool_.job_;  // The pool's may be replaced while this thread has stepped out.
+      job(*this);
+    } catch (...) {
+      const std::scoped_lock lock(pool_.mutex_);
+      pool_.failure_ = std::current_exception();
+    }
+    if (is_in_job_) leave(true);
   }
-  if (linger(2ms, ready)) return;
-  while (!ready()) std::this_thread::sleep_for(100us);  // The other thread has lost its core.
+}
+
+bool ThreadPool::Worker::join() {
+  for (Presence seen = pool_.presence_; !is_in_job_ && seen.job == job_ && seen.is_open != 0;) {
+    is_in_job_ = pool_.presence_.compare_exchange_weak(seen, {job_, static_cast<uint16_t>(seen.workers + 1), 1});
+  }
+  return is_in_job_;
+}
+
+void ThreadPool::Worker::leave(bool closes) {
+  is_in_job_ = false;
+  Presence seen = pool_.presence_;
+  Presence left{};
+  do {
+    left = {job_, static_cast<uint16_t>(seen.workers - 1), closes ? uint16_t{0} : seen.is_open};
+  } while (!pool_.presence_.compare_exchange_weak(seen, left));
+  if (left.is_open == 0 && left.workers == 0) pool_.wake(pool_.ended_);
+}
+
+void ThreadPool::Worker::end_stage() {
+  ++pool_.stages_ended_;
+  if (pool_.stage_sleepers_ > 0) pool_.wake(pool_.stage_ended_);
+}
+
+bool ThreadPool::Worker::await_stages(size_t count) {
+  const auto has_ended = [&] { return pool_.stages_ended_ >= count; };
+  if (linger(kSpin, has_ended, keep_core)) return true;
+
+  leave(false);
+  const auto may_go_on = [&] { return has_ended() || pool_.presence_.load().job != job_; };
+  if (!linger(kYield, may_go_on, offer_core)) {
+    std::unique_lock lock(pool_.mutex_);
+    ++pool_.stage_sleepers_;
+    pool_.stage_ended_.wait(lock, may_go_on);
+    --pool_.stage_sleepers_;
+  }
+  return join();
+}
+
+// Taking the mutex lets a thread that has just found no reason to stay awake fall asleep first.
+void ThreadPool::wake(std::condition_variable& sleepers) {
+  {
+    const std::scoped_lock lock(mutex_);
+  }
+  sleepers.notify_all();
 }
 
 }  // namespace surefoot::cpu

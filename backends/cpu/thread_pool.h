@@ -10,20 +10,50 @@
 #include <thread>
 #include <vector>
 
+#include "base/topology.h"
+
 namespace surefoot::cpu {
 
 class ThreadPool {
  public:
-  // Each thread that wakes in time calls the job once, with its own number. The job shares out its own work, and must
-  // not return while any is left to take: it is over when the first call has returned and the others have followed.
-  using Job = std::function<void(size_t thread)>;
+  // A thread, as the job that it is in sees it.
+  class Worker {
+   public:
+    [[nodiscard]] size_t index() const { return index_; }
+    [[nodiscard]] const Team& team() const { return team_; }
 
-  explicit ThreadPool(size_t threads);
+    // A job may go in stages. Whoever finishes a stage's work ends it, once, and the others wait for that.
+    void end_stage();
+    // Waits until so many have ended. A thread that gives up its core meanwhile steps out of the job, which can then
+    // end without it. If it has, this is false, and the caller must return without touching anything of the job's.
+    [[nodiscard]] bool await_stages(size_t count);
+
+   private:
+    friend class ThreadPool;
+    Worker(ThreadPool& pool, size_t index, const Team& team) : pool_(pool), index_(index), team_(team) {}
+
+    void serve();
+    bool join();
+    void leave(bool closes);
+
+    ThreadPool& pool_;
+    size_t index_;
+    const Team& team_;
+    uint32_t job_ = 0;  // The number of the latest that it has seen.
+    bool is_in_job_ = false;
+  };
+
+  // Each thread that wakes in time calls the job once. The job shares out its own work, and must not return while any
+  // is left to take: it is over when the first call has returned and the others have followed.
+  using Job = std::function<void(Worker& worker)>;
+
+  explicit ThreadPool(std::vector<Team> teams);
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
-  [[nodiscard]] size_t size() const { return threads_.size(); }
+  [[nodiscard]] size_t size() const { return teams_.back().end; }
+  [[nodiscard]] const std::vector<Team>& teams() const { return teams_; }
 
   void start(Job job);
   // False if the time is up first. Rethrows what the job threw.
@@ -31,22 +61,27 @@ class ThreadPool {
   void run(Job job);
 
  private:
-  void serve(size_t thread);
-  void stop();
+  struct Presence {
+    uint32_t job;
+    uint16_t workers;
+    uint16_t is_open;  // Threads may still join.
+  };
 
-  std::mutex mutex_;
-  std::condition_variable started_;
-  std::condition_variable ended_;
+  void stop();
+  void wake(std::condition_variable& sleepers);
+
+  std::vector<Team> teams_;
   Job job_;
-  std::atomic<uint64_t> jobs_started_ = 0;
-  bool open_ = false;  // Threads may still join the job.
+  alignas(64) std::atomic<Presence> presence_ = Presence{};
+  alignas(64) std::atomic<size_t> stages_ended_ = 0;
+  std::atomic<size_t> stage_sleepers_ = 0;
+  alignas(64) std::mutex mutex_;
+  std::condition_variable started_;
+  std::condition_variable stage_ended_;
+  std::condition_variable ended_;
   bool stopping_ = false;
-  size_t working_ = 0;
   std::exception_ptr failure_;
   std::vector<std::thread> threads_;
 };
-
-// Waits for another thread to bring `counter` up to `target`. It spins at first, and then makes way for other threads.
-void await(const std::atomic<size_t>& counter, size_t target);
 
 }  // namespace surefoot::cpu

@@ -3,8 +3,26 @@
 #include <algorithm>
 
 #include "common/weight_reader.h"
+#include "cpu/shares.h"
 
 namespace surefoot::cpu {
+namespace {
+
+// Threads go through stretches that lie far apart, so they seldom wait for the same huge page to be cleared.
+void read_tiles(const backend::WeightReader& reader, const Weight& weight, ThreadPool& pool) {
+  Shares shares(pool.size());
+  pool.run([&](ThreadPool::Worker& worker) {
+    std::vector<std::byte> stored;
+    shares.take({std::span(&weight.tiles, 1)}, worker.index(), worker.team(), [&](size_t /*task*/, size_t tile) {
+      const size_t rows = std::min(tile_rows(), weight.rows - (tile * tile_rows()));
+      stored.resize(tile_rows() * reader.row_bytes());
+      reader.read(tile * tile_rows(), std::span(stored).first(rows * reader.row_bytes()));
+      weight.kernels->pack(stored.data(), rows, weight.columns, weight.tile(tile));
+    });
+  });
+}
+
+}  // namespace
 
 sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
   const backend::WeightReader reader(source);
@@ -16,37 +34,32 @@ sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
     weight.kernels = &kernels_for(reader.format());
     weight.tiles = divided_up(weight.rows, tile_rows());
     weight.panel_bytes = weight.kernels->panel_bytes(weight.columns);
-    // The few lines more keep the bands out of each other's sets in the cache.
-    weight.band_bytes = rounded_up(weight.tiles * weight.panel_bytes, 64) + (17 * 64);
-    allocate(weight, kTilePanels * weight.band_bytes);
-
-    // Threads take long stretches, so that they seldom wait for the same huge page to be cleared.
-    const size_t stretch = std::min(divided_up(weight.tiles, pool.size()), divided_up(2 << 20, weight.panel_bytes));
-    std::atomic<size_t> next = 0;
-    pool.run([&](size_t /*thread*/) {
-      std::vector<std::byte> stored(tile_rows() * reader.row_bytes());
-      for (size_t first = next.fetch_add(stretch); first < weight.tiles; first = next.fetch_add(stretch)) {
-        for (size_t tile = first; tile < std::min(first + stretch, weight.tiles); ++tile) {
-          const size_t rows = std::min(tile_rows(), weight.rows - (tile * tile_rows()));
-          reader.read(tile * tile_rows(), std::span(stored).first(rows * reader.row_bytes()));
-          weight.kernels->pack(stored.data(), rows, weight.columns, weight.tile(tile));
-        }
-      }
-    });
+    allocate(weight, pool.teams());
+    read_tiles(reader, weight, pool);
   }
   return weights_.add(std::move(weight));
 }
 
 // Matrices share regions, so that small ones lie in huge pages too. What is left of a region is never touched.
-void WeightStore::allocate(Weight& weight, size_t bytes) {
+void WeightStore::allocate(Weight& weight, const std::vector<Team>& teams) {
   constexpr size_t kRegionBytes = size_t{64} << 20;
-  weight.region = last_region_.lock();
-  if (!weight.region || used_ + bytes > weight.region->size()) {
-    weight.region = std::make_shared<Pages>(rounded_up(kRegionBytes, bytes));
-    last_region_ = weight.region;
-    used_ = 0;
+  arenas_.resize(teams.size());
+  for (size_t index = 0; index < teams.size(); ++index) {
+    const Team& team = teams[index];
+    Arena& arena = arenas_[index];
+    Weight::Part part{.first_tile = stretch_start(weight.tiles, team.first, teams.back().end)};
+    const size_t tiles = stretch_start(weight.tiles, team.end, teams.back().end) - part.first_tile;
+    // The few lines more keep the bands out of each other's sets in the cache.
+    part.band_bytes = rounded_up(tiles * weight.panel_bytes, 64) + (17 * 64);
+    const size_t bytes = kTilePanels * part.band_bytes;
+    part.region = arena.region.lock();
+    if (!part.region || arena.used + bytes > part.region->size()) {
+      part.region = std::make_shared<Pages>(rounded_up(kRegionBytes, bytes), team.node);
+      arena = {.region = part.region};
+    }
+    part.packed = part.region->data() + std::exchange(arena.used, arena.used + bytes);
+    weight.parts.push_back(std::move(part));
   }
-  weight.packed = weight.region->data() + std::exchange(used_, used_ + bytes);
 }
 
 }  // namespace surefoot::cpu

@@ -16,5 +16,5 @@ else()
 endif()
 
 surefoot_layer(base
-  SOURCES file.cpp formatted.cpp path.cpp processor.cpp unicode.cpp ${platform_sources}
+  SOURCES file.cpp formatted.cpp path.cpp processor.cpp topology.cpp unicode.cpp ${platform_sources}
   USES surefoot::fmt surefoot::utf8proc Threads::Threads ${CMAKE_DL_LIBS})

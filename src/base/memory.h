@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 namespace surefoot {
@@ -12,7 +13,8 @@ namespace surefoot {
 class Pages {
  public:
   Pages() = default;
-  explicit Pages(size_t size);  // Fails with SF_ERROR_OUT_OF_MEMORY.
+  // Fails with SF_ERROR_OUT_OF_MEMORY. The pages lie on that NUMA node as far as it has room and the system agrees.
+  explicit Pages(size_t size, std::optional<uint32_t> node = std::nullopt);
   ~Pages();
   Pages(Pages&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
   Pages& operator=(Pages&& other) noexcept {

@@ -17,4 +17,7 @@ struct NumaPolicy {
 // SF_ERROR_ARGUMENT if there is no such node, and with SF_ERROR_UNSUPPORTED if the system will not take the policy.
 void with_numa_policy(NumaPolicy policy, const std::function<void()>& action);
 
+// Whether the calling thread's memory has one, from the above or from whoever started the process.
+bool has_numa_policy();
+
 }  // namespace surefoot

@@ -1,18 +1,24 @@
 // Cores, memory and the environment: over fixtures of /proc and /sys, and on the machine itself.
 #include <gmock/gmock.h>
+#include <linux/mempolicy.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <numeric>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include "base/environment.h"
 #include "base/memory.h"
+#include "base/numa.h"
 #include "base/posix/system_files.h"
-#include "base/processor.h"
+#include "base/topology.h"
 #include "support/support.h"
 
 namespace surefoot {
@@ -95,10 +101,95 @@ TEST(ThreadBudget, CountsSiblingThreadsAsOneCore) {
         formatted("{},{}\n", processor % 4, processor % 4 + 4);
   }
   const Machine machine(files);
-  EXPECT_EQ(machine.system().physical_cores(std::vector{0, 1, 2, 3, 4, 5, 6, 7}), 4);
-  EXPECT_EQ(machine.system().physical_cores(std::vector{1, 5}), 1);
-  EXPECT_EQ(machine.system().physical_cores(std::vector{4, 5, 6}), 3);
-  EXPECT_EQ(Machine({}).system().physical_cores(std::vector{0, 1, 2}), 3);
+  EXPECT_EQ(machine.system().cores(std::vector{0, 1, 2, 3, 4, 5, 6, 7}).size(), 4U);
+  EXPECT_EQ(machine.system().cores(std::vector{1, 5}).size(), 1U);
+  EXPECT_EQ(machine.system().cores(std::vector{4, 5, 6}).size(), 3U);
+  EXPECT_EQ(Machine({}).system().cores(std::vector{0, 1, 2}).size(), 3U);
+}
+
+std::vector<int> processors_from(int first, int end) {
+  std::vector<int> processors(end - first);
+  std::iota(processors.begin(), processors.end(), first);
+  return processors;
+}
+
+// Performance cores have two processors each and come first. The last `uncached` cores lack a third-level cache.
+Files hybrid_processor(int performance, int efficiency, int uncached) {
+  const int count = 2 * performance + efficiency;
+  Files files = {{"sys/devices/cpu_atom/cpus", formatted("{}-{}\n", 2 * performance, count - 1)}};
+  for (int processor = 0; processor < count; ++processor) {
+    const std::string folder = formatted("sys/devices/system/cpu/cpu{}/", processor);
+    files[folder + "topology/thread_siblings_list"] = processor < 2 * performance
+                                                          ? formatted("{}-{}\n", processor & ~1, processor | 1)
+                                                          : formatted("{}\n", processor);
+    if (processor < count - uncached) files[folder + "cache/index3/level"] = "3\n";
+  }
+  return files;
+}
+
+std::string budget_of(const Machine& machine, int first, int end, std::optional<double> quota = std::nullopt) {
+  const ThreadBudget budget = thread_budget_for(machine.system().cores(processors_from(first, end)), quota);
+  return formatted("{}: {}", budget.threads, budget.reason);
+}
+
+TEST(ThreadBudget, CountsEfficiencyCoresAndSaysSo) {
+  const Machine desktop(hybrid_processor(8, 16, 0));
+  EXPECT_EQ(budget_of(desktop, 0, 32), "24: 8 performance and 16 efficiency cores");
+  EXPECT_EQ(budget_of(desktop, 0, 16), "8: 8 physical cores");
+  EXPECT_EQ(budget_of(desktop, 16, 32), "16: 16 physical cores");
+  EXPECT_EQ(budget_of(desktop, 0, 32, 10), "10: a CPU quota of 10 cores");
+}
+
+TEST(ThreadBudget, LeavesOutLowPowerCoresOnlyWhereTheyAreAThirdKind) {
+  const Machine laptop(hybrid_processor(6, 10, 2),
+                       {{"sys/devices/cpu_atom/cpus", "12-19\n"}, {"sys/devices/cpu_lowpower/cpus", "20,21\n"}});
+  EXPECT_EQ(budget_of(laptop, 0, 22), "14: 6 performance and 8 efficiency cores, without the 2 low-power ones");
+  EXPECT_EQ(budget_of(Machine(hybrid_processor(4, 4, 4)), 0, 12), "8: 4 performance and 4 efficiency cores");
+}
+
+TEST(Teams, FollowTheNodesInProportionToTheirCores) {
+  const Machine server({{"sys/devices/system/node/online", "0,2-3\n"},
+                        {"sys/devices/system/node/node0/cpulist", "0-1,4-5\n"},
+                        {"sys/devices/system/node/node2/cpulist", "2-3,6-7\n"},
+                        {"sys/devices/system/node/node3/cpulist", "\n"}});
+  const auto teams = [&](size_t threads, int processors) {
+    std::string text;
+    for (const Team& team : teams_for(threads, server.system().cores(processors_from(0, processors)))) {
+      text += formatted("[{},{}) on {}:", team.first, team.end, team.node ? std::to_string(*team.node) : "any");
+      for (const int processor : team.processors) text += std::to_string(processor);
+      text += ' ';
+    }
+    return text;
+  };
+  EXPECT_EQ(teams(8, 8), "[0,4) on 0:0145 [4,8) on 2:2367 ");
+  EXPECT_EQ(teams(3, 6), "[0,2) on 0:0145 [2,3) on 2:23 ");
+  EXPECT_EQ(teams(1, 8), "[0,1) on any: ");
+  EXPECT_EQ(teams(4, 2), "[0,4) on any: ");
+}
+
+TEST(Teams, KeepTheirThreadsOnTheirProcessors) {
+  const int last = usable_cores().back().processors.back();
+  std::thread([&] {
+    keep_thread_on(std::vector{last});
+    ASSERT_EQ(usable_cores().size(), 1U);
+    EXPECT_EQ(usable_cores().front().processors, std::vector{last});
+  }).join();
+}
+
+TEST(Pages, PreferTheirNodeAndDoWithoutOneThatIsNotThere) {
+  const Pages elsewhere(4096, 999);
+  EXPECT_EQ(std::exchange(*elsewhere.data(), std::byte{1}), std::byte{0});
+
+  const uint32_t node = usable_cores().front().node;
+  const Pages pages(size_t{4} << 20, node);
+  int mode = 0;
+  std::array<unsigned long, 16> nodes{};
+  if (syscall(SYS_get_mempolicy, &mode, nodes.data(), 1024UL, pages.data(), long{MPOL_F_ADDR}) != 0) {
+    GTEST_SKIP() << "this system has no NUMA policies";
+  }
+  EXPECT_EQ(mode, MPOL_PREFERRED);
+  EXPECT_EQ(nodes.at(node / 64), 1UL << (node % 64));
+  with_numa_policy({NumaPolicy::kInterleave}, [] { EXPECT_TRUE(has_numa_policy()); });
 }
 
 TEST(ThreadBudget, FollowsTheAffinityMask) {

@@ -45,6 +45,12 @@ struct SavedPolicy {
 
 }  // namespace
 
+bool has_numa_policy() {
+  int mode = MPOL_DEFAULT;  // Which it stays where the call is barred, as in a container.
+  syscall(SYS_get_mempolicy, &mode, nullptr, 0UL, nullptr, 0UL);
+  return mode != MPOL_DEFAULT;
+}
+
 void with_numa_policy(NumaPolicy policy, const std::function<void()>& action) {
   if (policy.kind == NumaPolicy::kSystem) return action();
   const SavedPolicy saved;

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <limits>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -59,6 +60,20 @@ std::optional<uint64_t> field_in(std::string_view text, std::string_view key) {
     if (line.starts_with(key)) return number_in(line.substr(key.size()));
   }
   return std::nullopt;
+}
+
+// The numbers of a list such as "0-3,8".
+std::set<int> numbers_in(std::string_view list) {
+  constexpr uint64_t kMost = 8192;
+  std::set<int> numbers;
+  for (const std::string_view range : split(list, ',')) {
+    const auto ends = split(range, '-');
+    const uint64_t last = std::min(number_in(ends.back()).value_or(0), kMost);
+    for (uint64_t number = number_in(ends.front()).value_or(kUnlimited); number <= last; ++number) {
+      numbers.insert(static_cast<int>(number));
+    }
+  }
+  return numbers;
 }
 
 uint64_t saturated_difference(uint64_t whole, uint64_t part) { return whole - std::min(whole, part); }
@@ -123,14 +138,32 @@ SystemFiles::SystemFiles(Path root) : root_(std::move(root)) {
   memory_groups_ = group_folders(root_, mounts, memberships, "memory");
 }
 
-int SystemFiles::physical_cores(std::span<const int> processors) const {
-  std::set<std::string> cores;
+std::vector<Core> SystemFiles::cores(std::span<const int> processors) const {
+  const Path devices = root_ / "sys/devices";
+  std::map<int, uint32_t> nodes;  // By processor.
+  for (const int node : numbers_in(text_of(devices / "system/node/online"))) {
+    const Path list = devices / formatted("system/node/node{}/cpulist", node);
+    for (const int processor : numbers_in(text_of(list))) nodes[processor] = static_cast<uint32_t>(node);
+  }
+  // Each kind of core of Intel's has performance counters of its own, and their folder lists its processors.
+  std::set<int> efficient = numbers_in(text_of(devices / "cpu_atom/cpus"));
+  efficient.merge(numbers_in(text_of(devices / "cpu_lowpower/cpus")));
+
+  std::vector<Core> cores;
+  std::map<std::string, size_t> places;  // In `cores`, by the list of siblings.
   for (const int processor : processors) {
     const std::string name = formatted("cpu{}", processor);
-    const std::string siblings = text_of(root_ / "sys/devices/system/cpu" / name / "topology/thread_siblings_list");
-    cores.insert(siblings.empty() ? name : siblings);
+    const Path folder = devices / "system/cpu" / name;
+    const std::string siblings = text_of(folder / "topology/thread_siblings_list");
+    const auto [place, is_new] = places.try_emplace(siblings.empty() ? name : siblings, cores.size());
+    if (is_new) {
+      cores.push_back({.node = nodes[processor],
+                       .is_efficient = efficient.contains(processor),
+                       .has_third_level_cache = number_in(text_of(folder / "cache/index3/level")) == 3U});
+    }
+    cores[place->second].processors.push_back(processor);
   }
-  return static_cast<int>(cores.size());
+  return cores;
 }
 
 std::optional<double> SystemFiles::cpu_quota() const {

@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "base/topology.h"
+
 namespace surefoot {
 
 class SystemFiles {
@@ -15,8 +17,8 @@ class SystemFiles {
   // Finds the process's control groups, once. `root` is the folder that holds proc/ and sys/.
   explicit SystemFiles(std::filesystem::path root);
 
-  // The number of cores that these logical processors lie on.
-  [[nodiscard]] int physical_cores(std::span<const int> processors) const;
+  // The cores that these logical processors lie on.
+  [[nodiscard]] std::vector<Core> cores(std::span<const int> processors) const;
 
   // In cores: the tightest quota of the process's control group and its ancestors.
   [[nodiscard]] std::optional<double> cpu_quota() const;

@@ -11,9 +11,11 @@
 namespace surefoot {
 
 // Windows gives large pages only to a process with the privilege to lock memory, so none are asked for.
-Pages::Pages(size_t size) {
+Pages::Pages(size_t size, std::optional<uint32_t> node) {
   if (size == 0) return;
-  data_ = static_cast<std::byte*>(VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE));
+  constexpr DWORD kKind = MEM_RESERVE | MEM_COMMIT;
+  void* start = node ? VirtualAllocExNuma(GetCurrentProcess(), nullptr, size, kKind, PAGE_READWRITE, *node) : nullptr;
+  data_ = static_cast<std::byte*>(start != nullptr ? start : VirtualAlloc(nullptr, size, kKind, PAGE_READWRITE));
   if (data_ == nullptr) fail(SF_ERROR_OUT_OF_MEMORY, "cannot allocate {} of memory", formatted_bytes(size));
   size_ = size;
 }

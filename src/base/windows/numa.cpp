@@ -4,6 +4,8 @@
 
 namespace surefoot {
 
+bool has_numa_policy() { return false; }
+
 // A Windows thread inherits no policy from the one that starts it.
 void with_numa_policy(NumaPolicy policy, const std::function<void()>& action) {
   if (policy.kind != NumaPolicy::kSystem) {
