@@ -1,9 +1,9 @@
 // The physical limits of an x86-64 processor with AVX2 or AVX-512: peak multiply-adds, and reading from memory.
 //
-//   cc -O2 -march=native -pthread limits.c -o limits && ./limits PROCESSOR...
+//   cc -O2 -march=native -pthread limits.c -o limits && ./limits [--memory] PROCESSOR...
 //
 // One thread is pinned to each logical processor named. The output is a JSON object of rates per second, each the
-// median of five runs. A multiply-add counts as two operations.
+// median of three runs. A multiply-add counts as two operations. --memory leaves the arithmetic out.
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -23,11 +23,11 @@ enum { kWidth = 32, kChains = 12 };
 #endif
 typedef long long Vector __attribute__((vector_size(kWidth), may_alias));
 
-enum { kRuns = 5, kIterations = 20000000 };
-static const size_t kMemoryBytes = (size_t)2 << 30;  // Far more than any cache holds.
+enum { kRuns = 3, kIterations = 20000000 };
+static const size_t kMemoryBytes = (size_t)1 << 30;  // Far more than any cache holds.
 
 typedef struct {
-  const char* data;
+  char* data;
   size_t bytes;
   int streams;
   int prefetch;  // How many bytes ahead, or 0.
@@ -56,6 +56,9 @@ static double now(void) {
   clock_gettime(CLOCK_MONOTONIC, &time);
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
+
+// Each thread fills what it will read, which puts that on its own NUMA node.
+static void fill_memory(Job job) { memset(job.data, 1, job.bytes); }
 
 // Reads the job's bytes once, as interleaved sequential streams.
 static void read_memory(Job job) {
@@ -148,7 +151,6 @@ static int ascending(const void* left, const void* right) {
 
 static double median_seconds(Team team, void (*kernel)(Job), Job job) {
   double seconds[kRuns];
-  run_once(team, kernel, job);  // Warms up.
   for (int run = 0; run < kRuns; ++run) seconds[run] = run_once(team, kernel, job);
   qsort(seconds, kRuns, sizeof *seconds, ascending);
   return seconds[kRuns / 2];
@@ -162,10 +164,10 @@ static double operations_per_second(Team team, void (*kernel)(Job), int bytes_pe
 // The best of several ways to read, since processors differ in which suits them.
 static double bytes_per_second(Team team) {
   char* data = mmap(NULL, kMemoryBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (data == MAP_FAILED) die("cannot allocate 2 GiB");
+  if (data == MAP_FAILED) die("cannot allocate 1 GiB");
   madvise(data, kMemoryBytes, MADV_HUGEPAGE);
-  memset(data, 1, kMemoryBytes);
-  static const int kPatterns[][2] = {{1, 0}, {1, 2048}, {2, 0}, {4, 0}, {4, 1024}, {8, 0}};
+  run_once(team, fill_memory, (Job){.data = data, .bytes = kMemoryBytes});
+  static const int kPatterns[][2] = {{1, 0}, {1, 2048}, {2, 0}, {4, 0}, {4, 1024}, {4, 2048}, {8, 0}, {8, 1024}};
   double best = 0;
   for (size_t index = 0; index < sizeof kPatterns / sizeof *kPatterns; ++index) {
     const Job job = {data, kMemoryBytes, kPatterns[index][0], kPatterns[index][1]};
@@ -177,14 +179,18 @@ static double bytes_per_second(Team team) {
 }
 
 int main(int argc, char** argv) {
-  if (argc < 2) die("name the logical processors to run on, such as: limits 0 1");
-  const Team team = {argc - 1, argv + 1};
-  printf("{\"int8\": %.4g", operations_per_second(team, multiply_int8, 1));
-  printf(", \"int8_narrow\": %.4g", operations_per_second(team, multiply_int8_narrow, 1));
-  printf(", \"fp32\": %.4g", operations_per_second(team, multiply_fp32, 4));
+  const int memory_only = argc > 1 && strcmp(argv[1], "--memory") == 0;
+  const Team team = {argc - 1 - memory_only, argv + 1 + memory_only};
+  if (team.count < 1) die("name the logical processors to run on, such as: limits 0 1");
+  printf("{");
+  if (!memory_only) {
+    printf("\"int8\": %.4g, ", operations_per_second(team, multiply_int8, 1));
+    printf("\"int8_narrow\": %.4g, ", operations_per_second(team, multiply_int8_narrow, 1));
+    printf("\"fp32\": %.4g, ", operations_per_second(team, multiply_fp32, 4));
 #ifdef __AVX512BF16__
-  printf(", \"bf16\": %.4g", operations_per_second(team, multiply_bf16, 2));
+    printf("\"bf16\": %.4g, ", operations_per_second(team, multiply_bf16, 2));
 #endif
-  printf(", \"memory\": %.4g}\n", bytes_per_second(team));
+  }
+  printf("\"memory\": %.4g}\n", bytes_per_second(team));
   return 0;
 }

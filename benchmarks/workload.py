@@ -26,15 +26,25 @@ class Workload(NamedTuple):
     layer_type_id: int  # The type that most of them have.
     decode_bytes: int  # Every tensor, but for an embedding table that is only looked up in.
     kv_bytes: int  # The keys and values of one position, in fp16.
+    query_width: int  # Of all the layers together.
+    file_bytes: int
 
     def prefill_limit(self, limits: dict[str, float]) -> float:
         """Tokens a second if the layers' multiplies ran at the peak rate and nothing else took time."""
         peak = max(limits.get(name, 0) for name in ARITHMETIC.get(self.layer_type_id, ("int8",)))
         return peak / (2 * self.layer_weights)
 
-    def decode_limit(self, limits: dict[str, float], depth: int) -> float:
-        """Tokens a second if each read the weights and `depth` cached positions once, at the memory's best rate."""
-        return limits["memory"] / (self.decode_bytes + depth * self.kv_bytes)
+    def prefill_operations(self, tokens: int) -> int:
+        """Each token passes the layers' matrices, and its queries meet the keys and values of all before it."""
+        return 2 * self.layer_weights * tokens + 2 * self.query_width * tokens * (tokens + 1)
+
+    def decode_limit(self, bandwidth: float, depth: int) -> float:
+        """Tokens a second if each read the weights and `depth` cached positions once, at so many bytes a second."""
+        return bandwidth / (self.decode_bytes + depth * self.kv_bytes)
+
+    def needed_mib(self, positions: int) -> float:
+        """The file, and the KV cache of so many positions."""
+        return (self.file_bytes + positions * self.kv_bytes) / 2**20
 
 
 def read_number(file: BinaryIO, code: str) -> int:
@@ -95,12 +105,14 @@ def read_workload(path: Path) -> Workload:
         except (ValueError, OverflowError, MemoryError, struct.error) as error:
             raise ValueError(f"cannot read {path}: {error}") from error
     weights_by_type: Counter[int] = Counter()
-    kv_width = 0
+    kv_width = query_width = 0
     for name, tensor in tensors.items():
         if name.startswith("blk.") and len(tensor.dimensions) == 2:
             weights_by_type[tensor.type_id] += math.prod(tensor.dimensions)
         if name.endswith((".attn_k.weight", ".attn_v.weight")):
             kv_width += tensor.dimensions[-1]
+        if name.endswith(".attn_q.weight"):
+            query_width += tensor.dimensions[-1]
     if not weights_by_type:
         raise ValueError(f"{path} holds no layers")
     looked_up = "token_embd.weight" if "output.weight" in tensors else None
@@ -109,4 +121,6 @@ def read_workload(path: Path) -> Workload:
         layer_type_id=weights_by_type.most_common(1)[0][0],
         decode_bytes=sum(tensor.size for name, tensor in tensors.items() if name != looked_up),
         kv_bytes=2 * kv_width,
+        query_width=query_width,
+        file_bytes=path.stat().st_size,
     )
