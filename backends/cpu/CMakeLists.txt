@@ -18,11 +18,12 @@ endfunction()
 # The options match the extensions in src/devices/catalog.cpp.
 set(baseline_options "")
 set(avx2_options -mavx2 -mfma -mf16c)
+set(avxvnni_options ${avx2_options} -mavxvnni)
 set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND avx512_options -Wno-maybe-uninitialized -Wno-uninitialized) # GCC 12 warns of its own AVX-512 header.
 endif()
-foreach(tier baseline avx2 avx512)
+foreach(tier baseline avx2 avxvnni avx512)
   surefoot_cpu_module(${tier} ISA ${tier} INTRINSICS <immintrin.h> OPTIONS ${${tier}_options})
   add_dependencies(surefoot_modules surefoot-cpu-${tier})
 endforeach()

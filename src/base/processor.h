@@ -8,7 +8,7 @@
 namespace surefoot {
 
 // Whether both the processor and the operating system support an extension. The names are those of GCC's -m
-// options: "avx", "avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni".
+// options: "avx", "avx2", "fma", "f16c", "avxvnni", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni".
 bool processor_has(std::string_view extension);
 
 // The maker's name for it, such as "AMD Ryzen 7 5800X".

@@ -14,6 +14,7 @@ std::span<const KnownDevice> known_devices() {
       {"cpu:avx512",
        "cpu-avx512",
        {"avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"}},
+      {"cpu:avxvnni", "cpu-avxvnni", {"avx", "avx2", "fma", "f16c", "avxvnni"}},
       {"cpu:avx2", "cpu-avx2", {"avx", "avx2", "fma", "f16c"}},
       {"cpu:baseline", "cpu-baseline", {}},
       {"reference", "reference", {}},

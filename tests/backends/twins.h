@@ -49,14 +49,18 @@ Result each_lane(Vector vector, Convert convert) {
 inline float from_integer(int32_t value) { return static_cast<float>(value); }
 inline int32_t to_integer(float value) { return static_cast<int32_t>(std::lrint(value)); }
 inline uint32_t widened(uint16_t value) { return value; }
+inline int32_t from_byte(int8_t value) { return value; }
 inline float from_half(Half value) { return to_float(value); }
 
 }  // namespace surefoot::twins
 
 #define _mm256_cvtph_ps(a) twins::each_lane<__m256, Half>(a, twins::from_half)
 #define _mm256_cvtps_ph(a, rounding) twins::each_lane<__m128i, float>(a, to_half)
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
 #define _mm512_cvtepi32_ps(a) twins::each_lane<__m512, int32_t>(a, twins::from_integer)
 #define _mm512_cvtps_epi32(a) twins::each_lane<__m512i, float>(a, twins::to_integer)
+#define _mm512_cvtepi8_epi32(a) twins::each_lane<__m512i, int8_t>(a, twins::from_byte)
 #define _mm512_cvtepu16_epi32(a) twins::each_lane<__m512i, uint16_t>(a, twins::widened)
 #define _mm512_cvtph_ps(a) twins::each_lane<__m512, Half>(a, twins::from_half)
 #define _mm512_cvtps_ph(a, rounding) twins::each_lane<__m256i, float>(a, to_half)

@@ -282,6 +282,7 @@ TEST(Processor, HasWhatTheKernelReports) {
     EXPECT_EQ(processor_has(name), flags.find(formatted(" {} ", name)) != std::string::npos) << name;
   }
   EXPECT_EQ(processor_has("avx512vnni"), flags.find(" avx512_vnni ") != std::string::npos);
+  EXPECT_EQ(processor_has("avxvnni"), flags.find(" avx_vnni ") != std::string::npos);
   EXPECT_FALSE(processor_has("unheard-of"));
   EXPECT_THAT(processor_name(), testing::Not(testing::IsEmpty()));
   if (!flags.empty()) {

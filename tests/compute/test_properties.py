@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from program import Program
 
-HOST_DEVICES = ["cpu:avx512", "cpu:avx2", "cpu:baseline", "reference"]
+HOST_DEVICES = ["cpu:avx512", "cpu:avxvnni", "cpu:avx2", "cpu:baseline", "reference"]
 
 
 @pytest.fixture

@@ -32,6 +32,7 @@ class DeviceChoice : public testing::Test {
 
   static std::string best_tier() {
     if (processor_has("avx512vnni")) return "cpu:avx512";
+    if (processor_has("avxvnni")) return "cpu:avxvnni";
     return processor_has("avx2") ? "cpu:avx2" : "cpu:baseline";
   }
 

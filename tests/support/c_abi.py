@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-CPU_TIERS = ["cpu:baseline", "cpu:avx2", "cpu:avx512"]
+CPU_TIERS = ["cpu:baseline", "cpu:avx2", "cpu:avxvnni", "cpu:avx512"]
 DEVICES = ["reference", *CPU_TIERS]
 
 

@@ -17,7 +17,7 @@ def assert_all_pass(report):
         assert tensor["coverage"] > (0.75 if tensor["scope"] == "op" else 0.1), f"zeros might pass: {tensor}"
 
 
-@pytest.mark.parametrize("tier", ["baseline", "avx2", "avx512"])
+@pytest.mark.parametrize("tier", ["baseline", "avx2", "avxvnni", "avx512"])
 @pytest.mark.parametrize("conversion", [(), ("--quantize", "q4_0")], ids=["f32", "q4_0"])
 def test_each_tier_passes_on_a_trained_model(surefoot, stories, tier, conversion):
     device = f"cpu:{tier}"
