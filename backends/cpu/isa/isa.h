@@ -1,7 +1,7 @@
 // The instruction set that the kernels are being built for. Each tier's header gives the same few primitives:
 //
 //   Floats, Ints       vectors of kLanes 32-bit lanes
-//   load, store        unaligned, converting from and to the 16-bit float types
+//   load, store        unaligned, converting from and to the 16-bit float types, and from signed bytes
 //   larger, smaller    give their second argument if either is NaN
 //   shift_*            move bits within each lane, filling with zeros
 //   high_bytes         the upper byte of each 16-bit half of a lane
@@ -16,6 +16,7 @@
 //     finish             the running sums as 32-bit integers
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -26,9 +27,11 @@
 #if defined(__GNUC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(SUREFOOT_TWINS)
 #define SUREFOOT_UNROLL _Pragma("GCC unroll 16")
 #define SUREFOOT_INLINE [[gnu::always_inline]] inline
+#define SUREFOOT_INLINE_LAMBDA __attribute__((always_inline))
 #else
 #define SUREFOOT_UNROLL
 #define SUREFOOT_INLINE inline
+#define SUREFOOT_INLINE_LAMBDA
 #endif
 
 namespace surefoot::cpu {
@@ -39,5 +42,13 @@ inline constexpr size_t kTileRows = size_t{kTilePanels} * kLanes;
 inline void prefetch(const std::byte* from, size_t ahead) {
   _mm_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(from) + ahead), _MM_HINT_T0);
 }
+
+// Into the second-level cache only, for what is needed much later.
+inline void prefetch_far(const std::byte* from, size_t ahead) {
+  _mm_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(from) + ahead), _MM_HINT_T1);
+}
+
+// Keeps loads inside their loop. The compiler would hoist more of them than there are registers, and spill.
+inline void read_memory_again() { std::atomic_signal_fence(std::memory_order_seq_cst); }
 
 }  // namespace surefoot::cpu

@@ -1,12 +1,12 @@
 // Matrices in any block format.
 //
-// One token is multiplied straight from the packed blocks, and is bound by memory. For more, a chunk of two panels is
-// unpacked into the first-level cache, once for all the tokens.
+// A few tokens are multiplied straight from the packed blocks. For more, a chunk of two panels is unpacked into the
+// first-level cache, once for all the tokens.
 #pragma once
 
 #include <algorithm>
 
-#include "cpu/kernels/packed_block.h"
+#include "cpu/kernels/decode_multiply.h"
 #include "cpu/kernels/prefill_multiply.h"
 
 namespace surefoot::cpu {
@@ -15,10 +15,14 @@ template <typename Description>
 class BlockMatrix {
   using Block = PackedBlock<Description>;
   using Use = typename Block::Use;
-  using Dot = typename Use::Dot;
   using Run = typename Use::Run;
   using Group = UnpackedGroup<Use>;
 
+  // Unpacking pays sooner where a code lies in two places.
+  static constexpr int kBits = Description::kShape.code_bits;
+  static constexpr size_t kFewTokens = kBits == 4 || kBits == 8 ? 16 : 8;
+
+  static_assert(kFewTokens >= kTileTokens);
   static_assert(kChunkRuns % Block::kRuns == 0);
   static_assert(kChunkRuns * Use::kGroups * sizeof(Group) <= kMultiplyScratchBytes);
 
@@ -37,17 +41,15 @@ class BlockMatrix {
   // Fills vector `v` of the groups of `runs` runs.
   static void unpack(const std::byte* block, size_t runs, Group* groups, int v) {
     for (size_t first = 0; first < runs; first += Block::kRuns, block += Block::kBytes) {
-      typename Block::Factors factors;
+      typename Block::AllFactors factors;
       Block::read_factors(block, factors);
       for (int run = 0; run < Block::kRuns; ++run) {
-        Block::prefetch_after(block, run);
         SUREFOOT_UNROLL
         for (int group = 0; group < Use::kGroups; ++group, ++groups) {
           SUREFOOT_UNROLL
           for (int step = 0; step < Use::kSteps; ++step)
             groups->operands[step][v] = Block::operand(block, run, group, step);
-          groups->scales[v] = factors.scales[(run * Use::kGroups) + group];
-          groups->shifts[v] = factors.shifts[(run * Use::kGroups) + group];
+          groups->factors[v] = factors[(run * Use::kGroups) + group];
         }
       }
     }
@@ -63,8 +65,8 @@ class BlockMatrix {
       Group groups[Block::kRuns * Use::kGroups];
       unpack(block, Block::kRuns, groups, 0);
       for (const Group& group : groups) {
-        const auto scale = load_unaligned<float>(lane(group.scales[0]));
-        const auto shift = load_unaligned<float>(lane(group.shifts[0]));
+        const auto scale = load_unaligned<float>(lane(group.factors[0].scale));
+        const auto shift = load_unaligned<float>(lane(group.factors[0].shift));
         for (const auto& operands : group.operands) {
           for (const Code code : load_unaligned<std::array<Code, Use::kStepColumns>>(lane(operands[0]))) {
             *weights++ = (scale * static_cast<float>(code - Use::kCentre)) + shift;
@@ -74,59 +76,28 @@ class BlockMatrix {
     }
   }
 
-  SUREFOOT_INLINE static Floats add_run(const std::byte* block, int run, const typename Block::Factors& factors,
-                                        const Run& activations, Floats total) {
-    Block::prefetch_after(block, run);
-    SUREFOOT_UNROLL
-    for (int group = 0; group < Use::kGroups; ++group) {
-      Ints sums = activations.seed(group);
-      SUREFOOT_UNROLL
-      for (int step = 0; step < Use::kSteps; ++step) {
-        sums = Dot::step(sums, Block::operand(block, run, group, step), activations.operand(group, step));
-      }
-      const int index = (run * Use::kGroups) + group;
-      const Floats scale = cpu::multiply(factors.scales[index], splat(activations.scales[group]));
-      if constexpr (Block::kShifted) total = multiply_add(factors.shifts[index], splat(activations.sums[group]), total);
-      total = multiply_add(to_floats(Dot::finish(sums)), scale, total);
-    }
-    return total;
-  }
-
-  // The panels advance together, a run at a time, which keeps all four streams moving.
-  static void multiply_one(Tile tile, const Run* runs, size_t columns, float* out) {
-    Floats totals[kTilePanels] = {};
-    for (size_t k = 0; k < columns; k += Block::kColumns, tile.first_panel += Block::kBytes) {
-      typename Block::Factors factors[kTilePanels];
-      for (int panel = 0; panel < kTilePanels; ++panel) Block::read_factors(tile.panel(panel), factors[panel]);
-      for (int run = 0; run < Block::kRuns; ++run, ++runs) {
-        SUREFOOT_UNROLL
-        for (int panel = 0; panel < kTilePanels; ++panel) {
-          totals[panel] = add_run(tile.panel(panel), run, factors[panel], *runs, totals[panel]);
-        }
+  static void multiply_many(Tile tile, const Run* runs, size_t columns, size_t tokens, float* totals, Group* groups) {
+    const size_t all_runs = columns / kRunColumns;
+    for (size_t first = 0; first < all_runs; first += kChunkRuns) {
+      const size_t count = std::min(kChunkRuns, all_runs - first);
+      const size_t skipped = panel_bytes(first * kRunColumns);
+      for (size_t panel = 0; panel < kTilePanels; panel += kTileVectors) {
+        for (int v = 0; v < kTileVectors; ++v) unpack(tile.panel(panel + v) + skipped, count, groups, v);
+        // After the last chunk comes the next tile's first.
+        Upcoming upcoming({tile.panel(panel) + skipped + panel_bytes(count * kRunColumns), tile.band_bytes},
+                          panel_bytes(kChunkRuns * kRunColumns), tokens / kTileTokens);
+        multiply_chunk<Use, Block::kShifted>(groups, runs + Use::index_of(first, 0, tokens), count, tokens,
+                                             totals + (panel * kLanes), upcoming);
       }
     }
-    SUREFOOT_UNROLL
-    for (int panel = 0; panel < kTilePanels; ++panel) store(out + (panel * kLanes), totals[panel]);
   }
 
   static void multiply(Tile tile, const Activations& x, float* totals, std::byte* scratch) {
     const auto* runs = reinterpret_cast<const Run*>(x.quantized);
-    if (x.tokens == 1) {
-      multiply_one(tile, runs, x.columns, totals);
-      return;
-    }
+    if (x.tokens == 1) return DecodeMultiply<Block>::one(tile, runs, x.columns, totals);
     std::fill_n(totals, x.tokens * kTileRows, 0.0F);
-    auto* groups = reinterpret_cast<Group*>(scratch);
-    const size_t all_runs = x.columns / kRunColumns;
-    for (size_t first = 0; first < all_runs; first += kChunkRuns) {
-      const size_t count = std::min(kChunkRuns, all_runs - first);
-      const size_t skipped = panel_bytes(first * kRunColumns);
-      for (size_t panel = 0; panel < kTilePanels; panel += kPrefillVectors) {
-        for (int v = 0; v < kPrefillVectors; ++v) unpack(tile.panel(panel + v) + skipped, count, groups, v);
-        multiply_chunk<Use, Block::kShifted>(groups, runs + (first * x.tokens), count, x.tokens,
-                                             totals + (panel * kLanes));
-      }
-    }
+    if (x.tokens <= kFewTokens) return DecodeMultiply<Block>::few(tile, runs, x.columns, x.tokens, totals);
+    multiply_many(tile, runs, x.columns, x.tokens, totals, reinterpret_cast<Group*>(scratch));
   }
 
  public:

@@ -10,7 +10,7 @@
 
 #include <cstring>
 
-#include "cpu/kernels/quantized_activations.h"
+#include "cpu/kernels/register_tile.h"
 #include "quant/block.h"
 
 namespace surefoot::cpu {
@@ -38,10 +38,7 @@ class PackedBlock {
   static constexpr size_t kBytes = kCodesAt + (sizeof(Ints) * kRuns * kBits);
   static_assert(kBytes == size_t{kLanes} * kShape.bytes);
 
-  struct Factors {
-    Floats scales[kGroups];
-    Floats shifts[kGroups];
-  };
+  using AllFactors = Factors[kGroups];
 
   static void pack(const uint8_t* stored, size_t lane, std::byte* packed) {
     UnpackedBlock<kShape> block;
@@ -84,21 +81,21 @@ class PackedBlock {
     }
   }
 
-  SUREFOOT_INLINE static void read_factors(const std::byte* packed, Factors& factors) {
+  SUREFOOT_INLINE static void read_factors(const std::byte* packed, AllFactors& factors) {
     const auto* halves = reinterpret_cast<const Half*>(packed);
     const Floats scale = load(halves);
     const Floats shift = kShifted ? multiply(load(halves + kLanes), splat(-1)) : splat(0);
     SUREFOOT_UNROLL
     for (int group = 0; group < kGroups; ++group) {
-      factors.scales[group] = scale;
-      factors.shifts[group] = shift;
+      factors[group].scale = scale;
+      factors[group].shift = shift;
       if constexpr (kFieldBits > 0) {
         const Ints group_scale = add(field(packed, group), splat_int(-kShape.group_scale_zero));
-        factors.scales[group] = multiply(scale, to_floats(group_scale));
-        if constexpr (kShifted) factors.shifts[group] = multiply(shift, to_floats(field(packed, kGroups + group)));
+        factors[group].scale = multiply(scale, to_floats(group_scale));
+        if constexpr (kShifted) factors[group].shift = multiply(shift, to_floats(field(packed, kGroups + group)));
       }
       if constexpr (kCentre != kShape.zero) {
-        factors.shifts[group] = multiply_add(factors.scales[group], splat(kCentre), factors.shifts[group]);
+        factors[group].shift = multiply_add(factors[group].scale, splat(kCentre), factors[group].shift);
       }
     }
   }

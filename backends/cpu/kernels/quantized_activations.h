@@ -49,10 +49,13 @@ struct Recipe {
     return rounded_up(columns / kRunColumns, kChunkRuns) * tokens * sizeof(Run);
   }
 
+  static size_t index_of(size_t run, size_t token, size_t tokens) {
+    return (((run / kChunkRuns * tokens) + token) * kChunkRuns) + (run % kChunkRuns);
+  }
+
   static void quantize(const float* row, size_t columns, size_t token, size_t tokens, std::byte* quantized) {
-    Run* runs = reinterpret_cast<Run*>(quantized) + (token * kChunkRuns);
     for (size_t run = 0; run < columns / kRunColumns; ++run) {
-      Run& to = runs[(run / kChunkRuns * kChunkRuns * tokens) + (run % kChunkRuns)];
+      Run& to = reinterpret_cast<Run*>(quantized)[index_of(run, token, tokens)];
       for (int group = 0; group < kGroups; ++group, row += kGroupColumns) quantize_group(row, to, group);
     }
   }

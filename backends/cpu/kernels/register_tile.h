@@ -1,0 +1,61 @@
+// The innermost step of a multiply in any block format: one group of weights, in two vectors of rows, times a few
+// tokens. It knows a format only by its Recipe.
+//
+// The bound is the integer multipliers, less the few instructions that scale each group's sums into floats. Those are
+// the same, in the same order, however many tokens there are, so a token's result does not depend on its company.
+#pragma once
+
+#include "cpu/kernels/quantized_activations.h"
+
+namespace surefoot::cpu {
+
+inline constexpr int kTileVectors = 2;
+
+template <int kTokens>
+using TileSums = Ints[kTokens][kTileVectors];
+
+// `operand(step, v)` gives the weights' codes. The tokens' runs lie kChunkRuns apart.
+template <typename Use, int kTokens, typename Operand>
+SUREFOOT_INLINE void sum_group(Operand operand, const typename Use::Run* runs, int group, TileSums<kTokens>& sums) {
+  SUREFOOT_UNROLL
+  for (int t = 0; t < kTokens; ++t) sums[t][0] = sums[t][1] = runs[t * kChunkRuns].seed(group);
+  SUREFOOT_UNROLL
+  for (int step = 0; step < Use::kSteps; ++step) {
+    const Ints codes[kTileVectors] = {operand(step, 0), operand(step, 1)};
+    SUREFOOT_UNROLL
+    for (int t = 0; t < kTokens; ++t) {
+      const Ints activations = runs[t * kChunkRuns].operand(group, step);
+      SUREFOOT_UNROLL
+      for (int v = 0; v < kTileVectors; ++v) sums[t][v] = Use::Dot::step(sums[t][v], codes[v], activations);
+    }
+  }
+}
+
+// Of one group in one vector of rows.
+struct Factors {
+  Floats scale;
+  Floats shift;
+};
+
+template <typename Use, bool kShifted>
+SUREFOOT_INLINE Floats plus_scaled(Floats total, Ints sums, const Factors& factors, const typename Use::Run& run,
+                                   int group) {
+  if constexpr (kShifted) total = multiply_add(factors.shift, splat(run.sums[group]), total);
+  return multiply_add(to_floats(Use::Dot::finish(sums)), multiply(factors.scale, splat(run.scales[group])), total);
+}
+
+// Adds to totals[token * kTileRows + row].
+template <typename Use, bool kShifted, int kTokens>
+SUREFOOT_INLINE void add_scaled(const TileSums<kTokens>& sums, const Factors (&factors)[kTileVectors],
+                                const typename Use::Run* runs, int group, float* __restrict totals) {
+  SUREFOOT_UNROLL
+  for (int t = 0; t < kTokens; ++t) {
+    SUREFOOT_UNROLL
+    for (int v = 0; v < kTileVectors; ++v) {
+      float* at = totals + (t * kTileRows) + (v * kLanes);
+      store(at, plus_scaled<Use, kShifted>(load(at), sums[t][v], factors[v], runs[t * kChunkRuns], group));
+    }
+  }
+}
+
+}  // namespace surefoot::cpu
