@@ -3,17 +3,29 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.h"
 #include "common/host.h"
-#include "common/step.h"
-#include "cpu/kernels/kernels.h"
 
 namespace surefoot::cpu {
 
+void Cache::require_support(const sfp_cache_layer& layer) {
+  const FormatInfo& format = info(Format{layer.format});
+  if (head_kernels_for(format.format) == nullptr) {
+    fail(SF_ERROR_UNSUPPORTED, "a KV cache in {} is not supported", format.name);
+  }
+  if (layer.head_size % format.block_weights != 0) {
+    fail(SF_ERROR_UNSUPPORTED, "a KV cache in {} needs heads of a multiple of {} features, not of {}", format.name,
+         format.block_weights, layer.head_size);
+  }
+}
+
 Cache::Cache(std::span<const sfp_cache_layer> layers) {
   for (const sfp_cache_layer& layer : layers) {
-    const size_t head_stride = backend::kPageTokens * (layer.head_size + value_stride(layer.head_size));
-    layers_.push_back({layer.heads, layer.head_size, page_bytes_ / sizeof(Half), head_stride});
-    page_bytes_ += layer.heads * head_stride * sizeof(Half);
+    require_support(layer);
+    const Format format{layer.format};
+    const HeadKernels* kernels = head_kernels_for(format);
+    layers_.push_back({layer.heads, layer.head_size, format, kernels, page_bytes_, kernels->bytes(layer.head_size)});
+    page_bytes_ += layer.heads * layers_.back().head_bytes;
   }
 }
 

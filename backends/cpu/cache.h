@@ -1,11 +1,11 @@
-// The pages of a KV cache, in halves. A page is [layer][head], and kernels.h gives the layout of a head.
+// The pages of a KV cache. A page is [layer][head], and kernels/cached_heads.h gives the layout of a head.
 #pragma once
 
 #include <span>
 #include <vector>
 
 #include "base/memory.h"
-#include "quant/half.h"
+#include "cpu/kernels/kernels.h"
 #include "surefoot/plugin.h"
 
 namespace surefoot::cpu {
@@ -15,9 +15,14 @@ class Cache {
   struct Layer {
     size_t heads;
     size_t head_size;
-    size_t offset;       // In halves, from the start of a page.
-    size_t head_stride;  // In halves.
+    Format format;
+    const HeadKernels* kernels;
+    size_t offset;  // From the start of a page.
+    size_t head_bytes;
   };
+
+  // Fails with the reason if it could not keep such a layer.
+  static void require_support(const sfp_cache_layer& layer);
 
   explicit Cache(std::span<const sfp_cache_layer> layers);
 
@@ -27,8 +32,8 @@ class Cache {
 
   [[nodiscard]] const Layer& layer(size_t index) const { return layers_.at(index); }
 
-  [[nodiscard]] Half* head(uint32_t page, const Layer& layer, size_t index) const {
-    return reinterpret_cast<Half*>(pages_[page].data()) + layer.offset + (index * layer.head_stride);
+  [[nodiscard]] std::byte* head(uint32_t page, const Layer& layer, size_t index) const {
+    return pages_[page].data() + layer.offset + (index * layer.head_bytes);
   }
 
  private:

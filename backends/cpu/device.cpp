@@ -20,8 +20,7 @@ class CpuDevice final : public backend::HostDevice {
 
   void require_support(const sfp_graph& graph, const sfp_op& op) override {
     if (op.kind != SFP_OP_KV_WRITE && op.kind != SFP_OP_ATTENTION) return;
-    const Format format{graph.cache_layers[op.layer].format};
-    if (format != Format::kF16) fail(SF_ERROR_UNSUPPORTED, "a KV cache in {} is not supported", info(format).name);
+    Cache::require_support(graph.cache_layers[op.layer]);
   }
 
   sfp_id load_weight(const sfp_weight& weight) override { return weights_.load(weight, pool_); }

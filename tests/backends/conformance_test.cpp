@@ -60,6 +60,37 @@ TEST_P(Conformance, LinearIsExactOnActivationsThatFitInBytes) {
   }
 }
 
+// Drafting counts on it. The heights reach each kernel, and each of their remainders.
+TEST_P(Conformance, ARowsProductDoesNotDependOnTheOtherRowsOfItsStep) {
+  if (!GetParam().starts_with("cpu:")) GTEST_SKIP() << "a GPU's kernel, and so its rounding, goes by the step's height";
+  constexpr size_t kOutputs = 35;
+  constexpr uint32_t kTallest = 23;
+  for (const FormatInfo& format : all_formats()) {
+    SCOPED_TRACE(format.name);
+    const size_t columns = row_lengths(format).back();
+    Case test;
+    const WeightId matrix = test.random_weight(format.format, {kOutputs, columns}).id;
+    const Rows x{columns, test.random_values(kTallest * columns)};
+    const auto add_step = [&](size_t first, uint32_t height) {
+      const float* from = x.at(first).data();
+      test.add_step(plain_batch(height), {std::vector(from, from + (height * columns))});
+    };
+    const std::array<uint32_t, 5> heights = {2, 5, 7, 8, kTallest};
+    for (size_t row = 0; row < kTallest; ++row) add_step(row, 1);
+    for (const uint32_t height : heights) add_step(0, height);
+
+    const std::vector<float> all =
+        test.run(GetParam(), test.graph.linear("linear", test.graph.input("x", columns), matrix));
+    size_t at = kTallest * kOutputs;
+    for (const uint32_t height : heights) {
+      EXPECT_TRUE(
+          std::ranges::equal(std::span(all).subspan(at, height * kOutputs), std::span(all).first(height * kOutputs)))
+          << height << " rows";
+      at += height * kOutputs;
+    }
+  }
+}
+
 TEST_P(Conformance, LinearAddsBiasAndResidual) {
   for (const FormatInfo& format : all_formats()) {
     for (const size_t outputs : {1, 37}) {
@@ -211,12 +242,13 @@ struct AttentionShape {
   uint32_t kv_heads;
   uint32_t head_size;
   uint32_t window;
+  Format format = Format::kF16;
 };
 
 // Uses the second of two layers, which differ in shape.
 ValueId add_attention(Case& test, const AttentionShape& shape) {
   test.graph.add_cache_layer(1, 8, Format::kF16);
-  const uint32_t layer = test.graph.add_cache_layer(shape.kv_heads, shape.head_size, Format::kF16);
+  const uint32_t layer = test.graph.add_cache_layer(shape.kv_heads, shape.head_size, shape.format);
   const ValueId queries = test.graph.input("q", shape.heads * shape.head_size);
   const ValueId keys = test.graph.input("k", shape.kv_heads * shape.head_size);
   test.graph.kv_write("write", keys, test.graph.input("v", shape.kv_heads * shape.head_size), layer);
@@ -247,9 +279,8 @@ void add_attention_step(Case& test, const AttentionShape& shape, const std::vect
 // Scores reach about 10 and are good to a few roundings, which become relative errors in weights on values under 5.
 double attention_tolerance(size_t /*index*/, float /*expected*/) { return 4 * 10 * 5 * kEpsilon; }
 
-TEST_P(Conformance, AttentionOverScatteredPagesAndSeveralSequences) {
-  for (const AttentionShape shape :
-       {AttentionShape{1, 1, 2, 0}, {9, 3, 64, 0}, {2, 2, 80, 0}, {53, 1, 6, 0}, {4, 2, 22, 1}, {8, 2, 32, 70}}) {
+void expect_attention_over_scattered_pages(const std::string& subject, std::initializer_list<AttentionShape> shapes) {
+  for (const AttentionShape& shape : shapes) {
     SCOPED_TRACE(formatted("{}/{} heads of {}, window {}", shape.heads, shape.kv_heads, shape.head_size, shape.window));
     Case test;
     const ValueId result = add_attention(test, shape);
@@ -259,8 +290,19 @@ TEST_P(Conformance, AttentionOverScatteredPagesAndSeveralSequences) {
     // A fork from position 100 on, while the original is cut back to 120 and written over.
     test.add_page_copy(1, 0);
     add_attention_step(test, shape, {{{4, 0}, 100, 2}, {{4, 1}, 120, 1}});
-    test.expect_agreement(GetParam(), result, attention_tolerance);
+    test.expect_agreement(subject, result, attention_tolerance);
   }
+}
+
+TEST_P(Conformance, AttentionOverScatteredPagesAndSeveralSequences) {
+  expect_attention_over_scattered_pages(
+      GetParam(), {{1, 1, 2, 0}, {9, 3, 64, 0}, {2, 2, 80, 0}, {53, 1, 6, 0}, {4, 2, 22, 1}, {8, 2, 32, 70}});
+}
+
+TEST_P(Conformance, AttentionOverAnEightBitCache) {
+  if (!GetParam().starts_with("cpu:")) GTEST_SKIP() << "only the CPU keeps a KV cache in Q8_0";
+  expect_attention_over_scattered_pages(
+      GetParam(), {{9, 3, 64, 0, Format::kQ8_0}, {2, 2, 96, 1, Format::kQ8_0}, {8, 2, 32, 70, Format::kQ8_0}});
 }
 
 TEST_P(Conformance, AttentionDeepInALongSequence) {

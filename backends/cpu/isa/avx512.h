@@ -40,6 +40,9 @@ inline __m256i load_words(const void* from) { return _mm256_loadu_si256(static_c
 inline Floats load(const float* from) { return _mm512_loadu_ps(from); }
 inline Floats load(const BFloat16* from) { return as_floats(shift_left(_mm512_cvtepu16_epi32(load_words(from)), 16)); }
 inline Floats load(const Half* from) { return _mm512_cvtph_ps(load_words(from)); }
+inline Floats load(const int8_t* from) {
+  return to_floats(_mm512_cvtepi8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
 inline void store(float* to, Floats a) { _mm512_storeu_ps(to, a); }
 inline void store(Half* to, Floats a) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT));

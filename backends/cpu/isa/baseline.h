@@ -52,6 +52,11 @@ inline Floats load(const Half* from) {
   const Ints top_exponent = bit_and(_mm_cmpgt_epi32(rest, splat_int(0x0F7FFFFF)), splat_int(0x7F800000));
   return _mm_or_ps(finite, as_floats(bit_or(top_exponent, bit_and(bits, splat_int(INT32_MIN)))));
 }
+inline Floats load(const int8_t* from) {
+  const Ints bytes = _mm_loadu_si32(from);
+  const Ints words = _mm_unpacklo_epi8(bytes, bytes);
+  return to_floats(_mm_srai_epi32(_mm_unpacklo_epi16(words, words), 24));
+}
 
 inline void store(float* to, Floats a) { _mm_storeu_ps(to, a); }
 inline void store(Half* to, Floats a) {

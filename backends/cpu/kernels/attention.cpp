@@ -7,14 +7,11 @@
 #include <cmath>
 #include <limits>
 
-#include "common/step.h"
-#include "cpu/kernels/float_multiply.h"
+#include "cpu/kernels/cached_heads.h"
 #include "cpu/kernels/vector_math.h"
 
 namespace surefoot::cpu {
 namespace {
-
-using backend::kPageTokens;
 
 // Turns a query's scores into weights, and rescales what it has so far if its largest score has grown.
 void weigh(const AttentionState& state, size_t query, Visible visible) {
@@ -44,33 +41,26 @@ void weigh(const AttentionState& state, size_t query, Visible visible) {
   state.totals[query] += sum_of(total);
 }
 
+template <typename Head>
+constexpr HeadKernels kHeadKernels{
+    .bytes = Head::bytes,
+    .write = [](std::byte* head, size_t size, size_t slot, const float* key,
+                const float* value) { Head(head, size).write(slot, key, value); },
+    .attend =
+        [](const AttentionState& state, std::byte* page, const std::byte* next, const Visible* visible, Visible used) {
+          const Head head(page, state.head_size);
+          head.score(state, used);
+          for (size_t query = 0; query < state.queries; ++query) weigh(state, query, visible[query]);
+          head.add_values(state, used, next);
+        }};
+
 }  // namespace
 
 size_t value_stride(size_t head_size) { return rounded_up(head_size, 2 * kLanes); }
 
-void attend_to_page(const AttentionState& state, const Half* head, const Half* next, const Visible* visible,
-                    Visible used) {
-  const size_t stride = value_stride(state.head_size);
-  for (size_t query = 0; query < state.queries; ++query) {
-    for (size_t at = 0; at < kPageTokens; at += kLanes) store(state.scores[query] + at, splat(0));
-  }
-  // The values are fetched while the keys are multiplied, and the next keys while the values are.
-  const Half* values = head + (state.head_size * kPageTokens);
-  const auto bytes_between = [](const Half* from, const Half* to) {
-    return reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from);
-  };
-  multiply_floats<Half, true>(
-      {state.scaled_queries, head, kPageTokens, kLanes, state.head_size, state.scores, bytes_between(head, values)},
-      state.queries, rounded_up(used.end, 2 * kLanes));
-  for (size_t query = 0; query < state.queries; ++query) weigh(state, query, visible[query]);
-  multiply_floats<Half, true>({.a = {state.scores.data + used.begin, state.scores.stride},
-                               .b = values + (used.begin * stride),
-                               .b_stride = stride,
-                               .b_vector_stride = kLanes,
-                               .depth = used.end - used.begin,
-                               .c = state.sums,
-                               .ahead = bytes_between(values, next)},
-                              state.queries, stride);
+const HeadKernels* head_kernels_for(Format format) {
+  if (format == Format::kF16) return &kHeadKernels<HalfHead>;
+  return format == Format::kQ8_0 ? &kHeadKernels<ByteHead> : nullptr;
 }
 
 }  // namespace surefoot::cpu

@@ -73,7 +73,6 @@ void prepare_thread();
 
 void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out);
 void layer_norm(const float* x, const float* gains, const float* bias, float epsilon, size_t columns, float* out);
-void to_halves(const float* x, size_t columns, Half* out);
 
 // These three touch whole vectors only, so a tile's columns can be passed without disturbing the next tile's.
 void gate_rows(Rows gates, Rows ups, size_t rows, size_t columns, Rows out);
@@ -83,8 +82,7 @@ void add_rows(Rows sums, const float* bias, Rows residual, size_t rows, size_t c
 
 // ---- Attention ----
 
-// One head's part of a page of the KV cache is its keys as [feature][position], so that a vector holds the scores of
-// several positions, and then its values as [position][value_stride].
+// The elements from one position's value to the next one's. cached_heads.h gives the layout of the KV cache.
 size_t value_stride(size_t head_size);
 
 // Some queries' attention so far, over the pages that have been folded in.
@@ -96,6 +94,7 @@ struct AttentionState {
   float* totals;   // The sum of exp(score - largest).
   Rows sums;       // The values weighted likewise, value_stride wide.
   Rows scores;     // Scratch, a page wide.
+  Rows spare;      // As much again.
 };
 
 // The positions of a page that a query sees. It may be empty.
@@ -104,12 +103,20 @@ struct Visible {
   uint32_t end;
 };
 
-// `used` covers every query's range, and holds only positions that have been written. `next` is the head that will be
-// attended to after this one, and is only prefetched.
-void attend_to_page(const AttentionState& state, const Half* head, const Half* next, const Visible* visible,
-                    Visible used);
+// For one head's part of a page.
+struct HeadKernels {
+  size_t (*bytes)(size_t head_size);
+  void (*write)(std::byte* head, size_t head_size, size_t slot, const float* key, const float* value);
+  // `used` covers every query's range, and holds only positions that have been written. `next` is the head that will
+  // be attended to after this one, and is only prefetched.
+  void (*attend)(const AttentionState& state, std::byte* head, const std::byte* next, const Visible* visible,
+                 Visible used);
+};
 
-// One head of many queries that all see the same positions. Its size is a multiple of 4.
+// Null if no KV cache can be kept in the format. A head must be whole blocks of it.
+const HeadKernels* head_kernels_for(Format format);
+
+// One head of many queries that all see the same positions, in an F16 cache. Its size is a multiple of 4.
 struct FrameAttention {
   Rows queries;
   size_t query_count;

@@ -31,10 +31,6 @@ void layer_norm(const float* x, const float* gains, const float* bias, float eps
   }
 }
 
-void to_halves(const float* x, size_t columns, Half* out) {
-  for (size_t c = 0; c < columns; c += kLanes) store(out + c, load(x + c));
-}
-
 void gate_rows(Rows gates, Rows ups, size_t rows, size_t columns, Rows out) {
   for (size_t r = 0; r < rows; ++r) {
     for (size_t c = 0; c < columns; c += kLanes)

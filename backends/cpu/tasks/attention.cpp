@@ -18,6 +18,8 @@ using backend::first_visible;
 using backend::kPageTokens;
 
 constexpr size_t kBlockQueries = 48;
+// A step with drafts is one block, and so gives just what steps of one token would.
+constexpr size_t kLeastBlockRows = 8;
 // Over frames, many queries have a kernel of their own, which takes more of them at once.
 constexpr size_t kLeastForBands = 24;
 constexpr size_t kMostForBands = 384;
@@ -32,11 +34,11 @@ class Attention {
         queries_(*program.input(op, 0)),
         out_(out),
         group_(op.columns / (layer_.heads * layer_.head_size)),
-        block_rows_(std::max<size_t>(1, kBlockQueries / group_)),
+        block_rows_(std::max(kLeastBlockRows, kBlockQueries / group_)),
         width_(value_stride(layer_.head_size)) {}
 
   [[nodiscard]] size_t scratch_bytes() const {
-    const size_t floats = result_floats(block_rows_) + (block_rows_ * group_ * (width_ + kPageTokens));
+    const size_t floats = result_floats(block_rows_) + (block_rows_ * group_ * (width_ + (2 * kPageTokens)));
     return std::max((floats * sizeof(float)) + (block_rows_ * group_ * sizeof(Visible)),
                     goes_by_bands(kMostForBands) ? frame_attention_scratch_bytes(kMostForBands, layer_.head_size) : 0);
   }
@@ -88,7 +90,8 @@ class Attention {
     AttentionState state = state_at(floats, part.rows);
     state.scaled_queries = {floats + result_floats(part.rows), width_};
     state.scores = {state.scaled_queries[queries], kPageTokens};
-    auto* visible = reinterpret_cast<Visible*>(state.scores[queries]);
+    state.spare = {state.scores[queries], kPageTokens};
+    auto* visible = reinterpret_cast<Visible*>(state.spare[queries]);
 
     std::fill_n(floats, result_floats(part.rows), 0.0F);
     std::fill_n(state.largest, queries, std::numeric_limits<float>::lowest());
@@ -107,9 +110,9 @@ class Attention {
         std::fill_n(visible + (row * group_), group_,
                     Visible{within(first_visible(position, op_.window)), within(position + 1)});
       }
-      attend_to_page(state, head_at(first, start, head),
-                     head_at(first, std::min(start + kPageTokens, part.end - 1), head), visible,
-                     {within(part.begin), within(part.end)});
+      layer_.kernels->attend(state, head_at(first, start, head),
+                             head_at(first, std::min(start + kPageTokens, part.end - 1), head), visible,
+                             {within(part.begin), within(part.end)});
     }
 
     if (part.partial == kWhole) {
@@ -159,17 +162,19 @@ class Attention {
     size_t parts;
   };
 
-  [[nodiscard]] const Half* head_at(const backend::Step::Row& row, size_t position, size_t head) const {
+  [[nodiscard]] std::byte* head_at(const backend::Step::Row& row, size_t position, size_t head) const {
     return program_.cache->head(program_.step.page_of(row, position), layer_, head);
   }
 
   [[nodiscard]] bool goes_by_bands(size_t rows) const {
-    return op_.over_frames != 0 && rows >= kLeastForBands && layer_.head_size % 4 == 0;
+    return op_.over_frames != 0 && rows >= kLeastForBands && layer_.head_size % 4 == 0 && layer_.format == Format::kF16;
   }
 
   void attend_by_bands(const Part& part, size_t head, std::byte* scratch) const {
     const backend::Step::Row last = program_.step.viewpoint(op_, 0);
-    const auto head_in = [&](size_t page) { return head_at(last, page * kPageTokens, head); };
+    const auto head_in = [&](size_t page) {
+      return reinterpret_cast<const Half*>(head_at(last, page * kPageTokens, head));
+    };
     attend_to_frames({.queries = {features(queries_, part, head, 0), queries_.stride},
                       .query_count = part.rows,
                       .head_size = layer_.head_size,
@@ -228,23 +233,18 @@ void add_kv_write(Program& program, const sfp_op& op) {
   const Cache::Layer& layer = program.cache->layer(op.layer);
   Buffer& keys = *program.input(op, 0);
   Buffer& values = *program.input(op, 1);
-  const auto write_head = [&](size_t head, std::byte* scratch) {
+  const auto write_head = [&](size_t head, std::byte* /*scratch*/) {
     const size_t size = layer.head_size;
-    auto* halves = reinterpret_cast<Half*>(scratch);
     for (size_t r = 0; r < program.step.count(op.rows); ++r) {
       const backend::Step::Row row = program.step.row(op.rows, r);
-      const size_t slot = row.position % kPageTokens;
-      Half* cached = program.cache->head(program.step.page_of(row, row.position), layer, head);
-      to_halves(keys.rows()[r] + (head * size), size, halves);
-      for (size_t c = 0; c < size; ++c) cached[(c * kPageTokens) + slot] = halves[c];
-      to_halves(values.rows()[r] + (head * size), size, halves);
-      std::copy_n(halves, size, cached + (size * kPageTokens) + (slot * value_stride(size)));
+      layer.kernels->write(program.cache->head(program.step.page_of(row, row.position), layer, head), size,
+                           row.position % kPageTokens, keys.rows()[r] + (head * size),
+                           values.rows()[r] + (head * size));
     }
   };
   program.schedule.add({.kernel = "kv_write",
                         .reads = {&keys, &values},
                         .writes = {&program.cache_order},
-                        .scratch_bytes = rounded_up(layer.head_size, kRowPadding) * sizeof(Half),
                         .plan = [&] { return program.step.count(op.rows) > 0 ? layer.heads : 0; },
                         .run = write_head});
 }
