@@ -127,6 +127,8 @@ class Cursor {
     const uint64_t start = position_;
     if (const uint32_t bytes = kTypes[static_cast<size_t>(element)].bytes; bytes > 0) {
       take(length * bytes);
+    } else if (element == GgufType::kString) {
+      for (uint64_t i = 0; i < length; ++i) string();
     } else {
       for (uint64_t i = 0; i < length; ++i) value(element, depth);
     }
@@ -198,7 +200,11 @@ std::optional<std::vector<Wanted>> look_up_array(const Gguf& gguf, std::string_v
   Cursor cursor(array->stored, gguf.path());
   std::vector<Wanted> elements;
   elements.reserve(array->length);
-  for (uint64_t i = 0; i < array->length; ++i) {
+  if constexpr (std::is_same_v<Wanted, std::string_view>) {
+    // A vocabulary has some 400,000 of them, which need not each pass through a GgufValue.
+    while (array->element == GgufType::kString && elements.size() < array->length) elements.push_back(cursor.string());
+  }
+  while (elements.size() < array->length) {
     elements.push_back(convert<Wanted>(cursor.value(array->element), gguf, key, kind));
   }
   return elements;

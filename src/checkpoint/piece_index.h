@@ -1,4 +1,5 @@
-// Finds a token by its piece. One flat table, since a model's start waits for close to a million look-ups.
+// Finds a token by its piece. A model's start waits for close to a million look-ups, so the table is flat, and a short
+// piece is its own key, which saves a second miss of the cache.
 #pragma once
 
 #include <cstddef>
@@ -21,16 +22,12 @@ class PieceIndex {
   [[nodiscard]] std::optional<Token> find(std::string_view piece) const;
 
  private:
-  struct Slot {
-    uint32_t hash = 0;
-    Token token = -1;  // -1 in a free slot.
-  };
-
   // The slot that holds `piece`, or the free one where it belongs.
-  [[nodiscard]] size_t place_of(std::string_view piece, uint32_t hash) const;
+  [[nodiscard]] size_t place_of(std::string_view piece, uint64_t key) const;
 
   std::span<const std::string> pieces_;
-  std::vector<Slot> slots_;
+  std::vector<uint64_t> keys_;  // 0 in a free slot.
+  std::vector<Token> tokens_;
 };
 
 }  // namespace surefoot

@@ -28,12 +28,15 @@ constexpr ByteAlphabet kByteAlphabet = [] {
 }();
 
 bool append_gpt2_bytes(std::string_view piece, std::string& bytes) {
-  if (find_invalid_utf8(piece)) return false;
-  while (!piece.empty()) {
-    const auto [code, length] = first_character(piece);
+  for (size_t at = 0; at < piece.size();) {
+    // The alphabet's characters are one or two bytes long in UTF-8.
+    size_t code = static_cast<uint8_t>(piece[at++]);
+    if (code >= 0x80) {
+      if (code < 0xc2 || code > 0xdf || at == piece.size() || (piece[at] & 0xc0) != 0x80) return false;
+      code = (code & 0x1f) << 6 | (piece[at++] & 0x3f);
+    }
     if (code >= kByteAlphabet.byte_of.size() || kByteAlphabet.byte_of[code] < 0) return false;
     bytes += static_cast<char>(kByteAlphabet.byte_of[code]);
-    piece.remove_prefix(length);
   }
   return true;
 }

@@ -63,13 +63,17 @@ class Tokenizer::Stages {
         typed_tokens_(finder_of(vocabulary_, false)),
         normalized_tokens_(finder_of(vocabulary_, true)),
         splitter_(vocabulary_.word_patterns),
-        encoder_(vocabulary_, special_),
-        bytes_(bytes_of_tokens()) {}
+        encoder_(vocabulary_, special_) {
+    list_bytes();
+  }
 
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
-  [[nodiscard]] bool knows(Token token) const { return token >= 0 && token < std::ssize(bytes_); }
+  [[nodiscard]] bool knows(Token token) const { return token >= 0 && token < std::ssize(ranges_); }
   [[nodiscard]] bool is_special(Token token) const { return special_[token]; }
-  [[nodiscard]] std::string_view bytes(Token token) const { return bytes_[token]; }
+  [[nodiscard]] std::string_view bytes(Token token) const {
+    const auto [begin, end] = ranges_[token];
+    return std::string_view(bytes_).substr(begin, end - begin);
+  }
 
   [[nodiscard]] std::vector<Token> encode(std::string_view text, const std::vector<bool>& markup) const {
     std::vector<Token> tokens;
@@ -99,24 +103,29 @@ class Tokenizer::Stages {
            (prefix == SpacePrefix::kEveryWithout || (prefix == SpacePrefix::kFirstWithout && opens_text));
   }
 
-  [[nodiscard]] std::vector<std::string> bytes_of_tokens() const {
+  void list_bytes() {
     const std::vector<std::string>& pieces = vocabulary_.pieces;
-    std::vector<std::string> bytes(pieces.size());
+    ranges_.resize(pieces.size());
+    const auto set = [&](Token token, std::string_view bytes) {
+      ranges_[token] = {bytes_.size(), bytes_.size() + bytes.size()};
+      bytes_ += bytes;
+    };
     for (size_t token = 0; token < pieces.size(); ++token) {
-      append_unspelled(vocabulary_.alphabet, pieces[token], bytes[token]);
+      const size_t begin = bytes_.size();
+      append_unspelled(vocabulary_.alphabet, pieces[token], bytes_);
+      ranges_[token] = {begin, bytes_.size()};
     }
     for (int byte = 0; byte < 256; ++byte) {
-      if (const auto token = encoder_.fallback_token(byte)) bytes[*token].assign(1, static_cast<char>(byte));
+      if (const auto token = encoder_.fallback_token(byte)) set(*token, std::string(1, static_cast<char>(byte)));
     }
     for (const AddedToken& added : vocabulary_.added_tokens) {
       const std::string& piece = pieces[added.token];
       if (added.normalized && !find_invalid_utf8(piece)) {
-        bytes[added.token] = normalized(vocabulary_, piece);
+        set(added.token, normalized(vocabulary_, piece));
       } else if (added.special || vocabulary_.alphabet == Alphabet::kBytes) {
-        bytes[added.token] = piece;
+        set(added.token, piece);
       }
     }
-    return bytes;
   }
 
   Vocabulary vocabulary_;
@@ -125,7 +134,8 @@ class Tokenizer::Stages {
   AddedTokenFinder normalized_tokens_;
   WordSplitter splitter_;
   BytePairEncoder encoder_;
-  std::vector<std::string> bytes_;
+  std::string bytes_;                              // What all the tokens stand for.
+  std::vector<std::pair<size_t, size_t>> ranges_;  // Of that, by token.
 };
 
 Tokenizer::Tokenizer(Vocabulary vocabulary) : stages_(std::make_unique<const Stages>(std::move(vocabulary))) {}
