@@ -69,12 +69,12 @@ void BytePairEncoder::Run::encode(std::string_view word) {
     word.remove_prefix(length);
     const std::optional<Token> token =
         length == 1 ? encoder_.byte_tokens_[static_cast<uint8_t>(symbol[0])] : encoder_.find_ordinary(symbol);
-    if (token) add_symbol(*token);
+    if (token) add_letter(*token);
     const bool unknown = !token && !add_fallback(symbol);
-    if (unknown && vocabulary.unknown && !(after_unknown && vocabulary.fuses_unknown)) add_symbol(*vocabulary.unknown);
+    if (unknown && vocabulary.unknown && !(after_unknown && vocabulary.fuses_unknown)) add_letter(*vocabulary.unknown);
     after_unknown = unknown;
   }
-  merge_symbols();
+  merge_letters();
 }
 
 // All of the symbol's bytes, or none.
@@ -83,17 +83,54 @@ bool BytePairEncoder::Run::add_fallback(std::string_view symbol) {
   spelled_.clear();
   append_spelled(encoder_.vocabulary_.alphabet, symbol, spelled_);
   if (!std::ranges::all_of(spelled_, [&](char byte) { return token_of(byte).has_value(); })) return false;
-  for (const char byte : spelled_) add_symbol(*token_of(byte));
+  for (const char byte : spelled_) add_letter(*token_of(byte));
   return true;
 }
 
-void BytePairEncoder::Run::add_symbol(Token token) {
-  if (!symbols_.empty() && !encoder_.merged_seams_[encoder_.seam_of(symbols_.back().token, token)]) merge_symbols();
-  const auto position = static_cast<uint32_t>(symbols_.size());
-  symbols_.push_back({token, position == 0 ? kNone : position - 1, kNone, kNone});
-  if (position == 0) return;
-  symbols_[position - 1].next = position;
-  propose(position - 1);
+void BytePairEncoder::Run::add_letter(Token token) {
+  if (!letters_.empty() && !encoder_.merged_seams_[encoder_.seam_of(letters_.back(), token)]) merge_letters();
+  letters_.push_back(token);
+}
+
+// Moves the letters so far to the tokens.
+void BytePairEncoder::Run::merge_letters() {
+  const size_t earlier = tokens_.size();
+  if (!merge_in_windows()) {
+    tokens_.resize(earlier);
+    merge(letters_);
+    emit_up_to(kNone);
+  }
+  letters_.clear();
+}
+
+// A heap of a whole long word would miss the cache at every step, so it is merged in windows that overlap.
+//
+// Tokens are the merge of their letters exactly if every two neighbours are the merge of theirs: the first merge across
+// any boundary would happen in that pair alone too. So the tokens of two windows may be joined at one that both have.
+// False if a window does not start with the token that the one before had there.
+bool BytePairEncoder::Run::merge_in_windows() {
+  constexpr size_t kWindow = 4096;
+  constexpr size_t kOverlap = 512;
+  std::span<const Token> rest = letters_;
+  for (uint32_t shared_length = 0; !rest.empty();) {
+    merge(rest.first(std::min(rest.size(), kWindow)));
+    if (shared_length != 0 && symbols_[0].next != shared_length) return false;
+    if (rest.size() <= kWindow) {
+      emit_up_to(kNone);
+      break;
+    }
+    uint32_t shared = 0;
+    while (symbols_[shared].next <= kWindow - kOverlap) shared = symbols_[shared].next;
+    if (shared == 0 || symbols_[shared].next == kNone) return false;
+    shared_length = symbols_[shared].next - shared;
+    emit_up_to(shared);
+    rest = rest.subspan(shared);
+  }
+  return true;
+}
+
+void BytePairEncoder::Run::emit_up_to(uint32_t end) {
+  for (uint32_t at = 0; at != end; at = symbols_[at].next) tokens_.push_back(symbols_[at].token);
 }
 
 // Looks up the merge of a symbol and the next, and queues it.
@@ -107,8 +144,16 @@ void BytePairEncoder::Run::propose(uint32_t left) {
   std::ranges::push_heap(queue_, std::greater());
 }
 
-// Merges the symbols so far and moves them to the tokens.
-void BytePairEncoder::Run::merge_symbols() {
+// Leaves each token in the symbol of its first letter. There must be a letter.
+void BytePairEncoder::Run::merge(std::span<const Token> letters) {
+  symbols_.clear();
+  for (const Token letter : letters) {
+    const auto position = static_cast<uint32_t>(symbols_.size());
+    symbols_.push_back({letter, position == 0 ? kNone : position - 1, kNone, kNone});
+    if (position == 0) continue;
+    symbols_[position - 1].next = position;
+    propose(position - 1);
+  }
   while (!queue_.empty()) {
     std::ranges::pop_heap(queue_, std::greater());
     const auto rank = static_cast<uint32_t>(queue_.back() >> 32);
@@ -118,21 +163,17 @@ void BytePairEncoder::Run::merge_symbols() {
     // An entry is stale if either side has been merged since it was queued.
     Symbol& symbol = symbols_[left];
     if (symbol.merge == kNone) continue;
-    const Merge& merge = encoder_.vocabulary_.merges[symbol.merge];
-    if (merge.rank != rank) continue;
+    const Merge& due = encoder_.vocabulary_.merges[symbol.merge];
+    if (due.rank != rank) continue;
 
     Symbol& absorbed = symbols_[symbol.next];
     absorbed.merge = kNone;
-    symbol.token = merge.merged;
+    symbol.token = due.merged;
     symbol.next = absorbed.next;
     if (symbol.next != kNone) symbols_[symbol.next].previous = left;
     propose(left);
     if (symbol.previous != kNone) propose(symbol.previous);
   }
-  for (uint32_t at = symbols_.empty() ? kNone : 0; at != kNone; at = symbols_[at].next) {
-    tokens_.push_back(symbols_[at].token);
-  }
-  symbols_.clear();
 }
 
 }  // namespace surefoot

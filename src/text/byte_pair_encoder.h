@@ -1,4 +1,6 @@
-// Turns a word into tokens by a vocabulary's merges, in n log n time. No merge ever makes a special token.
+// Turns a word into tokens by a vocabulary's merges. No merge ever makes a special token.
+//
+// Time is linear in the word's length, or n log n for a vocabulary in which one letter can change tokens far before it.
 #pragma once
 
 #include <array>
@@ -6,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,12 +44,16 @@ class BytePairEncoder {
     };
 
     bool add_fallback(std::string_view symbol);
-    void add_symbol(Token token);
+    void add_letter(Token token);
+    void merge_letters();
+    bool merge_in_windows();
+    void merge(std::span<const Token> letters);
     void propose(uint32_t left);
-    void merge_symbols();
+    void emit_up_to(uint32_t end);
 
     const BytePairEncoder& encoder_;
     std::vector<Token>& tokens_;
+    std::vector<Token> letters_;  // The symbols since the last seam, before any merge.
     std::vector<Symbol> symbols_;
     std::vector<uint64_t> queue_;  // A heap of rank << 32 | position, the lowest on top.
     std::string spelled_;

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "base/unicode.h"
 #include "checkpoint/vocabulary_builder.h"
 #include "support/support.h"
@@ -35,6 +37,55 @@ TEST(Tokenizer, MergesByRankAndThenFromTheLeft) {
   EXPECT_EQ(pieces_of(tokenizer, {{" aab"}}), (Pieces{"▁a", "ab"}));
   EXPECT_EQ(pieces_of(tokenizer, {{"aaa"}}), (Pieces{"aa", "a"}));
   EXPECT_EQ(pieces_of(tokenizer, {}), Pieces{});
+}
+
+TEST(Tokenizer, MergesAVeryLongWordAsOne) {
+  // Each merge needs only those before it, so they can be applied to the whole word one after another.
+  const std::vector<std::pair<std::string, std::string>> merges = {
+      {"a", "a"}, {"b", "a"}, {"aa", "aa"}, {"a", "b"}, {"ba", "ab"}, {"b", "b"}, {"aaaa", "aaaa"}, {"bb", "aa"}};
+  Pieces pieces = {"a", "b"};
+  for (const auto& [left, right] : merges) pieces.push_back(left + right);
+  VocabularyBuilder builder(pieces, "two letters");
+  for (const auto& [left, right] : merges) builder.add_merge(left, right);
+  const Tokenizer tokenizer(std::move(builder).finish());
+
+  std::mt19937 random;
+  for (const unsigned rarity : {2U, 20U, 100'000U}) {
+    for (const size_t length : {4096U, 4097U, 30'011U}) {
+      std::string word;
+      Pieces expected;
+      while (word.size() < length) word += expected.emplace_back(random() % rarity == 0 ? "b" : "a");
+      for (const auto& [left, right] : merges) {
+        for (const std::string& piece : std::exchange(expected, {})) {
+          if (!expected.empty() && expected.back() == left && piece == right) {
+            expected.back() += piece;
+          } else {
+            expected.push_back(piece);
+          }
+        }
+      }
+      EXPECT_TRUE(pieces_of(tokenizer, {{word}}) == expected) << rarity << ", " << length;
+    }
+  }
+}
+
+TEST(Tokenizer, LetsAWordsLastLetterDecideItsFirstToken) {
+  // Each letter merges with the next, and the further right the sooner. So the word is paired off from its end.
+  constexpr size_t kLetters = 9001;
+  Pieces pieces(kLetters);
+  for (size_t i = 0; i < kLetters; ++i) append_character(static_cast<char32_t>(0x4e00 + i), pieces[i]);
+  for (size_t i = 0; i + 1 < kLetters; ++i) pieces.push_back(pieces[i] + pieces[i + 1]);
+  VocabularyBuilder builder(pieces, "chain");
+  for (size_t i = kLetters - 1; i > 0; --i) builder.add_merge(pieces[i - 1], pieces[i]);
+  const Tokenizer tokenizer(std::move(builder).finish());
+
+  for (const size_t length : {kLetters - 1, kLetters}) {
+    std::string word;
+    for (size_t i = 0; i < length; ++i) word += pieces[i];
+    Pieces expected(length % 2, pieces[0]);
+    for (size_t i = length % 2; i < length; i += 2) expected.push_back(pieces[kLetters + i]);
+    EXPECT_TRUE(pieces_of(tokenizer, {{word}}) == expected) << length;
+  }
 }
 
 TEST(Tokenizer, SpellsASpecialTokenOnlyFromMarkup) {
