@@ -130,6 +130,11 @@ void add_running_options(CLI::App& command, Arguments& arguments,
       ->type_name("FORMAT")
       ->transform(CLI::IsMember({"q8_0", "q4_0", "none"}, CLI::ignore_case).description(""))
       ->group(group);
+  if (command.get_name() == "transcribe") return;
+  add_text(command, "--kv-cache", arguments.kv_cache, "f16, or q8_0 for about half the memory, on the CPU [f16]")
+      ->type_name("FORMAT")
+      ->transform(CLI::IsMember({"f16", "q8_0"}, CLI::ignore_case).description(""))
+      ->group(group);
 }
 
 void add_reply_options(CLI::App& command, Arguments& arguments) {
@@ -137,6 +142,11 @@ void add_reply_options(CLI::App& command, Arguments& arguments) {
   add_text(command, "--chat-template", arguments.chat_template,
            "In place of the model's own: a Jinja file, Jinja itself, or a name such as chatml or llama2")
       ->type_name("FILE");
+  CLI::Option* draft =
+      add_text(command, "--draft", arguments.draft, "A much smaller model of the same family, to guess tokens ahead")
+          ->type_name("MODEL");
+  command.add_flag("--no-draft", arguments.no_draft, "Guess nothing ahead, not even from the text so far")
+      ->excludes(draft);
   add_running_options(command, arguments);
 
   const int32_t most = kMaxCount;
@@ -273,7 +283,7 @@ void add_verify_command(CLI::App& app, Arguments& arguments) {
   CLI::Option* trace =
       add_text(verify, "--trace", options.trace, "A saved trace to check, in place of MODEL and a device");
   trace->type_name("FILE")->needs("--against");
-  for (const char* unused : {"--prompt", "--save", "--device", "--quantize"}) trace->excludes(unused);
+  for (const char* unused : {"--prompt", "--save", "--device", "--quantize", "--kv-cache"}) trace->excludes(unused);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {

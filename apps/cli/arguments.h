@@ -23,6 +23,7 @@ struct Arguments {
   // Running a model.
   std::optional<std::string> device;
   std::optional<std::string> quantize;
+  std::optional<std::string> kv_cache;
   bool strict = false;
   int threads = 0;
   std::optional<size_t> context;
@@ -38,6 +39,8 @@ struct Arguments {
   std::string file = "-";  // "-" is standard input.
   std::optional<std::string> system_prompt;
   std::optional<std::string> chat_template;  // A file's name, or the template itself.
+  std::optional<std::string> draft;          // A model.
+  bool no_draft = false;
   bool raw = false;
   bool no_history = false;
   ReplyOptions reply;

@@ -29,6 +29,25 @@ void refuse_if_unsupported(const std::filesystem::path& weights) {
   }
 }
 
+LoadedModel load_with_progress(const Arguments& arguments, EventCallback on_event, size_t expected_context) {
+  ModelOptions options = model_options(arguments);
+  options.context_length = arguments.context.value_or(expected_context);
+  const std::string path = locate_model(arguments, Purpose::kRun);
+  ProgressBar bar(ProgressBar::Unit::kBytes);
+  options.on_progress = [&](uint64_t done, uint64_t total) { bar.update("loading", done, total); };
+  options.on_event = std::move(on_event);
+
+  const auto start = std::chrono::steady_clock::now();
+  LoadedModel loaded{Model(path, options),
+                     std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  if (arguments.verbose) {
+    const sf_model_info& info = loaded.model.info();
+    tell(fmt::format("loaded {} of weights in {:.2f} s, on {} with {}", size_text(info.weight_bytes),
+                     loaded.load_seconds, info.device, count_text(info.threads, "thread")));
+  }
+  return loaded;
+}
+
 }  // namespace
 
 hub::CachedModel download(const hub::Name& name, const hub::Settings& settings, Purpose purpose) {
@@ -56,14 +75,15 @@ std::string locate_model(const Arguments& arguments, Purpose purpose) {
   return cached->path.string();
 }
 
-EventCallback EventLog::callback() {
-  return [this](const Event& event) {
+EventCallback EventLog::callback(const std::string& preface) {
+  return [this, preface](Event event) {
+    event.reason.insert(0, preface);
     const bool is_outcome = event.kind == "chosen" || event.kind == "placed";
     if (verbose_ || (!is_outcome && event.kind != "rejected")) {
       const std::string kind = event.code == "audio_damaged" ? "warning" : event.kind;
       tell(fmt::format("{}{}{}: {}", kind, event.device.empty() ? "" : " ", event.device, event.reason));
     }
-    if (!is_outcome) events_.push_back(event);
+    if (!is_outcome) events_.push_back(std::move(event));
   };
 }
 
@@ -78,27 +98,26 @@ ModelOptions model_options(const Arguments& arguments) {
           .profile = !arguments.profile.empty(),
           .memory = arguments.memory,
           .numa = arguments.numa,
-          .in_process = arguments.in_process};
+          .in_process = arguments.in_process,
+          .kv_cache = arguments.kv_cache};
 }
 
 LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expected_context) {
   check_trace_file(arguments);
-  ModelOptions options = model_options(arguments);
-  options.context_length = arguments.context.value_or(expected_context);
-  const std::string path = locate_model(arguments, Purpose::kRun);
-  ProgressBar bar(ProgressBar::Unit::kBytes);
-  options.on_progress = [&](uint64_t done, uint64_t total) { bar.update("loading", done, total); };
-  options.on_event = log.callback();
+  return load_with_progress(arguments, log.callback(), expected_context);
+}
 
-  const auto start = std::chrono::steady_clock::now();
-  LoadedModel loaded{Model(path, options),
-                     std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
-  if (arguments.verbose) {
-    const sf_model_info& info = loaded.model.info();
-    tell(fmt::format("loaded {} of weights in {:.2f} s, on {} with {}", size_text(info.weight_bytes),
-                     loaded.load_seconds, info.device, count_text(info.threads, "thread")));
+Model load_draft_model(const Arguments& arguments, EventLog& log) {
+  Arguments own = arguments;
+  own.model = arguments.draft.value_or("");
+  own.gpu_layers = {};
+  own.profile.clear();
+  const std::string preface = "for the draft model: ";
+  try {
+    return load_with_progress(own, log.callback(preface), 0).model;
+  } catch (const Error& error) {
+    throw std::runtime_error(preface + error.what());
   }
-  return loaded;
 }
 
 }  // namespace surefoot::cli

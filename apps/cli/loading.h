@@ -24,8 +24,8 @@ class EventLog {
  public:
   explicit EventLog(bool verbose) : verbose_(verbose) {}
 
-  // The log must stay where it is while this is in use.
-  EventCallback callback();
+  // The log must stay where it is while this is in use. `preface` goes before each reason.
+  EventCallback callback(const std::string& preface = {});
 
   // All but "chosen" and "placed".
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
@@ -45,5 +45,8 @@ struct LoadedModel {
 
 // Without -c, a GPU leaves room for `expected_context` tokens. 0 leaves that to the library.
 LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expected_context = 0);
+
+// That of --draft, with the options of MODEL but for --gpu-layers and --profile.
+Model load_draft_model(const Arguments& arguments, EventLog& log);
 
 }  // namespace surefoot::cli

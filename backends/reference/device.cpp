@@ -47,9 +47,14 @@ class ReferenceDevice final : public backend::HostDevice {
 
   void require_support(const sfp_graph& graph, const sfp_op& op) override {
     if (op.kind != SFP_OP_KV_WRITE && op.kind != SFP_OP_ATTENTION) return;
-    const Format format{graph.cache_layers[op.layer].format};
-    if (format != Format::kF32 && format != Format::kF16) {
+    const sfp_cache_layer& layer = graph.cache_layers[op.layer];
+    const Format format{layer.format};
+    if (format != Format::kF32 && format != Format::kF16 && format != Format::kQ8_0) {
       fail(SF_ERROR_UNSUPPORTED, "a KV cache in {} is not supported", info(format).name);
+    }
+    if (layer.head_size % info(format).block_weights != 0) {
+      fail(SF_ERROR_UNSUPPORTED, "a KV cache in {} needs heads of a multiple of {} features, not of {}",
+           info(format).name, info(format).block_weights, layer.head_size);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 
+#include "quant/encode.h"
 #include "quant/half.h"
 #include "reference/tensor_ops.h"
 
@@ -89,15 +90,27 @@ void rope(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   }
 }
 
+// A head is whole blocks of Q8_0, so no block spans two.
+void store(Format format, std::span<const float> row, float* slot) {
+  if (format == Format::kQ8_0) {
+    std::vector<std::byte> blocks(info(format).bytes_for(row.size()));
+    encode(format, row, blocks.data());
+    decode(format, blocks.data(), {slot, row.size()});
+  } else if (format == Format::kF16) {
+    std::ranges::transform(row, slot, [](float value) { return to_float(to_half(value)); });
+  } else {
+    std::ranges::copy(row, slot);
+  }
+}
+
 void kv_write(const sfp_op& op, const Operands& in, size_t rows) {
-  const bool as_half = Format{in.cache->layers[op.layer].format} == Format::kF16;
-  const auto stored = [&](float value) { return as_half ? to_float(to_half(value)) : value; };
+  const Format format{in.cache->layers[op.layer].format};
   for (size_t r = 0; r < rows; ++r) {
     const Step::Row row = in.step->row(op.rows, r);
     Cache::Page& page = in.cache->pages[in.step->page_of(row, row.position)][op.layer];
     const size_t slot = row.position % kPageTokens * in.x->columns;
-    std::ranges::transform(in.x->row(r), &page.keys[slot], stored);
-    std::ranges::transform(in.y->row(r), &page.values[slot], stored);
+    store(format, in.x->row(r), &page.keys[slot]);
+    store(format, in.y->row(r), &page.values[slot]);
   }
 }
 

@@ -113,10 +113,30 @@ typedef struct sf_model_options {
   int32_t in_process;
   /* The folder for what is learnt about devices. NULL is Surefoot's own in the user's cache, which all apps share. */
   const char* cache_dir;
+  /* How a language model's keys and values are kept: "f16", or "q8_0" in 17/32 of the memory. NULL is "f16".
+   * "q8_0" needs heads of a multiple of 32 features, and a device that lacks it is passed over. */
+  const char* kv_cache;
 } sf_model_options;
 
 #define SF_MODEL_OPTIONS_INIT \
-  {sizeof(sf_model_options), NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, SF_DEFAULT, 0, 0, 0, 0, NULL, SF_DEFAULT, NULL}
+  {sizeof(sf_model_options),  \
+   NULL,                      \
+   NULL,                      \
+   0,                         \
+   0,                         \
+   NULL,                      \
+   NULL,                      \
+   NULL,                      \
+   NULL,                      \
+   SF_DEFAULT,                \
+   0,                         \
+   0,                         \
+   0,                         \
+   0,                         \
+   NULL,                      \
+   SF_DEFAULT,                \
+   NULL,                      \
+   NULL}
 
 typedef struct sf_model_info {
   size_t size;
@@ -195,9 +215,15 @@ typedef struct sf_session_options {
   size_t context_length;
   sf_event_callback on_event;
   void* user_data; /* Must stay valid for the life of the session. */
+  /* Non-zero: one token for each pass over the weights. Otherwise a pass also checks guesses at the next tokens, where
+   * that is likely to be faster. Drafting does not change the distribution of replies: see docs/drafting.md. */
+  int32_t no_draft;
+  /* NULL, or a much smaller model with the same vocabulary, to make guesses where the text so far suggests none.
+   * The session keeps it alive. It is not used with no_draft. */
+  sf_model* draft_model;
 } sf_session_options;
 
-#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL}
+#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL, 0, NULL}
 
 /* For a sampling option, SF_DEFAULT is what the model's files recommend, or else the default in brackets. */
 typedef struct sf_reply_options {
@@ -264,6 +290,8 @@ typedef struct sf_reply {
   int64_t seed;
   double prompt_seconds;
   double generation_seconds;
+  size_t drafted_token_count;  /* Guesses that the model checked. */
+  size_t accepted_token_count; /* Those that are among `tokens`. */
 } sf_reply;
 
 SF_API sf_status sf_session_create(sf_model* model, const sf_session_options* options, sf_session** session);

@@ -188,6 +188,7 @@ struct ModelOptions {
   std::optional<std::string> numa{};
   std::optional<bool> in_process{};
   std::optional<std::string> cache_dir{};
+  std::optional<std::string> kv_cache{};
 };
 
 namespace detail {
@@ -213,6 +214,7 @@ void with_options(const ModelOptions& options, const Call& call) {
   raw.numa = c_string(options.numa);
   if (options.in_process) raw.in_process = *options.in_process ? 1 : 0;
   raw.cache_dir = c_string(options.cache_dir);
+  raw.kv_cache = c_string(options.kv_cache);
   callbacks.finish(call(&raw));
 }
 
@@ -311,6 +313,8 @@ struct SessionOptions {
   std::optional<std::string> chat_template{};
   size_t context_length = 0;
   EventCallback on_event{};
+  bool no_draft = false;
+  const Model* draft_model = nullptr;  // It need not outlive the session's constructor.
 };
 
 // What is left unset takes the model's recommendation, or else the library's default.
@@ -345,6 +349,8 @@ struct Reply {
   int64_t seed = 0;
   double prompt_seconds = 0;
   double generation_seconds = 0;
+  size_t drafted_token_count = 0;
+  size_t accepted_token_count = 0;
 };
 
 // A reply as a range of its chunks, each computed when the loop asks for it and valid until the next. Leaving a loop
@@ -401,6 +407,8 @@ class Session {
     raw.context_length = options.context_length;
     raw.on_event = detail::Callbacks::event;
     raw.user_data = callbacks_.get();
+    raw.no_draft = options.no_draft ? 1 : 0;
+    raw.draft_model = options.draft_model ? options.draft_model->get() : nullptr;
     sf_session* session = nullptr;
     const sf_status status = sf_session_create(model.get(), &raw, &session);
     handle_.reset(session);
@@ -442,7 +450,9 @@ class Session {
             {reply->tokens, reply->tokens + reply->token_count},
             reply->seed,
             reply->prompt_seconds,
-            reply->generation_seconds};
+            reply->generation_seconds,
+            reply->drafted_token_count,
+            reply->accepted_token_count};
   }
 
   // Fills `logits`, a whole number of rows of the model's logit_count, from the last positions of `tokens`.

@@ -9,8 +9,8 @@
 namespace surefoot::api {
 
 // A later field in the padding at a struct's end would not change its size, and would be read from older programs.
-static_assert(offsetof(sf_model_options, cache_dir) + sizeof(void*) == sizeof(sf_model_options));
-static_assert(offsetof(sf_session_options, user_data) + sizeof(void*) == sizeof(sf_session_options));
+static_assert(offsetof(sf_model_options, kv_cache) + sizeof(void*) == sizeof(sf_model_options));
+static_assert(offsetof(sf_session_options, draft_model) + sizeof(void*) == sizeof(sf_session_options));
 static_assert(offsetof(sf_reply_options, user_data) + sizeof(void*) == sizeof(sf_reply_options));
 
 namespace {

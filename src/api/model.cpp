@@ -18,6 +18,13 @@ Conversion conversion_named(const char* name) {
   fail(SF_ERROR_ARGUMENT, "weights can be quantised to q8_0 or q4_0, but not to \"{}\"", given);
 }
 
+Format cache_format_named(const char* name) {
+  const std::string_view given = name != nullptr ? name : "";
+  if (given.empty() || given == "f16" || given == "F16") return Format::kF16;
+  if (given == "q8_0" || given == "Q8_0") return Format::kQ8_0;
+  fail(SF_ERROR_ARGUMENT, "the KV cache can be in f16 or q8_0, but not in \"{}\"", given);
+}
+
 }  // namespace
 
 ModelOptions model_options(const sf_model_options* given) {
@@ -47,6 +54,7 @@ ModelOptions model_options(const sf_model_options* given) {
   own.gpu_layers = options.gpu_layers >= 0 ? options.gpu_layers : count_setting("SUREFOOT_GPU_LAYERS");
   own.context = options.context_length;
   own.profile = options.profile != 0;
+  own.kv_cache = cache_format_named(options.kv_cache);
   return own;
 }
 

@@ -31,7 +31,7 @@ sf_status sf_verify(const char* path, const sf_model_options* model_options, con
   return hand_over_report(passed, json, [&] {
     const sf_verify_options given = read_options(options, sf_verify_options SF_VERIFY_OPTIONS_INIT);
     const ModelOptions model = api::model_options(model_options);
-    verification::Options own{model.device, model.conversion, model.control};
+    verification::Options own{model.device, model.conversion, model.control, model.kv_cache};
     if (names_in(own.device).front() == "auto") {
       std::vector<Contestant> ranking;
       const auto discovery = std::make_shared<Discovery>(own.device, Discovery::Listing::kRemembered);

@@ -33,7 +33,7 @@ struct Llama {
     const ValueId values = project(block + "attn_v", x, config.kv_heads * head_size);
     queries = graph.rope(block + "rope_q", queries, rotation);
     keys = graph.rope(block + "rope_k", keys, rotation);
-    const uint32_t layer = graph.add_cache_layer(config.kv_heads, config.head_size, Format::kF16);
+    const uint32_t layer = graph.add_cache_layer(config.kv_heads, config.head_size, network.kv_cache);
     graph.kv_write(block + "kv_write", keys, values, layer);
     const float scale = 1 / std::sqrt(static_cast<float>(head_size));
     return graph.attention(block + "attention", queries, layer, scale, config.sliding_window);

@@ -35,6 +35,7 @@ struct Network {
   // encoder comes first.
   std::vector<ValueId> layer_starts;
   uint32_t context = 0;  // The positions of KV cache that it can use.
+  Format kv_cache = Format::kF16;
   std::optional<Encoder> encoder;
 
   void mark_layer() { layer_starts.push_back({static_cast<sfp_id>(graph.ops().size())}); }
@@ -48,7 +49,8 @@ struct Conversion {
   [[nodiscard]] std::optional<Format> format_for(const Checkpoint& checkpoint) const;
 };
 
-// With `quantize`, float matrices are converted as they load. Fails if a tensor is missing, left over or misshapen.
-Network build_network(const Checkpoint& checkpoint, std::optional<Format> quantize);
+// With `quantize`, float matrices are converted as they load. Fails if a tensor is missing, left over or misshapen, or
+// if the model cannot have its KV cache in that format.
+Network build_network(const Checkpoint& checkpoint, std::optional<Format> quantize, Format kv_cache = Format::kF16);
 
 }  // namespace surefoot

@@ -17,6 +17,19 @@ Verdict as_remembered(Verdict gpu, const Memo& memo) {
   return gpu;
 }
 
+// Any other op that a GPU lacks goes to the CPU. This would send a part of every layer there.
+void require_cache_format(Device& gpu, Format format) {
+  if (format == Format::kF16) return;
+  const auto size = static_cast<uint32_t>(info(format).block_weights);
+  Graph graph;
+  const ValueId x = graph.input("x", size);
+  graph.kv_write("kv_write", x, x, graph.add_cache_layer(1, size, format));
+  if (!gpu.objection_to(graph)) return;
+  throw DeviceFailure(
+      SF_ERROR_UNSUPPORTED, "unsupported_op",
+      formatted("it cannot keep a KV cache in {}; to use it, keep the cache in f16", info(format).name));
+}
+
 }  // namespace
 
 Examiner::Examiner(std::shared_ptr<const Network> network, bool examines)
@@ -61,6 +74,7 @@ Choice Examiner::admit(const Verdict& gpu, const DeviceRequest& request, uint32_
   for (;;) {
     try {
       Choice choice = start();
+      require_cache_format(*choice.device, network_->kv_cache);
       if (is_without_layers) Verdicts(request.cache).remember(key_of(gpu, request), memo);
       tell_once(memo, gpu.id, control.events);
       return choice;

@@ -148,6 +148,10 @@ std::string shapes_of(const Graph& model) {
   for (const sfp_weight& weight : model.weights()) {
     text += formatted("{} {} {};", weight.rows, weight.columns, weight.format);
   }
+  const sfp_graph view = model.view();
+  for (const sfp_cache_layer& layer : std::span(view.cache_layers, view.cache_layer_count)) {
+    text += formatted("{} {} {};", layer.heads, layer.head_size, layer.format);
+  }
   return text;
 }
 

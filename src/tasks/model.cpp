@@ -39,7 +39,8 @@ void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
 Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
   Checkpoint checkpoint = open_checkpoint(path);
   const Conversion& conversion = options.conversion;
-  const auto network = std::make_shared<const Network>(build_network(checkpoint, conversion.format_for(checkpoint)));
+  const auto network =
+      std::make_shared<const Network>(build_network(checkpoint, conversion.format_for(checkpoint), options.kv_cache));
   if (conversion.format) note_unconverted(network->graph, *conversion.format, options.control.events);
 
   Model model{.name = checkpoint.name,

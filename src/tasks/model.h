@@ -21,6 +21,7 @@ struct ModelOptions {
   std::optional<uint32_t> gpu_layers;
   uint64_t context = 0;
   bool profile = false;
+  Format kv_cache = Format::kF16;
 
   [[nodiscard]] PlacementRequest placement() const { return {device, gpu_layers, context}; }
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "quant/encode.h"
 #include "verify/noise.h"
 
 namespace surefoot::verification {
@@ -132,10 +133,38 @@ class HeadNoise {
   std::vector<double> mean_size_ = std::vector<double>(place_.size);
 };
 
+// What a cache in Q8_0 holds. Its rounding is part of the op's meaning, so equal inputs give equal codes and no noise.
+// Where a block's inputs differ at all, either side may take the other code, and the two roundings count as
+// independent.
+Estimate stored_in_blocks(Estimate stored) {
+  const auto& format = info(Format::kQ8_0);
+  std::vector<std::byte> block(format.block_bytes);
+  for (size_t first = 0; first < stored.values.values.size(); first += format.block_weights) {
+    const std::span<float> values = std::span(stored.values.values).subspan(first, format.block_weights);
+    const auto [least, most] = std::ranges::minmax(values);
+    const double step = std::max(-least, most) / 127.0;
+    encode(Format::kQ8_0, values, block.data());
+    decode(Format::kQ8_0, block.data(), values);
+    for (Matrix& track : stored.variances) {
+      const std::span<float> noise = std::span(track.values).subspan(first, format.block_weights);
+      if (std::ranges::max(noise) == 0) continue;
+      for (float& variance : noise) variance += static_cast<float>(2 * even_noise(step / 2));
+    }
+  }
+  return stored;
+}
+
 }  // namespace
 
 void add_attention_noise(const sfp_op& op, const sfp_cache_layer& layer, const Operands& operands,
                          Arithmetic arithmetic, const Control& control, Estimate& result) {
+  if (Format{layer.format} == Format::kQ8_0) {
+    const Estimate keys = stored_in_blocks(*operands.keys);
+    const Estimate values = stored_in_blocks(*operands.values);
+    add_attention_noise(op, {layer.heads, layer.head_size, static_cast<uint32_t>(Format::kF32)},
+                        {.x = operands.x, .keys = &keys, .values = &values}, arithmetic, control, result);
+    return;
+  }
   const bool in_halves = Format{layer.format} == Format::kF16;
   const size_t rows = result.values.rows();
   const size_t heads = op.columns / layer.head_size;

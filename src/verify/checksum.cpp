@@ -51,6 +51,9 @@ std::string fingerprint_of(const Graph& graph, const Control& control) {
     structure += formatted("{} {} {} {};", weight.rows, weight.columns, weight.stored_format, weight.format);
   }
   const sfp_graph view = graph.view();
+  for (const sfp_cache_layer& layer : std::span(view.cache_layers, view.cache_layer_count)) {
+    if (Format{layer.format} != Format::kF16) structure += formatted("{};", layer.format);
+  }
   uint32_t sum = crc32(std::as_bytes(std::span(structure)));
   sum = crc32(std::as_bytes(std::span(view.constants, view.constant_count)), sum);
 

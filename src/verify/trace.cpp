@@ -178,7 +178,8 @@ Record Trace::read(const Label& label, size_t rows, size_t columns) const {
 
 void Trace::require_model(const Subject& other) const {
   if (subject().fingerprint == other.fingerprint) return;
-  refuse(SF_ERROR_UNSUPPORTED, path(), "the trace is of the model {}, not of {}; use the same files and --quantize",
+  refuse(SF_ERROR_UNSUPPORTED, path(),
+         "the trace is of the model {}, not of {}; use the same files, --quantize and --kv-cache",
          model_text(subject()), model_text(other));
 }
 

@@ -16,6 +16,7 @@ struct Options {
   DeviceRequest device;  // Its first name, strictly.
   Conversion conversion;
   Control control;
+  Format kv_cache = Format::kF16;
   std::optional<std::string> against;                  // A device. With neither of these, the reference.
   std::optional<std::filesystem::path> against_trace;  // It brings its own tokens.
   std::optional<std::string> prompt;

@@ -10,7 +10,7 @@ namespace surefoot::test {
 namespace {
 
 // `fill(name, row, column)` gives each weight of a matrix.
-GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied,
+GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied, uint32_t head_size,
                       const std::function<float(std::string_view, size_t, size_t)>& fill) {
   std::vector<std::string> pieces = {"<unk>", "<s>", "</s>"};
   std::vector<int32_t> types = {2, 3, 3};
@@ -19,7 +19,6 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied,
   pieces.insert(pieces.end(), {"▁", "a", "b", "ab", "<|end|>", "<|user|>", "<|assistant|>", "<|system|>"});
   types.insert(types.end(), {1, 1, 1, 1, 3, 3, 3, 3});
 
-  constexpr uint32_t kHeadSize = 8;
   constexpr uint32_t kHidden = 32;
   GgufWriter file;
   file.set("general.architecture", "llama")
@@ -29,8 +28,8 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied,
       .set("llama.feed_forward_length", kHidden)
       .set("llama.attention.head_count", 4U)
       .set("llama.attention.head_count_kv", 2U)
-      .set("llama.attention.key_length", kHeadSize)
-      .set("llama.attention.value_length", kHeadSize)
+      .set("llama.attention.key_length", head_size)
+      .set("llama.attention.value_length", head_size)
       .set("llama.attention.layer_norm_rms_epsilon", 1e-5F)
       .set("tokenizer.ggml.model", "llama")
       .set("tokenizer.ggml.tokens", pieces)
@@ -51,10 +50,10 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied,
   for (uint32_t layer = 0; layer < layers; ++layer) {
     const std::string block = formatted("blk.{}.", layer);
     norm(block + "attn_norm");
-    matrix(block + "attn_q", 4 * kHeadSize, width);
-    matrix(block + "attn_k", 2 * kHeadSize, width);
-    matrix(block + "attn_v", 2 * kHeadSize, width);
-    matrix(block + "attn_output", width, 4 * kHeadSize);
+    matrix(block + "attn_q", 4 * size_t{head_size}, width);
+    matrix(block + "attn_k", 2 * size_t{head_size}, width);
+    matrix(block + "attn_v", 2 * size_t{head_size}, width);
+    matrix(block + "attn_output", width, 4 * size_t{head_size});
     norm(block + "ffn_norm");
     matrix(block + "ffn_gate", kHidden, width);
     matrix(block + "ffn_up", kHidden, width);
@@ -70,15 +69,15 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied,
 const std::string kTinyTemplate =
     "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}<|assistant|>";
 
-GgufWriter random_model(uint32_t layers, bool tied) {
+GgufWriter random_model(uint32_t layers, bool tied, uint32_t head_size) {
   std::mt19937 random(1);
   std::normal_distribution<float> normal(0, 0.2F);
-  return tiny_model(layers, 32, tied, [&](std::string_view, size_t, size_t) { return normal(random); });
+  return tiny_model(layers, 32, tied, head_size, [&](std::string_view, size_t, size_t) { return normal(random); });
 }
 
 // Each token's embedding is a feature of its own, the layer adds nothing, and the output matrix is the script.
 GgufWriter scripted_model(const std::map<int32_t, int32_t>& next) {
-  return tiny_model(1, kTinyTokens, false, [&](std::string_view name, size_t row, size_t column) {
+  return tiny_model(1, kTinyTokens, false, 8, [&](std::string_view name, size_t row, size_t column) {
     if (name == "token_embd") return row == column ? 1.0F : 0.0F;
     if (name != "output") return 0.0F;
     const auto found = next.find(static_cast<int32_t>(column));

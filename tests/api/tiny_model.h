@@ -29,7 +29,7 @@ constexpr int32_t byte_token(char byte) { return kFirstByte + static_cast<uint8_
 extern const std::string kTinyTemplate;
 
 // Random weights, with grouped queries. A tied model has no output matrix of its own.
-GgufWriter random_model(uint32_t layers = 2, bool tied = false);
+GgufWriter random_model(uint32_t layers = 2, bool tied = false, uint32_t head_size = 8);
 
 // After a token in `next` it all but surely writes the token named there, and after any other kEnd.
 GgufWriter scripted_model(const std::map<int32_t, int32_t>& next);

@@ -75,6 +75,23 @@ TEST_F(Choosing, ALaterRunGoesByWhatWasRememberedAndStartsNoDriverThatLost) {
   EXPECT_EQ(gpu->listings + cpu->submissions, 0);
 }
 
+TEST_F(Choosing, AGpuThatLacksTheCachesFormatIsPassedOverAndEachFormatHasItsOwnVerdicts) {
+  const Checkpoint checkpoint = open_checkpoint(folder.write("wide.gguf", random_model(1, false, 32).bytes()));
+  const auto device_with = [&](Format kv_cache) {
+    network = std::make_shared<Network>(build_network(checkpoint, {}, kv_cache));
+    return load()->device_id();
+  };
+  cpu->step_times = {20ms};
+  EXPECT_EQ(device_with(Format::kF16), "vulkan:0");
+  gpu->lacking = {SFP_OP_KV_WRITE};
+  cpu->submissions = 0;
+  EXPECT_EQ(device_with(Format::kQ8_0), "cpu:baseline");
+  EXPECT_TRUE(said("unsupported_op", "keep the cache in f16"));
+  EXPECT_GT(cpu->submissions, 0) << "its speed with the other format does not count";
+  gpu->lacking.clear();
+  EXPECT_EQ(device_with(Format::kF16), "vulkan:0");
+}
+
 TEST_F(Choosing, ASoftwareDeviceIsUsedOnlyByName) {
   gpu->devices[0].kind = SFP_DEVICE_SOFTWARE;
   cpu->step_times = {60ms};

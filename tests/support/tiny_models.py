@@ -178,8 +178,8 @@ def hugging_face_files(weights):
     )
 
 
-def logits_of(weights, tokens):
-    """The logits at every position, in double precision."""
+def logits_of(weights, tokens, stored=np.asarray):
+    """The logits at every position, in double precision. `stored` rounds each head's keys and values."""
     count = len(tokens)
     turns = np.exp(1j * np.outer(np.arange(count), 10000.0 ** (-np.arange(0, HEAD_SIZE, 2) / HEAD_SIZE)))
 
@@ -195,9 +195,9 @@ def logits_of(weights, tokens):
     x = weights["token_embd"][tokens].astype(float)
     for block in (name.removesuffix("ffn_up") for name in weights if name.endswith("ffn_up")):
         h = norm(x, block + "attn_norm")
-        scores = rope(heads(h, block + "attn_q")) @ rope(heads(h, block + "attn_k")).transpose(0, 2, 1)
+        scores = rope(heads(h, block + "attn_q")) @ stored(rope(heads(h, block + "attn_k"))).transpose(0, 2, 1)
         shares = np.tril(np.exp(scores / np.sqrt(HEAD_SIZE)))
-        mixed = shares / shares.sum(-1, keepdims=True) @ heads(h, block + "attn_v")
+        mixed = shares / shares.sum(-1, keepdims=True) @ stored(heads(h, block + "attn_v"))
         x += mixed.transpose(1, 0, 2).reshape(count, -1) @ weights[block + "attn_output"].T
         h = norm(x, block + "ffn_norm")
         gate = h @ weights[block + "ffn_gate"].T

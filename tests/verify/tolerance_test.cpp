@@ -8,6 +8,7 @@
 #include <cmath>
 #include <random>
 
+#include "quant/encode.h"
 #include "support/support.h"
 #include "verify/comparison.h"
 
@@ -89,6 +90,41 @@ TEST(Tolerance, HoldsForTruncatedHalvesWithOutliersAndStillTellsZeros) {
   EXPECT_GT(allowed.coverage, 0.9);
   EXPECT_GT(compared(false, 0, kRows - 1).beyond, kOutputs * 7) << "halves pass for a device that has none";
   EXPECT_GT(compared(true, kRows - 1, 1).beyond, kOutputs / 2) << "halves pass in a decode step";
+}
+
+// With one position, attention gives that position's value as the cache holds it.
+TEST(Tolerance, ACacheOfBytesMayTakeAnotherCodeOnlyWhereItsInputsAreInexact) {
+  Graph graph;
+  const ValueId x = graph.input("x", 32);
+  graph.kv_write("kv_write", x, x, graph.add_cache_layer(1, 32, Format::kQ8_0));
+  const ValueId attention = graph.attention("attention", x, 0, 1, 0);
+  const auto stored = [](Matrix row) {
+    std::array<std::byte, 34> block{};
+    encode(Format::kQ8_0, row.values, block.data());
+    decode(Format::kQ8_0, block.data(), row.values);
+    return row;
+  };
+  Matrix below = Matrix::zeros(1, 32);
+  below.values[0] = 127;
+  Matrix above = below;
+  for (size_t i = 1; i < 32; ++i) {
+    below.values[i] = static_cast<float>(3 * i) + 0.4999F;
+    above.values[i] = static_cast<float>(3 * i) + 0.5001F;
+  }
+
+  const auto compared = [&](const Matrix& actual, float input_variance) {
+    auto input = verification::Estimate::exact(below);
+    std::ranges::fill(input.variances[0].values, input_variance);
+    auto result = verification::Estimate::exact(stored(below));
+    add_noise(graph, graph.op(attention), {.x = &input, .keys = &input, .values = &input}, {}, {}, result);
+    return compare(actual.values, result.values.values,
+                   tolerances_from(result.variances[0], verification::Reach::kOneOp).values);
+  };
+  EXPECT_EQ(compared(stored(above), 0).beyond, 31U);
+  EXPECT_EQ(compared(below, 0).beyond, 31U) << "a cache that does not round passes";
+  const Comparison inexact = compared(stored(above), 1e-8F);
+  EXPECT_EQ(inexact.beyond, 0U);
+  EXPECT_GT(inexact.ratio, 0.3) << "the tolerance is wider than the arithmetic needs";
 }
 
 TEST(Comparison, TheWorstElementIsTheFurthestPastItsOwnTolerance) {
