@@ -36,6 +36,15 @@ inline Floats as_floats(Ints a) { return _mm512_castsi512_ps(a); }
 inline Ints as_ints(Floats a) { return _mm512_castps_si512(a); }
 
 inline __m256i load_words(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
+inline Ints interleave_low(Ints a, Ints b) { return _mm512_unpacklo_epi32(a, b); }
+inline Ints interleave_high(Ints a, Ints b) { return _mm512_unpackhi_epi32(a, b); }
+inline Ints load_pieces(const uint8_t* from, size_t stride) {
+  const auto piece = [&](size_t index) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + (index * stride)));
+  };
+  const Ints two = _mm512_inserti32x4(_mm512_castsi128_si512(piece(0)), piece(1), 1);
+  return _mm512_inserti32x4(_mm512_inserti32x4(two, piece(2), 2), piece(3), 3);
+}
 
 inline Floats load(const float* from) { return _mm512_loadu_ps(from); }
 inline Floats load(const BFloat16* from) { return as_floats(shift_left(_mm512_cvtepu16_epi32(load_words(from)), 16)); }
@@ -50,9 +59,8 @@ inline void store(Half* to, Floats a) {
 
 inline Ints add_pair_products(Ints sums, Ints a, Ints b) { return settled(_mm512_dpwssd_epi32(sums, a, b)); }
 
-struct ByteDot : FullSums<int8_t> {
+struct ByteDot : BiasedSums {
   static Ints step(Ints sums, Ints codes, Ints activations) { return _mm512_dpbusd_epi32(sums, codes, activations); }
-  static Ints finish(Ints sums) { return sums; }
 };
 
 template <int kCodeBits>

@@ -10,11 +10,10 @@ inline constexpr int kTileTokens = 6;
 
 inline Ints add_pair_products(Ints sums, Ints a, Ints b) { return settled(_mm256_dpwssd_avx_epi32(sums, a, b)); }
 
-struct ByteDot : FullSums<int8_t> {
+struct ByteDot : BiasedSums {
   static Ints step(Ints sums, Ints codes, Ints activations) {
     return settled(_mm256_dpbusd_avx_epi32(sums, codes, activations));
   }
-  static Ints finish(Ints sums) { return sums; }
 };
 
 template <int kCodeBits>

@@ -35,6 +35,9 @@ inline Floats to_floats(Ints a) { return _mm_cvtepi32_ps(a); }
 inline Ints rounded(Floats a) { return _mm_cvtps_epi32(a); }
 inline Floats as_floats(Ints a) { return _mm_castsi128_ps(a); }
 inline Ints as_ints(Floats a) { return _mm_castps_si128(a); }
+inline Ints interleave_low(Ints a, Ints b) { return _mm_unpacklo_epi32(a, b); }
+inline Ints interleave_high(Ints a, Ints b) { return _mm_unpackhi_epi32(a, b); }
+inline Ints load_pieces(const uint8_t* from, size_t /*stride*/) { return load_ints(from); }
 
 inline Ints load_into_high_halves(const void* from) {
   return _mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadl_epi64(static_cast<const Ints*>(from)));

@@ -1,6 +1,7 @@
 // What the instruction sets' integer dot products have in common.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace surefoot::cpu {
@@ -11,6 +12,18 @@ struct FullSums {
   using Activation = ActivationType;
 
   static int32_t seed(int32_t first_two, int32_t last_two) { return first_two + last_two; }
+};
+
+// For bytes, whose sum over a group stays under 2^22. It starts from the bits of kFloatBias, so that it ends as those
+// of the float kFloatBias + sum. That saves a conversion, which on Intel's cores takes a port from the multiplies.
+struct BiasedSums {
+  using Activation = int8_t;
+
+  static constexpr float kFloatBias = 0x1.8p23F;
+
+  static int32_t seed(int32_t first_two, int32_t last_two) {
+    return std::bit_cast<int32_t>(kFloatBias) + first_two + last_two;
+  }
 };
 
 // Pins a running sum to a register. GCC would otherwise regroup the additions, form every product first, and spill.

@@ -5,6 +5,8 @@
 //   larger, smaller    give their second argument if either is NaN
 //   shift_*            move bits within each lane, filling with zeros
 //   high_bytes         the upper byte of each 16-bit half of a lane
+//   load_pieces        a vector whose pieces of four lanes lie `stride` bytes apart
+//   interleave_*       in each piece, the first two lanes of both vectors in turn, or the last two
 //   add_pair_products  adds to each lane the products of its two signed 16-bit halves in two vectors
 //   kTileTokens        how many tokens' sums fit in registers beside two vectors of weights
 //   kWideFloatRows     how many rows of float sums fit in registers at four vectors each
@@ -13,7 +15,7 @@
 //     step               adds each lane's products to running sums, whose form is the dot product's own
 //     seed               sums that start at `first_two + last_two`, the parts that belong to the first and the last two
 //                        of every four activations
-//     finish             the running sums as 32-bit integers
+//     finish             the running sums as 32-bit integers, unless they are BiasedSums
 #pragma once
 
 #include <atomic>

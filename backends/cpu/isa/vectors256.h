@@ -35,6 +35,11 @@ inline Floats as_floats(Ints a) { return _mm256_castsi256_ps(a); }
 inline Ints as_ints(Floats a) { return _mm256_castps_si256(a); }
 
 inline __m128i load_words(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+inline Ints interleave_low(Ints a, Ints b) { return _mm256_unpacklo_epi32(a, b); }
+inline Ints interleave_high(Ints a, Ints b) { return _mm256_unpackhi_epi32(a, b); }
+inline Ints load_pieces(const uint8_t* from, size_t stride) {
+  return _mm256_set_m128i(load_words(from + stride), load_words(from));
+}
 
 inline Floats load(const float* from) { return _mm256_loadu_ps(from); }
 inline Floats load(const BFloat16* from) { return as_floats(shift_left(_mm256_cvtepu16_epi32(load_words(from)), 16)); }

@@ -29,11 +29,13 @@ class BlockMatrix {
   static size_t panel_bytes(size_t columns) { return columns / Block::kColumns * Block::kBytes; }
 
   static void pack(const std::byte* stored, size_t rows, size_t columns, Tile tile) {
-    const auto* from = reinterpret_cast<const uint8_t*>(stored);
-    for (size_t row = 0; row < rows; ++row) {
-      std::byte* block = tile.panel(row / kLanes);
-      for (size_t k = 0; k < columns; k += Block::kColumns, from += Description::kShape.bytes, block += Block::kBytes) {
-        Block::pack(from, row % kLanes, block);
+    const size_t blocks = columns / Block::kColumns;
+    const size_t row_bytes = blocks * Description::kShape.bytes;
+    for (size_t row = 0; row < rows; row += kLanes) {
+      const auto* from = reinterpret_cast<const uint8_t*>(stored) + (row * row_bytes);
+      std::byte* to = tile.panel(row / kLanes);
+      for (size_t block = 0; block < blocks; ++block) {
+        Block::pack(from + (block * Description::kShape.bytes), row_bytes, rows - row, to + (block * Block::kBytes));
       }
     }
   }

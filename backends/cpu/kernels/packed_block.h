@@ -8,6 +8,8 @@
 // ones have their low nibbles in four vectors, two quads in each, and their remaining bits in the vectors after those.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstring>
 
 #include "cpu/kernels/register_tile.h"
@@ -40,44 +42,19 @@ class PackedBlock {
 
   using AllFactors = Factors[kGroups];
 
-  static void pack(const uint8_t* stored, size_t lane, std::byte* packed) {
-    UnpackedBlock<kShape> block;
-    Description::unpack(stored, block);
-    std::memcpy(packed + (lane * sizeof(Half)), &block.scale, sizeof(Half));
-    if constexpr (kShifted) std::memcpy(packed + ((kLanes + lane) * sizeof(Half)), &block.offset, sizeof(Half));
-    std::byte* to = packed + kFieldsAt + (lane * sizeof(uint32_t));
-    const auto put = [&](uint32_t word) {
-      std::memcpy(to, &word, sizeof word);
-      to += sizeof(Ints);
-    };
-
-    if constexpr (kFieldBits > 0) {
-      uint64_t pending = 0;
-      SUREFOOT_UNROLL
-      for (int field = 0; field < kFields; ++field) {
-        const int at = field * kFieldBits % 32;
-        const int group = field % kGroups;
-        pending |= uint64_t{field == group ? block.group_scales[group] : block.group_offsets[group]} << at;
-        if (at + kFieldBits < 32 && field + 1 < kFields) continue;
-        put(static_cast<uint32_t>(pending));
-        pending >>= 32;
-      }
+  // One block of each of a panel's first `rows` rows, which are stored `row_bytes` apart.
+  static void pack(const uint8_t* stored, size_t row_bytes, size_t rows, std::byte* packed) {
+    Unpacked blocks[kLanes];
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      // The lanes past the last row repeat it.
+      Description::unpack(stored + (std::min(lane, rows - 1) * row_bytes), blocks[lane]);
+      std::memcpy(packed + (lane * sizeof(Half)), &blocks[lane].scale, sizeof(Half));
+      if constexpr (kShifted)
+        std::memcpy(packed + ((kLanes + lane) * sizeof(Half)), &blocks[lane].offset, sizeof(Half));
     }
+    if constexpr (kFieldBits > 0) pack_fields(blocks, packed + kFieldsAt);
     for (int run = 0; run < kRuns; ++run) {
-      uint32_t words[kBits] = {};
-      SUREFOOT_UNROLL
-      for (int i = 0; i < 8; ++i) {
-        const uint32_t quad = in_operand_order(load_unaligned<uint32_t>(&block.codes[(run * kRunColumns) + (4 * i)]));
-        if constexpr (kBits == 8) {
-          words[i] = quad;
-        } else {
-          words[i / 2] |= (quad & 0x0F0F0F0F) << (i % 2 * 4);
-          if constexpr (kHighBits > 0)
-            words[4 + (i * kHighBits / 8)] |= ((quad >> 4) & 0x0F0F0F0F) << (i * kHighBits % 8);
-        }
-      }
-      SUREFOOT_UNROLL
-      for (int i = 0; i < kBits; ++i) put(words[i]);
+      pack_codes(&blocks[0].codes[run * kRunColumns], packed + kCodesAt + (run * kBits * sizeof(Ints)));
     }
   }
 
@@ -122,10 +99,66 @@ class PackedBlock {
   }
 
  private:
+  using Unpacked = UnpackedBlock<kShape>;
+
+  // Four quads of every lane's block: those at `from` in the first.
+  SUREFOOT_INLINE static void load_quads(const uint8_t* from, Ints* quads) {
+    Ints rows[4];
+    SUREFOOT_UNROLL
+    for (size_t i = 0; i < 4; ++i) rows[i] = load_pieces(from + (i * sizeof(Unpacked)), 4 * sizeof(Unpacked));
+    const Ints low[2] = {interleave_low(rows[0], rows[2]), interleave_low(rows[1], rows[3])};
+    const Ints high[2] = {interleave_high(rows[0], rows[2]), interleave_high(rows[1], rows[3])};
+    quads[0] = interleave_low(low[0], low[1]);
+    quads[1] = interleave_high(low[0], low[1]);
+    quads[2] = interleave_low(high[0], high[1]);
+    quads[3] = interleave_high(high[0], high[1]);
+  }
+
+  static void pack_fields(const Unpacked* blocks, std::byte* to) {
+    static_assert(kFields % 16 == 0 && offsetof(Unpacked, group_offsets) == offsetof(Unpacked, group_scales) + kGroups);
+    const uint8_t* fields = reinterpret_cast<const uint8_t*>(blocks) + offsetof(Unpacked, group_scales);
+    Ints quads[kFields / 4];
+    for (int first = 0; first < kFields; first += 16) load_quads(fields + first, quads + (first / 4));
+    Ints words[kFieldVectors] = {};
+    SUREFOOT_UNROLL
+    for (int index = 0; index < kFields; ++index) {
+      const Ints bits = bit_and(moved(quads[index / 4], index % 4 * -8), splat_int(0xFF));
+      const int word = index * kFieldBits / 32;
+      const int at = index * kFieldBits % 32;
+      words[word] = bit_or(words[word], moved(bits, at));
+      if (at + kFieldBits > 32) words[word + 1] = moved(bits, at - 32);
+    }
+    std::memcpy(to, words, sizeof words);
+  }
+
+  SUREFOOT_INLINE static void pack_codes(const uint8_t* codes, std::byte* to) {
+    Ints quads[8];
+    load_quads(codes, quads);
+    load_quads(codes + 16, quads + 4);
+    Ints words[kBits] = {};
+    SUREFOOT_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      const Ints quad = in_operand_order(quads[i]);
+      if constexpr (kBits == 8) {
+        words[i] = quad;
+      } else {
+        words[i / 2] = bit_or(words[i / 2], moved(bit_and(quad, splat_int(0x0F0F0F0F)), i % 2 * 4));
+        if constexpr (kHighBits > 0) {
+          Ints& high = words[4 + (i * kHighBits / 8)];
+          high = bit_or(high, moved(bit_and(quad, splat_int(0x70707070)), (i * kHighBits % 8) - 4));
+        }
+      }
+    }
+    SUREFOOT_UNROLL
+    for (int i = 0; i < kBits; ++i) store(reinterpret_cast<float*>(to) + (i * kLanes), as_floats(words[i]));
+  }
+
   // A dot product of 16-bit numbers takes a quad's even bytes and then its odd ones, so the middle two trade places.
-  static uint32_t in_operand_order(uint32_t quad) {
-    if (Use::kStepColumns == 4) return quad;
-    return (quad & 0xFF0000FF) | ((quad >> 8) & 0xFF00) | ((quad << 8) & 0xFF0000);
+  SUREFOOT_INLINE static Ints in_operand_order(Ints quad) {
+    if constexpr (Use::kStepColumns == 4) return quad;
+    const Ints middle =
+        bit_or(bit_and(shift_right(quad, 8), splat_int(0xFF00)), bit_and(shift_left(quad, 8), splat_int(0xFF0000)));
+    return bit_or(bit_and(quad, splat_int(~0x00FFFF00)), middle);
   }
 
   SUREFOOT_INLINE static Ints moved(Ints bits, int left) {

@@ -32,12 +32,25 @@ class Upcoming {
   size_t fetched_ = 0;
 };
 
+template <int kTokens>
+SUREFOOT_INLINE void copy_totals(Rows from, Rows to) {
+  SUREFOOT_UNROLL
+  for (int t = 0; t < kTokens; ++t) {
+    SUREFOOT_UNROLL
+    for (int v = 0; v < kTileVectors; ++v) store(to[t] + (v * kLanes), load(from[t] + (v * kLanes)));
+  }
+}
+
 template <typename Use, bool kShifted, int kTokens>
 void multiply_token_tile(const UnpackedGroup<Use>* weights, const typename Use::Run* runs, size_t run_count,
-                         float* __restrict totals) {
+                         float* totals) {
   // The next tile's activations lie just after this one's, and are fetched at the pace that these are used.
   constexpr size_t kPace = kTokens * sizeof(*runs);
   const auto* first = reinterpret_cast<const std::byte*>(runs);
+  // A copy of the totals, which stays in registers as far as there are any.
+  constexpr size_t kOwnStride = size_t{kTileVectors} * kLanes;
+  float own[kTokens * kOwnStride];
+  copy_totals<kTokens>({totals, kTileRows}, {own, kOwnStride});
   for (size_t run = 0; run < run_count; ++run, ++runs) {
     SUREFOOT_UNROLL
     for (size_t line = 0; line < kPace; line += 64) prefetch(first, ((kChunkRuns + run) * kPace) + line);
@@ -45,9 +58,10 @@ void multiply_token_tile(const UnpackedGroup<Use>* weights, const typename Use::
     for (int group = 0; group < Use::kGroups; ++group, ++weights) {
       TileSums<kTokens> sums;
       sum_group<Use, kTokens>([&](int step, int v) { return weights->operands[step][v]; }, runs, group, sums);
-      add_scaled<Use, kShifted, kTokens>(sums, weights->factors, runs, group, totals);
+      add_scaled<Use, kShifted, kTokens, kOwnStride>(sums, weights->factors, runs, group, own);
     }
   }
+  copy_totals<kTokens>({own, kOwnStride}, {totals, kTileRows});
 }
 
 template <typename Use, bool kShifted, int kTokens = kTileTokens>

@@ -36,7 +36,7 @@ struct Recipe {
     float sums[kGroups];     // Of the values that the codes stand for. They meet the weights' shifts.
     int32_t seeds[kGroups];  // -kCentre times the sum of the codes, which saves centring the weights.
 
-    [[nodiscard]] Ints seed(int group) const { return splat_int(kCentre != 0 ? seeds[group] : 0); }
+    [[nodiscard]] Ints seed(int group) const { return splat_int(kCentre != 0 ? seeds[group] : Dot::seed(0, 0)); }
 
     [[nodiscard]] Ints operand(int group, int step) const {
       int32_t lane = 0;

@@ -5,6 +5,8 @@
 // the same, in the same order, however many tokens there are, so a token's result does not depend on its company.
 #pragma once
 
+#include <concepts>
+
 #include "cpu/kernels/quantized_activations.h"
 
 namespace surefoot::cpu {
@@ -41,18 +43,24 @@ template <typename Use, bool kShifted>
 SUREFOOT_INLINE Floats plus_scaled(Floats total, Ints sums, const Factors& factors, const typename Use::Run& run,
                                    int group) {
   if constexpr (kShifted) total = multiply_add(factors.shift, splat(run.sums[group]), total);
-  return multiply_add(to_floats(Use::Dot::finish(sums)), multiply(factors.scale, splat(run.scales[group])), total);
+  if constexpr (std::derived_from<typename Use::Dot, BiasedSums>) {
+    // A scale has at most 19 bits, so its product with the bias is exact, and the fused multiply-add cancels it.
+    const Floats bias = multiply(factors.scale, splat(-BiasedSums::kFloatBias));
+    return multiply_add(multiply_add(as_floats(sums), factors.scale, bias), splat(run.scales[group]), total);
+  } else {
+    return multiply_add(to_floats(Use::Dot::finish(sums)), multiply(factors.scale, splat(run.scales[group])), total);
+  }
 }
 
-// Adds to totals[token * kTileRows + row].
-template <typename Use, bool kShifted, int kTokens>
+// Adds to totals[token * kStride + row].
+template <typename Use, bool kShifted, int kTokens, size_t kStride = kTileRows>
 SUREFOOT_INLINE void add_scaled(const TileSums<kTokens>& sums, const Factors (&factors)[kTileVectors],
                                 const typename Use::Run* runs, int group, float* __restrict totals) {
   SUREFOOT_UNROLL
   for (int t = 0; t < kTokens; ++t) {
     SUREFOOT_UNROLL
     for (int v = 0; v < kTileVectors; ++v) {
-      float* at = totals + (t * kTileRows) + (v * kLanes);
+      float* at = totals + (t * kStride) + (v * kLanes);
       store(at, plus_scaled<Use, kShifted>(load(at), sums[t][v], factors[v], runs[t * kChunkRuns], group));
     }
   }
