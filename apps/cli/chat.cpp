@@ -56,7 +56,7 @@ class Chat {
         log_(arguments.verbose),
         options_(session_options(arguments, log_)),
         model_(load_model(arguments, log_).model),
-        session_(model_, options_) {
+        session_(start_session(model_, options_, arguments, log_)) {
     if (!is_terminal(stdin)) return;
     editor_.emplace(history_file(arguments));
     interrupts_.emplace(cancel_);

@@ -19,7 +19,7 @@ int run_generate(const Arguments& arguments) {
   EventLog log(arguments.verbose);
   const SessionOptions options = session_options(arguments, log);
   const LoadedModel loaded = load_model(arguments, log);
-  Session session(loaded.model, options);
+  Session session = start_session(loaded.model, options, arguments, log);
   const Reply reply = run_reply(session, prompt, arguments);
   report_profile(arguments, loaded.model);
   if (arguments.json) {
@@ -33,7 +33,9 @@ int run_generate(const Arguments& arguments) {
                 {"seed", reply.seed},
                 {"load_seconds", loaded.load_seconds},
                 {"prompt_seconds", reply.prompt_seconds},
-                {"generation_seconds", reply.generation_seconds}});
+                {"generation_seconds", reply.generation_seconds},
+                {"drafted", uint64_t{reply.drafted_token_count}},
+                {"accepted", uint64_t{reply.accepted_token_count}}});
   }
   return 0;
 }

@@ -21,6 +21,9 @@ void explain(const Reply& reply) {
                    reply.reused_token_count, evaluated, speed_text(evaluated, reply.prompt_seconds)));
   tell(fmt::format("reply: {}{}, finish reason {}, seed {}", count_text(reply.tokens.size(), "token"),
                    speed_text(reply.tokens.size(), reply.generation_seconds), reply.finish_reason, reply.seed));
+  if (reply.drafted_token_count == 0) return;
+  tell(fmt::format("drafts: {} checked, {} accepted", count_text(reply.drafted_token_count, "token"),
+                   reply.accepted_token_count));
 }
 
 // A value that is no file is the template itself, or a name for the library to know.
@@ -45,7 +48,15 @@ SessionOptions session_options(const Arguments& arguments, EventLog& log) {
       .system_prompt = arguments.system_prompt,
       .chat_template = arguments.chat_template ? std::optional(chat_template(*arguments.chat_template)) : std::nullopt,
       .context_length = arguments.context.value_or(0),
-      .on_event = log.callback()};
+      .on_event = log.callback(),
+      .no_draft = arguments.no_draft};
+}
+
+Session start_session(const Model& model, SessionOptions options, const Arguments& arguments, EventLog& log) {
+  if (!arguments.draft) return Session(model, options);
+  const Model draft_model = load_draft_model(arguments, log);
+  options.draft_model = &draft_model;
+  return Session(model, options);
 }
 
 Reply run_reply(Session& session, const std::string& prompt, const Arguments& arguments, Cancel* cancel) {

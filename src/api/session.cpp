@@ -80,7 +80,9 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
         Session(model->model, {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
                                .chat_template = optional_text(given.chat_template),
                                .context_length = given.context_length,
-                               .events = {given.on_event, given.user_data}})};
+                               .events = {given.on_event, given.user_data},
+                               .drafts = given.no_draft == 0,
+                               .draft_model = given.draft_model != nullptr ? given.draft_model->model : nullptr})};
   });
 }
 
@@ -131,7 +133,9 @@ sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
                       .token_count = latest.tokens.size(),
                       .seed = static_cast<int64_t>(latest.seed),
                       .prompt_seconds = latest.prompt_seconds,
-                      .generation_seconds = latest.generation_seconds};
+                      .generation_seconds = latest.generation_seconds,
+                      .drafted_token_count = latest.drafted_tokens,
+                      .accepted_token_count = latest.accepted_tokens};
     result = &session->reply;
   });
 }

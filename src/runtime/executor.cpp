@@ -131,8 +131,10 @@ void Executor::step(Era era, const Batch& batch, std::span<float> logits, const 
     }
     const auto start = std::chrono::steady_clock::now();
     pipeline_->run(batch, logits, control, profile_, cargo);
-    if (batch.tokens.size() != 1 || !planner_->may_relieve(*pipeline_)) return;
-    speed_.observe(pipeline_->plan().gpu, batch.spans.front().first_position, std::chrono::steady_clock::now() - start);
+    if (batch.spans.size() != 1 || Profile::phase_of(batch) != Profile::kDecode) return;
+    if (!planner_->may_relieve(*pipeline_)) return;
+    speed_.observe(pipeline_->plan().gpu, batch.spans.front().first_position, batch.tokens.size(),
+                   std::chrono::steady_clock::now() - start);
   });
 }
 

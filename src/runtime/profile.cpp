@@ -5,15 +5,17 @@
 namespace surefoot {
 namespace {
 
-Profile::Phase phase_of(const Batch& batch) {
-  return batch.frames.encoded == 0 && batch.tokens.size() == batch.spans.size() ? Profile::kDecode : Profile::kPrefill;
-}
-
 uint64_t nanoseconds_in(Profile::Clock::duration duration) {
   return std::chrono::duration_cast<std::chrono::nanoseconds>(duration).count();
 }
 
 }  // namespace
+
+Profile::Phase Profile::phase_of(const Batch& batch) {
+  const size_t rows = batch.tokens.size();
+  const bool checks_drafts = rows > 1 && rows <= kMaxDecodeRows && batch.outputs.size() == rows;
+  return batch.frames.encoded == 0 && (rows == batch.spans.size() || checks_drafts) ? kDecode : kPrefill;
+}
 
 void Profile::add_kernels(const Batch& batch, const std::string& device, const Graph& graph,
                           std::span<const sfp_timing> timings, Clock::time_point start) {

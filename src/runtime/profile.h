@@ -48,6 +48,9 @@ class Profile {
     uint64_t duration_ns;
   };
 
+  // A step that checks guesses at the next tokens is decode too.
+  static Phase phase_of(const Batch& batch);
+
   // The kernels of one segment, which the host started at `start`.
   void add_kernels(const Batch& batch, const std::string& device, const Graph& graph,
                    std::span<const sfp_timing> timings, Clock::time_point start);

@@ -17,6 +17,9 @@ namespace surefoot {
 // that a cancelled prompt loses little.
 inline constexpr uint32_t kMaxRows = 256;
 
+// The largest step of decode: the latest token, and guesses at those that follow it.
+inline constexpr uint32_t kMaxDecodeRows = 8;
+
 inline uint32_t max_outputs_for(uint32_t max_rows) { return max_rows / 4; }
 
 enum class Side { kGpu, kCpu };

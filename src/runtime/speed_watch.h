@@ -3,9 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
-#include <limits>
+#include <optional>
 
 #include "runtime/plan.h"
 
@@ -16,12 +17,16 @@ class SpeedWatch {
   static constexpr int kSlowSteps = 8;
   static constexpr int kSlowdown = 6;
 
-  void observe(const Footprint& footprint, uint64_t depth, std::chrono::duration<double> time) {
+  // A step is held against the best with as many `rows`, or against taking them one at a time if that was better.
+  void observe(const Footprint& footprint, uint64_t depth, size_t rows, std::chrono::duration<double> time) {
     // Attention reads its bytes several times more slowly than a multiply does, on a bad day.
     const auto cache_bytes = static_cast<double>(depth * footprint.cache_bytes_per_token);
     const auto weight_bytes = static_cast<double>(footprint.weight_bytes);
-    best_ = std::min(best_, time.count() / (weight_bytes + cache_bytes));
-    const bool is_slow = time.count() > std::max(kSlowdown * best_ * (weight_bytes + (4 * cache_bytes)), kUnnoticed);
+    const double pace = time.count() / (weight_bytes + cache_bytes);
+    std::optional<double>& record = records_.at(rows - 1);
+    record = std::min(record.value_or(pace), pace);
+    const double best = std::min(*record, static_cast<double>(rows) * records_.front().value_or(pace));
+    const bool is_slow = time.count() > std::max(kSlowdown * best * (weight_bytes + (4 * cache_bytes)), kUnnoticed);
     slow_steps_ = is_slow ? slow_steps_ + 1 : 0;
   }
 
@@ -30,7 +35,7 @@ class SpeedWatch {
  private:
   static constexpr double kUnnoticed = 0.1;  // Seconds. A reader does not keep up with faster tokens.
 
-  double best_ = std::numeric_limits<double>::infinity();  // Seconds a byte.
+  std::array<std::optional<double>, kMaxDecodeRows> records_;  // Seconds a byte, by the rows of the step.
   int slow_steps_ = 0;
 };
 

@@ -27,8 +27,9 @@ Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
     : model_(std::move(model)),
       options_(resolved(std::move(options), *model_)),
       sequence_(model_->executor),
-      conversation_(model_, options_.chat_template, options_.context_length, options_.events),
-      logits_(model_->executor->logit_count()) {
+      conversation_(model_, options_.chat_template, options_.context_length, options_.events) {
+  if (options_.drafts) drafter_.emplace(model_, options_.draft_model, options_.events);
+  options_.draft_model.reset();  // So that it is freed if the drafter drops it.
   clear();
 }
 
@@ -100,6 +101,7 @@ const Reply& Session::reply() const {
 void Session::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
   require_fit(tokens.size());
   conversation_.mark_reply(std::nullopt);
+  if (generation_) drop_guesses(generation_->context.size() - 1);
   run_model(tokens, logits, control);
 }
 
@@ -124,6 +126,7 @@ void Session::begin(Generation generation, std::vector<Token> prompt) {
                  .seed = generation.options.sampling.seed,
                  .device = model_->executor->device_id()};
   generation_.emplace(std::move(generation));
+  restart_drafter();
 }
 
 void Session::require_fit(size_t tokens) const {
@@ -141,8 +144,76 @@ bool Session::make_room() {
     context = conversation_.prompt(old_prompt, reply_->tokens.size());
     conversation_.mark_reply(context.size());
     context.insert(context.end(), reply_->tokens.begin(), reply_->tokens.end());
+    restart_drafter();
   }
   return context.size() <= options_.context_length;
+}
+
+void Session::restart_drafter() {
+  if (drafter_) drafter_->restart(generation_->options.sampling, generation_->options.ignore_stop_tokens);
+}
+
+std::vector<Token> Session::guesses_to_check() {
+  const Generation& generation = *generation_;
+  const std::vector<Token>& context = generation.context;
+  // Rows that joined a prompt's step would be rounded as a prompt's are, and not as in a reply without guesses.
+  if (!drafter_ || reply_->tokens.empty() || sequence_.reusable(context, 1) + 1 < context.size()) return {};
+  const size_t most =
+      std::min(generation.options.max_tokens - reply_->tokens.size() - 1, options_.context_length - context.size());
+  return drafter_->guess(context, most, generation.sampler, generation.options.control.cancel);
+}
+
+void Session::step() {
+  std::vector<Token> guesses = guesses_to_check();
+  try {
+    run_step(guesses);
+  } catch (const Error& error) {
+    // The guesses may have wanted a page that the reply does not need yet.
+    if (guesses.empty() || error.status() != SF_ERROR_OUT_OF_MEMORY) throw;
+    guesses.clear();
+    run_step(guesses);
+  }
+  reply_->device = model_->executor->device_id();
+  reply_->drafted_tokens += guesses.size();
+  generation_->guesses = std::move(guesses);
+}
+
+void Session::run_step(std::span<const Token> guesses) {
+  std::vector<Token> tokens = generation_->context;
+  tokens.insert(tokens.end(), guesses.begin(), guesses.end());
+  const size_t floats = (1 + guesses.size()) * model_->executor->logit_count();
+  if (logits_.size() < floats) logits_.resize(floats);
+  const Control& control = generation_->options.control;
+  run_model(tokens, std::span(logits_).first(floats), reply_->tokens.empty() ? control : Control{control.cancel});
+}
+
+Token Session::next_token() {
+  Generation& generation = *generation_;
+  if (generation.guesses.empty()) {
+    step();
+  } else {
+    generation.options.control.stop_if_cancelled();
+  }
+  // Embeddings are often padded with rows that no token stands for.
+  const size_t width = model_->executor->logit_count();
+  const std::span<float> row =
+      std::span(logits_).subspan(generation.accepted * width, std::min(width, model_->tokenizer->size()));
+  const Token token = generation.sampler.sample(row, generation.context);
+  if (generation.accepted < generation.guesses.size() && generation.guesses[generation.accepted] == token) {
+    ++generation.accepted;
+    ++reply_->accepted_tokens;
+  } else {
+    drop_guesses(generation.context.size());
+  }
+  return token;
+}
+
+// Leaves in the KV cache what a reply without guesses would have, which is its first `length` tokens.
+void Session::drop_guesses(size_t length) noexcept {
+  if (generation_->guesses.empty()) return;
+  sequence_.truncate(length);
+  generation_->guesses.clear();
+  generation_->accepted = 0;
 }
 
 // Generates one token and adds to `chunk` whatever text that releases, or says why the reply is over.
@@ -158,12 +229,7 @@ std::optional<Finish> Session::advance(std::string& chunk) {
     return Finish::kLength;
   }
 
-  const bool is_prompt = reply_->tokens.empty();
-  run_model(generation.context, logits_, is_prompt ? options.control : Control{options.control.cancel});
-  reply_->device = model_->executor->device_id();
-  // Embeddings are often padded with rows that no token stands for.
-  const Token token =
-      generation.sampler.sample({logits_.data(), std::min(logits_.size(), tokenizer.size())}, generation.context);
+  const Token token = next_token();
   const std::vector<Token>& stop_tokens = tokenizer.vocabulary().stop_tokens;
   if (!options.ignore_stop_tokens && std::ranges::find(stop_tokens, token) != stop_tokens.end()) return Finish::kStop;
 
@@ -181,6 +247,7 @@ std::optional<Finish> Session::advance(std::string& chunk) {
 
 void Session::end(Finish finish) {
   if (!generation_) return;
+  drop_guesses(generation_->context.size() - 1);
   const Origin origin = generation_->origin;
   generation_.reset();
   reply_->finish = finish;

@@ -1,5 +1,8 @@
 // Generation: one conversation's replies, computed a chunk at a time as the caller asks for them.
 // surefoot.h states what each method promises.
+//
+// A step may also evaluate guesses at the next tokens. Tokens are still sampled one at a time, as they are asked for,
+// and a guess that equals its token only means that the next row of logits is there already.
 #pragma once
 
 #include <limits>
@@ -11,6 +14,7 @@
 
 #include "runtime/sequence.h"
 #include "tasks/conversation.h"
+#include "tasks/drafter.h"
 #include "text/sampler.h"
 #include "text/text_stream.h"
 
@@ -21,6 +25,8 @@ struct SessionOptions {
   std::optional<std::string> chat_template;
   size_t context_length = 0;  // 0 is the model's own.
   Events events;
+  bool drafts = true;
+  std::shared_ptr<const Model> draft_model;  // There need be none.
 };
 
 struct ReplyOptions {
@@ -43,6 +49,8 @@ struct Reply {
   Finish finish = Finish::kNotYet;
   double prompt_seconds = 0;
   double generation_seconds = 0;
+  size_t drafted_tokens = 0;
+  size_t accepted_tokens = 0;
 };
 
 class Session {
@@ -76,12 +84,23 @@ class Session {
     TextStream stream;
     std::vector<Token> context;  // The prompt, less any turns dropped since, and then the reply.
     bool skip_spaces = false;    // SentencePiece's words start with one, which is no part of a reply.
+
+    // The latest step evaluated these after the context of its time. The first `accepted` have joined the context
+    // since, and the row of `logits_` of that number is the next to be sampled. Empty if that needs a new step.
+    std::vector<Token> guesses;
+    size_t accepted = 0;
   };
 
   void begin(Generation generation, std::vector<Token> prompt);
   void run_model(std::span<const Token> tokens, std::span<float> logits, Control control);
   void require_fit(size_t tokens) const;
   bool make_room();
+  void restart_drafter();
+  std::vector<Token> guesses_to_check();
+  void step();
+  void run_step(std::span<const Token> guesses);
+  Token next_token();
+  void drop_guesses(size_t length) noexcept;
   std::optional<Finish> advance(std::string& chunk);
   void end(Finish finish);
 
@@ -89,7 +108,8 @@ class Session {
   SessionOptions options_;
   Sequence sequence_;
   Conversation conversation_;
-  std::vector<float> logits_;
+  std::optional<Drafter> drafter_;
+  std::vector<float> logits_;  // A row for the context's last token, and one for each guess.
   std::optional<Generation> generation_;
   std::optional<Reply> reply_;
 };

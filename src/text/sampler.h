@@ -29,6 +29,9 @@ class Sampler {
   // Only the first call allocates.
   Token sample(std::span<float> logits, std::span<const Token> history);
 
+  // From here on it draws the random numbers that `leader` is about to, so like logits tend to give like tokens.
+  void follow(const Sampler& leader) { random_state_ = leader.random_state_; }
+
  private:
   // A token that is still in the running.
   struct Candidate {
