@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable
+from itertools import combinations
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -138,13 +139,23 @@ def chart(results: list[Result]) -> str:
     return draw("Surefoot's speed as a multiple of each peer's", rows, panels)
 
 
+def drop_superseded(results: list[Result]) -> None:
+    """Of a figure that was measured more than once for a model on a device, only the last stays."""
+    for earlier, later in combinations(results, 2):
+        if (earlier["model"], earlier["device"]) == (later["model"], later["device"]):
+            for side in earlier["surefoot"], *earlier["peers"]:
+                for measure in later["surefoot"]["figures"]:
+                    side["figures"].pop(measure, None)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", nargs="+", type=Path, metavar="FILE", help="its rows come in the order given")
+    parser.add_argument("results", nargs="+", type=Path, metavar="FILE", help="a later one's figures replace the same")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="where to write the chart, as SVG")
     options = parser.parse_args()
     try:
         results = [result for path in options.results for result in json.loads(path.read_bytes())]
+        drop_superseded(results)
         text = markdown(results)
         if options.chart:
             options.chart.write_text(chart(results))

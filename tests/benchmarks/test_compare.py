@@ -117,6 +117,17 @@ def test_parts_measured_alone_share_a_row_of_the_chart(compare, tmp_path):
     assert (tmp_path / "chart.svg").read_text().count("tiny Q8_0") == 1
 
 
+def test_a_later_file_replaces_only_what_it_measured_again(compare, tmp_path):
+    compare("tiny:Q8_0", LLAMA, "--rounds=1")
+    compare("tiny:Q8_0", LLAMA, "--only=start", "--rounds=1", "--save=start")
+    results = json.loads((tmp_path / "start").read_text())
+    results[0]["surefoot"]["figures"]["start"], results[0]["peers"][0]["figures"]["start"] = [70], [140]
+    (tmp_path / "start").write_text(json.dumps(results))
+    table = report(tmp_path, "saved", "start").stdout
+    assert "--- |\n| tiny Q8_0 | 70.00 | 140.00 | 2.00 (2.00 to 2.00) |\n\n" in table
+    assert "| tiny Q8_0, 512 tokens |" in table
+
+
 def test_a_test_that_took_longer_than_the_peer_was_running_is_refused(compare):
     result = compare("tiny:Q8_0", LLAMA, "--depth=1000", "--rounds=1", deep_speed=0.01)
     assert (result.stdout, "was stopped while it timed a test" in result.stderr) == ("", True)
