@@ -27,6 +27,9 @@ void for_each_relation(LOGICAL_PROCESSOR_RELATIONSHIP kind, Visit visit) {
   }
 }
 
+// The greater, the faster the core. It is the byte after the flags, which mingw-w64 10 still calls reserved.
+BYTE efficiency_class(const Relation& core) { return reinterpret_cast<const BYTE*>(&core.Processor)[1]; }
+
 // Of the calling thread's processor group, which is where the threads that it starts begin.
 GROUP_AFFINITY allowed_processors() {
   GROUP_AFFINITY allowed = {};
@@ -56,15 +59,14 @@ std::vector<Core> usable_cores() {
   for_each_relation(RelationCache, [&](const Relation& record) {
     if (record.Cache.Level == 3) cached |= allowed_of(record.Cache.GroupMask);
   });
-  BYTE fastest = 0;  // The greater the class, the faster the core.
+  BYTE fastest = 0;
   for_each_relation(RelationProcessorCore,
-                    [&](const Relation& record) { fastest = std::max(fastest, record.Processor.EfficiencyClass); });
+                    [&](const Relation& record) { fastest = std::max(fastest, efficiency_class(record)); });
 
   std::vector<Core> cores;
   for_each_relation(RelationProcessorCore, [&](const Relation& record) {
     const KAFFINITY mask = allowed_of(record.Processor.GroupMask[0]);
-    Core core{.is_efficient = record.Processor.EfficiencyClass < fastest,
-              .has_third_level_cache = (mask & cached) != 0};
+    Core core{.is_efficient = efficiency_class(record) < fastest, .has_third_level_cache = (mask & cached) != 0};
     for (BYTE bit = 0; bit < kGroupSize; ++bit) {
       if ((mask >> bit & 1) == 0) continue;
       core.processors.push_back((allowed.Group * kGroupSize) + bit);
