@@ -8,7 +8,9 @@ namespace surefoot {
 namespace {
 
 constexpr std::array<size_t, 4> kNgramLengths = {1, 2, 4, 8};
-constexpr size_t kLongMatch = 6;
+// A match that is so long is taken for a copy. A reply often repeats a phrase of its own with no passage behind it.
+constexpr size_t kLongInPrompt = 4;
+constexpr size_t kLongInReply = 16;
 // How far a reply may stray from a long match, and how much of its source it may skip, and still resume it.
 constexpr size_t kLongestEdit = 16;
 
@@ -41,7 +43,7 @@ NgramDrafter::NgramDrafter() {
 }
 
 void NgramDrafter::fill(Draft& draft, std::span<const Token> context) {
-  if (seen_ == 0) seen_ = context.size() - 1;  // A prompt says nothing of how the model writes.
+  if (seen_ == 0) seen_ = prompt_length_ = context.size() - 1;  // A prompt says nothing of how the model writes.
   while (seen_ < context.size()) take_last_token(context.first(++seen_));
   if (match_.length == 0) return;
 
@@ -56,7 +58,7 @@ void NgramDrafter::take_last_token(std::span<const Token> context) {
   if (match_.length > 0) {
     const bool hit = context[match_.next] == context.back();
     odds_of(match_).record(hit);
-    if (!hit && match_.length >= kLongMatch) {
+    if (!hit && match_.length >= (match_.next < prompt_length_ ? kLongInPrompt : kLongInReply)) {
       broken_source_ = match_.next;
       broken_at_ = context.size();
     }

@@ -32,6 +32,7 @@ class NgramDrafter {
   uint32_t& slot_for(std::span<const Token> ngram);
   Odds& odds_of(const Match& match);
 
+  size_t prompt_length_ = 0;
   size_t seen_ = 0;              // Tokens of the context.
   size_t indexed_ = 0;           // The n-grams that end before this position are in the table.
   std::vector<uint32_t> table_;  // By the hash of an n-gram, the position after its latest occurrence, or 0.

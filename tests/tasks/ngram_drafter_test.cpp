@@ -64,6 +64,20 @@ TEST(NgramDrafter, ResumesAPassageWithinTwoStepsOfAnEdit) {
   EXPECT_LE(tally_of(prompt, reply).steps, (reply.size() / kMaxDecodeRows) + (2 * kEdits) + 5);
 }
 
+TEST(NgramDrafter, ResumesAfterAFewTokensOfThePromptButNotOfTheReply) {
+  const Text text = {1, 10, 11, 12, 13, 14, 15, 16, 17, 18, 2, 10, 11, 12, 13, 14, 3, 16};
+  const auto guesses_with_prompt_of = [&](size_t length) {
+    NgramDrafter drafter;
+    Draft first(step_costs_on(on_cpu("cpu:avx2")), 2, {});
+    Draft last = first;
+    drafter.fill(first, std::span(text).first(length + 1));
+    drafter.fill(last, text);
+    return Text(last.best().begin(), last.best().end());
+  };
+  EXPECT_EQ(guesses_with_prompt_of(10), (Text{17, 18}));
+  EXPECT_EQ(guesses_with_prompt_of(1), Text());
+}
+
 TEST(NgramDrafter, GuessesPastTheEndOfTheContextInATextThatRepeats) {
   Text reply(400);
   for (size_t i = 0; i < reply.size(); ++i) reply[i] = static_cast<Token>(i % 3);
