@@ -45,12 +45,18 @@ class PackedBlock {
   // One block of each of a panel's first `rows` rows, which are stored `row_bytes` apart.
   static void pack(const uint8_t* stored, size_t row_bytes, size_t rows, std::byte* packed) {
     Unpacked blocks[kLanes];
-    for (size_t lane = 0; lane < kLanes; ++lane) {
+    const auto unpack_lane = [&](size_t lane) SUREFOOT_INLINE_LAMBDA {
       // The lanes past the last row repeat it.
       Description::unpack(stored + (std::min(lane, rows - 1) * row_bytes), blocks[lane]);
       std::memcpy(packed + (lane * sizeof(Half)), &blocks[lane].scale, sizeof(Half));
       if constexpr (kShifted)
         std::memcpy(packed + ((kLanes + lane) * sizeof(Half)), &blocks[lane].offset, sizeof(Half));
+    };
+    if constexpr (kRuns == 1) {  // Small blocks then pass through registers.
+      SUREFOOT_UNROLL
+      for (size_t lane = 0; lane < kLanes; ++lane) unpack_lane(lane);
+    } else {
+      for (size_t lane = 0; lane < kLanes; ++lane) unpack_lane(lane);
     }
     if constexpr (kFieldBits > 0) pack_fields(blocks, packed + kFieldsAt);
     for (int run = 0; run < kRuns; ++run) {
