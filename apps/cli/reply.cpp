@@ -19,8 +19,9 @@ void explain(const Reply& reply) {
   const size_t evaluated = wanted_nothing ? 0 : reply.prompt_tokens.size() - reply.reused_token_count;
   tell(fmt::format("prompt: {}, {} reused, {} evaluated{}", count_text(reply.prompt_tokens.size(), "token"),
                    reply.reused_token_count, evaluated, speed_text(evaluated, reply.prompt_seconds)));
+  const size_t decoded = reply.tokens.empty() ? 0 : reply.tokens.size() - 1;  // The first comes with the prompt.
   tell(fmt::format("reply: {}{}, finish reason {}, seed {}", count_text(reply.tokens.size(), "token"),
-                   speed_text(reply.tokens.size(), reply.generation_seconds), reply.finish_reason, reply.seed));
+                   speed_text(decoded, reply.generation_seconds), reply.finish_reason, reply.seed));
   if (reply.drafted_token_count == 0) return;
   tell(fmt::format("drafts: {} checked, {} accepted", count_text(reply.drafted_token_count, "token"),
                    reply.accepted_token_count));
