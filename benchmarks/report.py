@@ -140,11 +140,17 @@ def chart(results: list[Result]) -> str:
 
 
 def drop_superseded(results: list[Result]) -> None:
-    """Of a figure that was measured more than once for a model on a device, only the last stays."""
+    """Of a figure that was measured more than once in the same conditions, only the last stays."""
+
+    def conditions(result: Result, measure: str) -> list[Any]:
+        size = "depth" if measure.startswith("deep_") else {"prefill": "prompt", "peak_mib": "prompt"}.get(measure)
+        peers = sorted({peer["name"] for peer in result["peers"]})
+        return [result["model"], result["device"], result["threads"], peers, size and result[size]]
+
     for earlier, later in combinations(results, 2):
-        if (earlier["model"], earlier["device"]) == (later["model"], later["device"]):
-            for side in earlier["surefoot"], *earlier["peers"]:
-                for measure in later["surefoot"]["figures"]:
+        for measure in later["surefoot"]["figures"]:
+            if conditions(earlier, measure) == conditions(later, measure):
+                for side in earlier["surefoot"], *earlier["peers"]:
                     side["figures"].pop(measure, None)
 
 

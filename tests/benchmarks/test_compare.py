@@ -49,7 +49,8 @@ else:
     repacks = "-rtr" in sys.argv
     ballast = b"x" * (32 << 20 if repacks else 0)
     test(3, 0, 1)
-    test(512, 0, 150 if repacks else [100, 50, 150, 100, 600][turn])
+    prompt = int(sys.argv[sys.argv.index("-p") + 1].split(",")[-1])
+    test(prompt, 0, 150 if repacks else [100, 50, 150, 100, 600][turn])
     test(0, 64, 25 if repacks else 40)
 """
 LLAMA = "--peer=llama=./llama"
@@ -126,6 +127,9 @@ def test_a_later_file_replaces_only_what_it_measured_again(compare, tmp_path):
     table = report(tmp_path, "saved", "start").stdout
     assert "--- |\n| tiny Q8_0 | 70.00 | 140.00 | 2.00 (2.00 to 2.00) |\n\n" in table
     assert "| tiny Q8_0, 512 tokens |" in table
+    compare("tiny:Q8_0", LLAMA, "-p128", "--rounds=1", "--save=short")
+    table = report(tmp_path, "saved", "short").stdout
+    assert "| tiny Q8_0, 512 tokens |" in table and "| tiny Q8_0, 128 tokens |" in table
 
 
 def test_a_test_that_took_longer_than_the_peer_was_running_is_refused(compare):
