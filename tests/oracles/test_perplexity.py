@@ -102,11 +102,12 @@ def perplexity(build_dir, data_dir, library, model_file):
     text = data_dir / "text/wikitext-2-test-head.txt"
 
     @functools.cache
-    def measure(name, device, chunks=CHUNKS):
+    def measure(name, device, chunks=CHUNKS, kv_cache="f16"):
         if device == "llama.cpp":
             return llama_cpp_perplexity(model_file(name), text, chunks)
         library.require(device)
         options = ["-c", CHUNK, "--tokens", CHUNK * chunks, "--device", device, "--strict", "--json"]
+        options += ["--kv-cache", kv_cache]
         report = json.loads(run(build_dir / "bin/surefoot", "perplexity", model_file(name), text, *options).stdout)
         assert (report["device"], report["chunks"]) == (device, chunks)
         return report["perplexity"]
@@ -140,6 +141,14 @@ def test_each_tier_agrees_with_llama_cpp(perplexity, name, device):
         check_agreement(perplexity, name, device, "llama.cpp", 4 * CHUNKS)
         return
     check_agreement(perplexity, name, device, "llama.cpp")
+
+
+@pytest.mark.parametrize("device", CPU_TIERS[1:])
+def test_an_eight_bit_kv_cache_costs_little(perplexity, device):
+    halves, bytes_ = (perplexity("smollm2-Q8_0", device, 4 * CHUNKS, kv_cache) for kv_cache in ("f16", "q8_0"))
+    print(f"{device}: q8_0 {bytes_:.4f}, f16 {halves:.4f}, {bytes_ / halves - 1:+.3%}")
+    assert bytes_ != halves
+    assert bytes_ == pytest.approx(halves, rel=TOLERANCE)
 
 
 @pytest.mark.parametrize("device", [*CPU_TIERS, "llama.cpp"])
