@@ -68,7 +68,7 @@ class SessionOptions(ctypes.Structure):
         ("prompts", c_char_p * 2),
         ("context_length", c_size_t),
         ("callback", c_void_p * 2),
-        ("no_draft", c_int32),
+        ("draft", c_int32),
         ("draft_model", c_void_p),
     ]
 
@@ -156,7 +156,8 @@ class Bench:
         return model
 
     def begin(self, prompt: str, seed: int, drafts: bool, cleanup: ExitStack) -> c_void_p:
-        options = SessionOptions(ctypes.sizeof(SessionOptions), no_draft=not drafts, draft_model=self.draft_model)
+        draft_model = self.draft_model if drafts else None
+        options = SessionOptions(ctypes.sizeof(SessionOptions), draft=drafts, draft_model=draft_model)
         session = c_void_p()
         self.check(self.c.sf_session_create(self.model, byref(options), byref(session)))
         cleanup.callback(self.c.sf_session_free, session)

@@ -110,7 +110,7 @@ void add_running_options(CLI::App& command, Arguments& arguments,
       ->group(group);
   add_size(command, "--memory", arguments.memory, "The most of the host's memory to take [what is available]")
       ->group(group);
-  add_text(command, "--numa", arguments.numa, "system, interleave or node:N [system]")
+  add_text(command, "--numa", arguments.numa, "auto, system, interleave or node:N [auto]")
       ->type_name("POLICY")
       ->group(group);
   command
@@ -145,8 +145,10 @@ void add_reply_options(CLI::App& command, Arguments& arguments) {
   CLI::Option* draft =
       add_text(command, "--draft", arguments.draft, "A much smaller model of the same family, to guess tokens ahead")
           ->type_name("MODEL");
+  CLI::Option* always =
+      command.add_flag("--always-draft", arguments.always_draft, "Guess from the text so far on a GPU too");
   command.add_flag("--no-draft", arguments.no_draft, "Guess nothing ahead, not even from the text so far")
-      ->excludes(draft);
+      ->excludes(draft, always);
   add_running_options(command, arguments);
 
   const int32_t most = kMaxCount;

@@ -41,6 +41,7 @@ struct Arguments {
   std::optional<std::string> chat_template;  // A file's name, or the template itself.
   std::optional<std::string> draft;          // A model.
   bool no_draft = false;
+  bool always_draft = false;
   bool raw = false;
   bool no_history = false;
   ReplyOptions reply;

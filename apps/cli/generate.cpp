@@ -34,8 +34,8 @@ int run_generate(const Arguments& arguments) {
                 {"load_seconds", loaded.load_seconds},
                 {"prompt_seconds", reply.prompt_seconds},
                 {"generation_seconds", reply.generation_seconds},
-                {"drafted", uint64_t{reply.drafted_token_count}},
-                {"accepted", uint64_t{reply.accepted_token_count}}});
+                {"drafted_token_count", uint64_t{reply.drafted_token_count}},
+                {"accepted_token_count", uint64_t{reply.accepted_token_count}}});
   }
   return 0;
 }

@@ -83,7 +83,8 @@ EventCallback EventLog::callback(const std::string& preface) {
       const std::string kind = event.code == "audio_damaged" ? "warning" : event.kind;
       tell(fmt::format("{}{}{}: {}", kind, event.device.empty() ? "" : " ", event.device, event.reason));
     }
-    if (!is_outcome) events_.push_back(std::move(event));
+    // Another model's rejections would read as this one's.
+    if (!is_outcome && (preface.empty() || event.kind != "rejected")) events_.push_back(std::move(event));
   };
 }
 

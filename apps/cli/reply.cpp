@@ -50,7 +50,7 @@ SessionOptions session_options(const Arguments& arguments, EventLog& log) {
       .chat_template = arguments.chat_template ? std::optional(chat_template(*arguments.chat_template)) : std::nullopt,
       .context_length = arguments.context.value_or(0),
       .on_event = log.callback(),
-      .no_draft = arguments.no_draft};
+      .draft = arguments.no_draft || arguments.always_draft ? std::optional(arguments.always_draft) : std::nullopt};
 }
 
 Session start_session(const Model& model, SessionOptions options, const Arguments& arguments, EventLog& log) {

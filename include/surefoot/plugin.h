@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-enum { SFP_VERSION = 4, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
+enum { SFP_VERSION = 5, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
 
 /* An index into an array of the graph, or a device's name for a weight, a cache, a tensor or a program. */
 typedef uint32_t sfp_id;
@@ -232,6 +232,7 @@ typedef struct sfp_device_options {
   uint64_t memory_limit;    /* A GPU's allocations fail with SF_ERROR_OUT_OF_MEMORY past this. 0 is no limit. */
   uint64_t binding_limit;   /* Lowers the most that a GPU binds at once, for tests. 0 is the device's own. */
   const char* cache_folder; /* Where a GPU may keep compiled kernels. It need not exist. NULL or empty is nowhere. */
+  uint64_t places_by_node;  /* Non-zero: a CPU may keep threads, and the weights that they read, on NUMA nodes. */
 } sfp_device_options;
 
 /* Filled in by a call that does not return SF_OK. */

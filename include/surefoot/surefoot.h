@@ -106,7 +106,7 @@ typedef struct sf_model_options {
   size_t context_length;
   /* The most bytes of the host's memory for weights and KV cache. 0 is what it has available. */
   uint64_t memory;
-  /* Where the CPU's threads and memory go: "system", "interleave" or "node:N". NULL is "system". */
+  /* Where the CPU's threads and memory go: "auto", "system", "interleave" or "node:N". NULL is "auto". */
   const char* numa;
   /* 1: GPU drivers run in this process, where one that crashes or hangs takes the app with it, once. 0: they never do.
    * SF_DEFAULT: they do only if the system lets no worker start, and `strict` is not set. */
@@ -215,15 +215,16 @@ typedef struct sf_session_options {
   size_t context_length;
   sf_event_callback on_event;
   void* user_data; /* Must stay valid for the life of the session. */
-  /* Non-zero: one token for each pass over the weights. Otherwise a pass also checks guesses at the next tokens, where
-   * that is likely to be faster. Drafting does not change the distribution of replies: see docs/drafting.md. */
-  int32_t no_draft;
+  /* Whether a pass over the weights also checks guesses at the next tokens, which does not change the distribution of
+   * replies: see docs/drafting.md. 0: never. 1: on any device. SF_DEFAULT: on the devices where it is known to pay, and
+   * on any with a `draft_model`. */
+  int32_t draft;
   /* NULL, or a much smaller model with the same vocabulary, to make guesses where the text so far suggests none.
-   * The session keeps it alive. It is not used with no_draft. */
+   * The session keeps it alive. It is an error with a `draft` of 0. */
   sf_model* draft_model;
 } sf_session_options;
 
-#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL, 0, NULL}
+#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL, SF_DEFAULT, NULL}
 
 /* For a sampling option, SF_DEFAULT is what the model's files recommend, or else the default in brackets. */
 typedef struct sf_reply_options {

@@ -313,7 +313,7 @@ struct SessionOptions {
   std::optional<std::string> chat_template{};
   size_t context_length = 0;
   EventCallback on_event{};
-  bool no_draft = false;
+  std::optional<bool> draft{};
   const Model* draft_model = nullptr;  // It need not outlive the session's constructor.
 };
 
@@ -407,7 +407,7 @@ class Session {
     raw.context_length = options.context_length;
     raw.on_event = detail::Callbacks::event;
     raw.user_data = callbacks_.get();
-    raw.no_draft = options.no_draft ? 1 : 0;
+    if (options.draft) raw.draft = *options.draft ? 1 : 0;
     raw.draft_model = options.draft_model ? options.draft_model->get() : nullptr;
     sf_session* session = nullptr;
     const sf_status status = sf_session_create(model.get(), &raw, &session);

@@ -81,7 +81,7 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
                                .chat_template = optional_text(given.chat_template),
                                .context_length = given.context_length,
                                .events = {given.on_event, given.user_data},
-                               .drafts = given.no_draft == 0,
+                               .drafts = flag_or_default(given.draft),
                                .draft_model = given.draft_model != nullptr ? given.draft_model->model : nullptr})};
   });
 }

@@ -7,9 +7,12 @@
 namespace surefoot {
 
 struct NumaPolicy {
-  enum Kind { kSystem, kInterleave, kOneNode };
+  // The first two set no policy. With kAuto the CPU back end places its own threads and weights.
+  enum Kind { kAuto, kSystem, kInterleave, kOneNode };
 
-  Kind kind = kSystem;
+  [[nodiscard]] bool binds() const { return kind == kInterleave || kind == kOneNode; }
+
+  Kind kind = kAuto;
   uint32_t node = 0;
 };
 

@@ -37,12 +37,13 @@ std::vector<Team> teams_for(size_t threads, std::span<const Core> cores) {
     }
     if (team.end > team.first) teams.push_back(std::move(team));
   }
-  if (teams.size() < 2) teams.assign(1, Team{.end = threads});
+  const bool fits_one = std::ranges::any_of(nodes, [&](const auto& node) { return threads <= node.second.size(); });
+  if (teams.size() < 2 || fits_one) teams.assign(1, Team{.end = threads});
   return teams;
 }
 
-std::vector<Team> teams_for(size_t threads) {
-  std::vector<Team> teams = teams_for(threads, usable_cores());
+std::vector<Team> teams_for_this_machine(size_t threads, bool by_node) {
+  std::vector<Team> teams = teams_for(threads, by_node ? usable_cores() : std::vector<Core>());
   return teams.size() > 1 && has_numa_policy() ? teams_for(threads, {}) : teams;
 }
 

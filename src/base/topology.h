@@ -33,11 +33,12 @@ struct Team {
   std::vector<int> processors;
 };
 
-// Each node gets threads in proportion to its cores. Where that leaves one team, it has no node.
+// Each node gets threads in proportion to its cores. Threads that one node could hold are a single team with no node,
+// or every small process would crowd the same few.
 std::vector<Team> teams_for(size_t threads, std::span<const Core> cores);
 
-// The same on this machine, but one team if the calling thread has been given a NUMA policy for its memory.
-std::vector<Team> teams_for(size_t threads);
+// The same on this machine, but one team unless `by_node`, or if the calling thread's memory has a NUMA policy.
+std::vector<Team> teams_for_this_machine(size_t threads, bool by_node);
 
 // Keeps the calling thread on these processors, if there are any and the system allows it.
 void keep_thread_on(std::span<const int> processors);

@@ -72,7 +72,8 @@ Choice start_device(Verdict verdict, const DeviceRequest& request, uint32_t feat
       .threads = static_cast<uint32_t>(choice.threads.threads),
       .features_off = features_off,
       .memory_limit = holds_back ? std::max<uint64_t>(info.free_bytes, 1) : request.gpu_memory,
-      .cache_folder = folder.c_str()};
+      .cache_folder = folder.c_str(),
+      .places_by_node = request.numa.kind == NumaPolicy::kAuto ? 1U : 0U};
   with_numa_policy(choice.verdict.is_gpu() ? NumaPolicy() : request.numa,
                    [&] { choice.device = backend->open(choice.verdict.index, options); });
   return choice;

@@ -93,10 +93,11 @@ std::chrono::duration<double> gpu_timeout() {
 
 NumaPolicy numa_policy_named(std::string name) {
   name = single_word(name.empty() ? environment_variable("SUREFOOT_NUMA") : name);
-  if (name.empty() || name == "system") return {};
+  if (name.empty() || name == "auto") return {};
+  if (name == "system") return {NumaPolicy::kSystem};
   if (name == "interleave") return {NumaPolicy::kInterleave};
   const std::optional<int32_t> node = name.starts_with("node:") ? count_in(name.substr(5)) : std::nullopt;
-  if (!node) fail(SF_ERROR_ARGUMENT, "the NUMA policy must be system, interleave or node:N, not \"{}\"", name);
+  if (!node) fail(SF_ERROR_ARGUMENT, "the NUMA policy must be auto, system, interleave or node:N, not \"{}\"", name);
   return {NumaPolicy::kOneNode, static_cast<uint32_t>(*node)};
 }
 

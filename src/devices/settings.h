@@ -37,7 +37,7 @@ std::filesystem::path cache_folder(std::string named = "");
 // SUREFOOT_GPU_TIMEOUT: how long a driver may be idle in a call.
 std::chrono::duration<double> gpu_timeout();
 
-// "system", "interleave" or "node:N". An empty `name` takes SUREFOOT_NUMA.
+// "auto", "system", "interleave" or "node:N". An empty `name` takes SUREFOOT_NUMA.
 NumaPolicy numa_policy_named(std::string name);
 
 // The value of an environment variable. One that is not set is nothing, or 0.

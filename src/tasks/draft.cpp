@@ -6,9 +6,9 @@ namespace surefoot {
 
 StepCosts step_costs_on(const Executor::Whereabouts& where) {
   // A CPU reads the weights once, so a further row costs its arithmetic, of which the first few hide behind the
-  // reading.
-  static constexpr std::array<double, kMaxDecodeRows> kAvx512 = {1, 1.1, 1.2, 1.3, 1.45, 1.6, 1.75, 1.9};
-  static constexpr std::array<double, kMaxDecodeRows> kAvx2 = {1, 1.17, 1.35, 1.55, 1.75, 1.95, 2.17, 2.4};
+  // reading. The fifth starts a second pass over each block. Only AVX2's have been timed.
+  static constexpr std::array<double, kMaxDecodeRows> kAvx512 = {1, 1.08, 1.17, 1.28, 1.55, 1.7, 1.85, 2};
+  static constexpr std::array<double, kMaxDecodeRows> kAvx2 = {1, 1.12, 1.28, 1.47, 1.9, 2.15, 2.4, 2.65};
   static constexpr std::array<double, kMaxDecodeRows> kOtherCpu = {1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5};
   // A GPU multiplies up to four rows one by one, with the weights in its cache. More would go to the kernels of a
   // prompt, which round otherwise.

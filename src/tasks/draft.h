@@ -58,6 +58,8 @@ class Draft {
   // The first guesses, as many as give the best speed, and that speed.
   [[nodiscard]] std::span<const Token> best() const { return std::span(tokens_).first(best_count()); }
   [[nodiscard]] double speed() const { return speed_with(best_count()); }
+  // The same, once the time that the guesses took to make is past saving.
+  [[nodiscard]] double speed_from_now() const { return yields_.at(best_count()) / costs_[best_count()]; }
   // The best speed that one or more further guesses like this would give. 0 if there is no room.
   [[nodiscard]] double prospect(double odds, double price) const;
 

@@ -2,8 +2,9 @@
 
 namespace surefoot {
 
-Drafter::Drafter(std::shared_ptr<const Model> model, std::shared_ptr<const Model> draft_model, Events events)
-    : model_(std::move(model)), events_(events) {
+Drafter::Drafter(std::shared_ptr<const Model> model, std::shared_ptr<const Model> draft_model, bool on_gpus,
+                 Events events)
+    : model_(std::move(model)), on_gpus_(on_gpus), events_(events) {
   if (draft_model) small_model_.emplace(std::move(draft_model), *model_);
 }
 
@@ -16,11 +17,14 @@ void Drafter::restart(const SamplingOptions& sampling, bool ignore_stop_tokens) 
 
 std::vector<Token> Drafter::guess(std::span<const Token> context, size_t most, const Sampler& sampler,
                                   const CancelFlag& cancel) {
-  Draft from_text(step_costs_on(model_->executor->whereabouts()), most, stop_tokens_);
+  const Executor::Whereabouts where = model_->executor->whereabouts();
+  if (where.gpu_layers > 0 && !on_gpus_) return {};
+  Draft from_text(step_costs_on(where), most, stop_tokens_);
   Draft from_model = from_text;
   ngrams_.fill(from_text, context);
   if (small_model_) ask_model(from_model, from_text.speed(), context, sampler, cancel);
-  const std::span<const Token> best = (from_model.best().empty() ? from_text : from_model).best();
+  const std::span<const Token> best =
+      (from_model.speed_from_now() > from_text.speed_from_now() ? from_model : from_text).best();
   return {best.begin(), best.end()};
 }
 

@@ -14,7 +14,8 @@ namespace surefoot {
 class Drafter {
  public:
   // There need be no `draft_model`. One that fails is dropped, and `events` hears of it.
-  Drafter(std::shared_ptr<const Model> model, std::shared_ptr<const Model> draft_model, Events events);
+  // Without `on_gpus` it guesses nothing while a GPU has any of the model, since that is not known to pay.
+  Drafter(std::shared_ptr<const Model> model, std::shared_ptr<const Model> draft_model, bool on_gpus, Events events);
 
   // For a new context, of which later ones are continuations.
   void restart(const SamplingOptions& sampling, bool ignore_stop_tokens);
@@ -28,6 +29,7 @@ class Drafter {
                  const CancelFlag& cancel);
 
   std::shared_ptr<const Model> model_;
+  bool on_gpus_;
   Events events_;
   std::span<const Token> stop_tokens_;
   NgramDrafter ngrams_;

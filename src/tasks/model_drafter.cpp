@@ -74,6 +74,8 @@ void ModelDrafter::fill(Draft& draft, double speed_to_beat, std::span<const Toke
   sampler_->follow(sampler);
   record_.first = context.size();
   std::vector<Token> tokens(context.begin(), context.end());
+  // It may lack some of the target's special tokens. Any other in their place costs a few guesses at most.
+  std::ranges::replace_if(tokens, [&](Token token) { return static_cast<size_t>(token) >= shared_tokens_; }, 0);
   const std::span<float> logits = std::span(logits_).first(shared_tokens_);
   do {
     sequence_.evaluate(tokens, logits_, control);

@@ -24,6 +24,8 @@ constexpr std::array<MatchClass, 6> kMatchClasses = {
     {{1, 0.1, 0.7}, {2, 0.22, 0.85}, {3, 0.33, 0.9}, {6, 0.55, 0.92}, {15, 0.85, 0.93}, {16, 0.94, 0.94}}};
 constexpr size_t kLongestCounted = kMatchClasses.back().longest;
 constexpr double kPriorWeight = 12;
+// In a paraphrase matches resume and break again, and that must show soon.
+constexpr double kResumedPriorWeight = 4;
 
 // How many of the tokens before `position` agree with those at the end.
 size_t agreement(std::span<const Token> context, size_t position) {
@@ -38,7 +40,7 @@ size_t agreement(std::span<const Token> context, size_t position) {
 NgramDrafter::NgramDrafter() {
   for (const MatchClass& each : kMatchClasses) {
     odds_.emplace_back(each.prior, kPriorWeight);
-    odds_.emplace_back(each.prior_if_resumed, kPriorWeight);
+    odds_.emplace_back(each.prior_if_resumed, kResumedPriorWeight);
   }
 }
 

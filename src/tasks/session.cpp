@@ -28,7 +28,11 @@ Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
       options_(resolved(std::move(options), *model_)),
       sequence_(model_->executor),
       conversation_(model_, options_.chat_template, options_.context_length, options_.events) {
-  if (options_.drafts) drafter_.emplace(model_, options_.draft_model, options_.events);
+  if (options_.drafts.value_or(true)) {
+    drafter_.emplace(model_, options_.draft_model, options_.drafts == true || options_.draft_model, options_.events);
+  } else if (options_.draft_model) {
+    fail(SF_ERROR_ARGUMENT, "a draft model was given, but drafting is turned off");
+  }
   options_.draft_model.reset();  // So that it is freed if the drafter drops it.
   clear();
 }

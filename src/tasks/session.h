@@ -25,7 +25,7 @@ struct SessionOptions {
   std::optional<std::string> chat_template;
   size_t context_length = 0;  // 0 is the model's own.
   Events events;
-  bool drafts = true;
+  std::optional<bool> drafts;                // Empty is where that is known to pay, or with a draft model.
   std::shared_ptr<const Model> draft_model;  // There need be none.
 };
 

@@ -10,7 +10,7 @@ namespace surefoot::test {
 namespace {
 
 // `fill(name, row, column)` gives each weight of a matrix.
-GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied, uint32_t head_size,
+GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied, uint32_t head_size, size_t tokens,
                       const std::function<float(std::string_view, size_t, size_t)>& fill) {
   std::vector<std::string> pieces = {"<unk>", "<s>", "</s>"};
   std::vector<int32_t> types = {2, 3, 3};
@@ -18,6 +18,8 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied, uint32_t head_
   types.resize(pieces.size(), 6);
   pieces.insert(pieces.end(), {"▁", "a", "b", "ab", "<|end|>", "<|user|>", "<|assistant|>", "<|system|>"});
   types.insert(types.end(), {1, 1, 1, 1, 3, 3, 3, 3});
+  pieces.resize(tokens);
+  types.resize(tokens);
 
   constexpr uint32_t kHidden = 32;
   GgufWriter file;
@@ -46,7 +48,7 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied, uint32_t head_
   const auto norm = [&](const std::string& name) {
     file.add_tensor(name + ".weight", {width}, std::vector<float>(width, 1));
   };
-  matrix("token_embd", kTinyTokens, width);
+  matrix("token_embd", tokens, width);
   for (uint32_t layer = 0; layer < layers; ++layer) {
     const std::string block = formatted("blk.{}.", layer);
     norm(block + "attn_norm");
@@ -60,7 +62,7 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied, uint32_t head_
     matrix(block + "ffn_down", width, kHidden);
   }
   norm("output_norm");
-  if (!tied) matrix("output", kTinyTokens, width);
+  if (!tied) matrix("output", tokens, width);
   return file;
 }
 
@@ -69,15 +71,16 @@ GgufWriter tiny_model(uint32_t layers, uint32_t width, bool tied, uint32_t head_
 const std::string kTinyTemplate =
     "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}<|assistant|>";
 
-GgufWriter random_model(uint32_t layers, bool tied, uint32_t head_size) {
+GgufWriter random_model(uint32_t layers, bool tied, uint32_t head_size, size_t tokens) {
   std::mt19937 random(1);
   std::normal_distribution<float> normal(0, 0.2F);
-  return tiny_model(layers, 32, tied, head_size, [&](std::string_view, size_t, size_t) { return normal(random); });
+  return tiny_model(layers, 32, tied, head_size, tokens,
+                    [&](std::string_view, size_t, size_t) { return normal(random); });
 }
 
 // Each token's embedding is a feature of its own, the layer adds nothing, and the output matrix is the script.
 GgufWriter scripted_model(const std::map<int32_t, int32_t>& next) {
-  return tiny_model(1, kTinyTokens, false, 8, [&](std::string_view name, size_t row, size_t column) {
+  return tiny_model(1, kTinyTokens, false, 8, kTinyTokens, [&](std::string_view name, size_t row, size_t column) {
     if (name == "token_embd") return row == column ? 1.0F : 0.0F;
     if (name != "output") return 0.0F;
     const auto found = next.find(static_cast<int32_t>(column));

@@ -28,8 +28,8 @@ constexpr int32_t byte_token(char byte) { return kFirstByte + static_cast<uint8_
 // "<|user|>TEXT<|end|>" for each message, and then "<|assistant|>".
 extern const std::string kTinyTemplate;
 
-// Random weights, with grouped queries. A tied model has no output matrix of its own.
-GgufWriter random_model(uint32_t layers = 2, bool tied = false, uint32_t head_size = 8);
+// Random weights, with grouped queries. A tied model has no output matrix of its own. It has the first `tokens`.
+GgufWriter random_model(uint32_t layers = 2, bool tied = false, uint32_t head_size = 8, size_t tokens = kTinyTokens);
 
 // After a token in `next` it all but surely writes the token named there, and after any other kEnd.
 GgufWriter scripted_model(const std::map<int32_t, int32_t>& next);

@@ -162,8 +162,8 @@ TEST(Teams, FollowTheNodesInProportionToTheirCores) {
     return text;
   };
   EXPECT_EQ(teams(8, 8), "[0,4) on 0:0145 [4,8) on 2:2367 ");
-  EXPECT_EQ(teams(3, 6), "[0,2) on 0:0145 [2,3) on 2:23 ");
-  EXPECT_EQ(teams(1, 8), "[0,1) on any: ");
+  EXPECT_EQ(teams(5, 6), "[0,3) on 0:0145 [3,5) on 2:23 ");
+  EXPECT_EQ(teams(4, 8), "[0,4) on any: ");
   EXPECT_EQ(teams(4, 2), "[0,4) on any: ");
 }
 

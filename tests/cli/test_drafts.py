@@ -1,4 +1,4 @@
-"""--draft and --no-draft. tests/tasks has the corners."""
+"""--draft, --always-draft and --no-draft. tests/tasks has the corners."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -14,15 +14,15 @@ def test_drafting_is_on_by_default_and_changes_no_token_of_a_story(surefoot: Pro
     command = ("generate", stories, "--raw", "-p", prompt, "-n", 100, "--seed", 1, "--device", "reference")
     plain, drafted = surefoot.json(*command, "--no-draft"), surefoot.json(*command)
     assert drafted["tokens"] == plain["tokens"]
-    assert (plain["drafted"], plain["accepted"]) == (0, 0)
-    assert 0 < drafted["accepted"] < drafted["drafted"]
+    assert (plain["drafted_token_count"], plain["accepted_token_count"]) == (0, 0)
+    assert 0 < drafted["accepted_token_count"] < drafted["drafted_token_count"]
 
 
 def test_a_draft_model_serves_generate_and_chat(surefoot: Program, greeter: Path) -> None:
     reply = surefoot.json("generate", greeter, "-p", "x", "--draft", greeter)
-    assert reply["text"] == "Hi 🎄!" and reply["accepted"] > 0
+    assert reply["text"] == "Hi 🎄!" and reply["accepted_token_count"] > 0
     chat = surefoot("chat", greeter, "--draft", greeter, "-v", stdin="x\n")
-    assert chat.stdout == "Hi 🎄!\n" and f"{reply['accepted']} accepted" in chat.stderr
+    assert chat.stdout == "Hi 🎄!\n" and f"{reply['accepted_token_count']} accepted" in chat.stderr
 
 
 def test_a_draft_model_that_will_not_do_is_named(
@@ -35,9 +35,11 @@ def test_a_draft_model_that_will_not_do_is_named(
     assert "excludes" in surefoot.fails(*command, greeter, "--no-draft", status=2)
 
 
-def test_vulkan_checks_a_draft_in_one_step(
+def test_vulkan_checks_drafts_on_request(
     surefoot: Program, write_model: Callable[..., Path], vulkan: dict[str, str]
 ) -> None:
     model = write_model(tiny_models.reciting_weights(CYCLE, endless=True))
-    reply = surefoot.json("generate", model, "-p", CYCLE, "-n", 60, "--device", "vulkan", "--strict", env=vulkan)
-    assert reply["text"] == 3 * CYCLE and reply["accepted"] > 30
+    command = ("generate", model, "-p", CYCLE, "-n", 60, "--device", "vulkan", "--strict")
+    assert surefoot.json(*command, env=vulkan)["drafted_token_count"] == 0
+    reply = surefoot.json(*command, "--always-draft", env=vulkan)
+    assert reply["text"] == 3 * CYCLE and reply["accepted_token_count"] > 30

@@ -27,6 +27,7 @@ class Drafting : public MockMachine {
     options.sampling.temperature = 0;
     options.max_tokens = 60;
     session_options.events = listener();
+    session_options.drafts = true;
   }
 
   std::shared_ptr<const Model> open(const GgufWriter& file, const char* device = "reference") {
@@ -50,6 +51,7 @@ class Drafting : public MockMachine {
   Reply both_ways(const std::shared_ptr<const Model>& loaded, const std::function<void(Session&)>& talk) {
     SessionOptions without = session_options;
     without.drafts = false;
+    without.draft_model = nullptr;
     Reply plain;
     {
       Session session(loaded, without);
@@ -279,6 +281,31 @@ TEST_F(Drafting, ADraftModelWithAnotherVocabularyIsRefused) {
   EXPECT_NO_THROW(start_with_pieces());
   pieces[kAb] = "ba";
   EXPECT_NE(error_of(SF_ERROR_UNSUPPORTED, start_with_pieces).find("first differ at id 262"), std::string::npos);
+}
+
+TEST_F(Drafting, ADraftModelMayLackASpecialTokenThatTheContextHolds) {
+  session_options.draft_model = open(random_model(2, false, 8, kSystem));
+  session_options.system_prompt = "ab";
+  options.ignore_stop_tokens = true;
+  options.sampling.repetition_penalty = 2;
+  const Reply reply = both_ways(open(random_model()));
+  EXPECT_EQ(std::ranges::count(reply.prompt, kSystem), 1);
+  EXPECT_GT(session_options.draft_model->executor->profile().steps(Profile::kPrefill).total.calls, 0);
+}
+
+TEST_F(Drafting, ADraftModelWithDraftingOffIsAnError) {
+  const auto loaded = open(random_model());
+  error_of(SF_ERROR_ARGUMENT, [&] { const Session session(loaded, {.drafts = false, .draft_model = loaded}); });
+}
+
+TEST_F(Drafting, ByDefaultItStartsOnlyOnceTheModelHasLeftTheGpu) {
+  session_options.drafts = std::nullopt;
+  Session session(open(cycling_model(), "vulkan,reference"), session_options);
+  EXPECT_EQ(say(session).drafted_tokens, 0);
+  gpu->most_rows = 0;
+  const Reply& reply = say(session);
+  EXPECT_EQ(reply.device, "reference");
+  EXPECT_GT(reply.accepted_tokens, 0);
 }
 
 TEST_F(Drafting, ADraftModelWhoseGpuFailsMovesOrIsDropped) {

@@ -52,7 +52,7 @@ bool has_numa_policy() {
 }
 
 void with_numa_policy(NumaPolicy policy, const std::function<void()>& action) {
-  if (policy.kind == NumaPolicy::kSystem) return action();
+  if (!policy.binds()) return action();
   const SavedPolicy saved;
   NodeMask nodes{};
   if (policy.kind == NumaPolicy::kInterleave) {
