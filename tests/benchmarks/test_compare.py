@@ -172,7 +172,7 @@ def test_saved_results_make_one_table_and_one_chart(compare, tmp_path):
     [
         (["tiny:Q8_0"], "sys.exit('no such flag')", "ended with status 1:\nno such flag"),
         (["tiny:Q8_0"], "print('| model |')", "too few results in JSON"),
-        (["tiny:Q8_0", "-p9"], PEER, "ran other tests than it was given"),
+        (["tiny:Q8_0", "-n9"], PEER, "ran other tests than it was given"),
         (["tiny:Q8_0", "--peer=./ik"], PEER, "give NAME=COMMAND"),
         (["tiny:Q8_0", "--peer=other=./surefoot"], PEER, "is not a llama-bench"),
         (["tiny:Q8_0", "--device=auto"], PEER, "must name one device"),

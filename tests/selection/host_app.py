@@ -28,7 +28,14 @@ class ModelOptions(ctypes.Structure):
 
 
 class SessionOptions(ctypes.Structure):
-    _fields_ = [("size", c_size_t), ("unused", c_void_p * 3), ("on_event", OnEvent), ("user_data", c_void_p)]
+    _fields_ = [
+        ("size", c_size_t),
+        ("unused", c_void_p * 3),
+        ("on_event", OnEvent),
+        ("user_data", c_void_p),
+        ("draft", ctypes.c_int32),
+        ("draft_model", c_void_p),
+    ]
 
 
 def signal_state():
@@ -55,7 +62,7 @@ def main(build, path, device):
     model, session, chunk = c_void_p(), c_void_p(), POINTER(c_char_p * 2)()
     options = ModelOptions(ctypes.sizeof(ModelOptions), device.encode(), on_event=on_event)
     check(library.sf_model_load(path.encode(), byref(options), byref(model)))
-    session_options = SessionOptions(ctypes.sizeof(SessionOptions), on_event=on_event)
+    session_options = SessionOptions(ctypes.sizeof(SessionOptions), on_event=on_event, draft=-1)
     check(library.sf_session_create(model, byref(session_options), byref(session)))
     check(library.sf_session_send(session, b"Hello", None))
     while check(library.sf_session_next(session, byref(chunk))) or chunk:
