@@ -13,6 +13,9 @@
 namespace surefoot::test {
 namespace {
 
+// For what no GPU promises: it has no KV cache in Q8_0, and its rounding goes by the height of a step.
+class CpuConformance : public Conformance {};
+
 // One block; a length that ends inside the second chunk; and for floats one that fills no vector.
 std::vector<uint64_t> row_lengths(const FormatInfo& format) {
   if (format.is_float()) return {1, 301};
@@ -61,8 +64,7 @@ TEST_P(Conformance, LinearIsExactOnActivationsThatFitInBytes) {
 }
 
 // Drafting counts on it. The heights reach each kernel, and each of their remainders.
-TEST_P(Conformance, ARowsProductDoesNotDependOnTheOtherRowsOfItsStep) {
-  if (!GetParam().starts_with("cpu:")) GTEST_SKIP() << "a GPU's kernel, and so its rounding, goes by the step's height";
+TEST_P(CpuConformance, ARowsProductDoesNotDependOnTheOtherRowsOfItsStep) {
   constexpr size_t kOutputs = 35;
   constexpr uint32_t kTallest = 23;
   for (const FormatInfo& format : all_formats()) {
@@ -299,8 +301,7 @@ TEST_P(Conformance, AttentionOverScatteredPagesAndSeveralSequences) {
       GetParam(), {{1, 1, 2, 0}, {9, 3, 64, 0}, {2, 2, 80, 0}, {53, 1, 6, 0}, {4, 2, 22, 1}, {8, 2, 32, 70}});
 }
 
-TEST_P(Conformance, AttentionOverAnEightBitCache) {
-  if (!GetParam().starts_with("cpu:")) GTEST_SKIP() << "only the CPU keeps a KV cache in Q8_0";
+TEST_P(CpuConformance, AttentionOverAnEightBitCache) {
   expect_attention_over_scattered_pages(
       GetParam(), {{9, 3, 64, 0, Format::kQ8_0}, {2, 2, 96, 1, Format::kQ8_0}, {8, 2, 32, 70, Format::kQ8_0}});
 }
@@ -359,6 +360,8 @@ TEST_P(Conformance, AWeightPastTheEndOfItsFileIsAnError) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, Conformance, testing::ValuesIn(devices_under_test()),
+                         [](const auto& device) { return device.param.substr(device.param.find(':') + 1); });
+INSTANTIATE_TEST_SUITE_P(Devices, CpuConformance, testing::ValuesIn(cpu_tiers()),
                          [](const auto& device) { return device.param.substr(device.param.find(':') + 1); });
 
 }  // namespace

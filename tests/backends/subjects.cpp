@@ -71,11 +71,16 @@ const Subject& subject_named(const std::string& name) {
 
 }  // namespace
 
-std::vector<std::string> devices_under_test() {
+std::vector<std::string> cpu_tiers() {
   std::vector<std::string> devices;
   for (const KnownDevice& known : known_devices()) {
     if (known.id.starts_with("cpu:")) devices.emplace_back(known.id);
   }
+  return devices;
+}
+
+std::vector<std::string> devices_under_test() {
+  std::vector<std::string> devices = cpu_tiers();
   for (const auto& gpu : gpu_subjects()) devices.push_back(gpu.first);
   return devices;
 }

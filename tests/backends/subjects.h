@@ -12,6 +12,8 @@ namespace surefoot::test {
 
 // Such as "cpu:avx2" or "vulkan_fp16". Not the reference.
 std::vector<std::string> devices_under_test();
+// Those of them that are tiers of the CPU.
+std::vector<std::string> cpu_tiers();
 
 // The only features that it uses.
 uint32_t features_of(const std::string& subject);
