@@ -40,6 +40,7 @@ class Device {
   virtual bool wait(std::chrono::milliseconds limit) = 0;
   virtual void abandon() = 0;
   virtual void read(sfp_id program, sfp_id op, uint64_t first, std::span<float> into) = 0;
+  virtual std::vector<sfp_pick> picks() { return {}; }
   virtual std::vector<sfp_timing> timings() = 0;
   virtual sfp_counters counters() { return {}; }
 };

@@ -93,6 +93,10 @@ constexpr sfp_backend kTable = {
            sfp_reason* reason) {
           return attempt(reason, [&] { self(device).read(program, op, first, {into, count}); });
         },
+    .get_picks =
+        [](sfp_device* device, sfp_pick* picks, uint32_t capacity, uint32_t* count, sfp_reason* reason) {
+          return attempt(reason, [&] { hand_over(self(device).picks(), picks, capacity, count); });
+        },
     .get_timings =
         [](sfp_device* device, sfp_timing* timings, uint32_t capacity, uint32_t* count, sfp_reason* reason) {
           return attempt(reason, [&] { hand_over(self(device).timings(), timings, capacity, count); });

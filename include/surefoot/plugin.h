@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-enum { SFP_VERSION = 5, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
+enum { SFP_VERSION = 6, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
 
 /* An index into an array of the graph, or a device's name for a weight, a cache, a tensor or a program. */
 typedef uint32_t sfp_id;
@@ -161,6 +161,18 @@ typedef struct sfp_frames {
   uint32_t encoded;    /* Non-zero: this step computes them. Otherwise ops with a row for each frame have no rows. */
 } sfp_frames;
 
+/* All that the host needs of the program's last op, which has a row for each output: the `best` largest of each row's
+ * first `among` columns. A back end may ignore it. */
+typedef struct sfp_shortlist {
+  uint32_t best; /* 0 asks for whole rows. */
+  uint32_t among;
+} sfp_shortlist;
+
+typedef struct sfp_pick {
+  uint32_t place; /* In the op's result, row by row. */
+  float value;
+} sfp_pick;
+
 typedef struct sfp_step {
   const int32_t* tokens; /* One for each row. */
   const sfp_span* spans;
@@ -172,6 +184,7 @@ typedef struct sfp_step {
   uint32_t output_count;
   uint32_t timed; /* Non-zero: keep the times of its kernels, at some cost in speed. */
   sfp_frames frames;
+  sfp_shortlist shortlist;
 } sfp_step;
 
 /* One kernel of a timed step. */
@@ -207,8 +220,9 @@ enum {
   SFP_FEATURE_SUBGROUPS = 1,
   SFP_FEATURE_INTEGER_DOT = 2,        /* Activations are then rounded to 8 bits, in groups of up to 32. */
   SFP_FEATURE_FP16 = 4,               /* Steps of many rows may then multiply in halves, and sum 16 products so. */
-  SFP_FEATURE_COOPERATIVE_MATRIX = 8, /* Steps of many rows may then round weights and activations to halves. */
-  SFP_FEATURE_UNIFIED_MEMORY = 16     /* Weights are written in place, with no staging. */
+  SFP_FEATURE_COOPERATIVE_MATRIX = 8, /* Steps of many rows may then round the factors of any product to halves. */
+  SFP_FEATURE_UNIFIED_MEMORY = 16,    /* Weights are written in place, with no staging. */
+  SFP_FEATURE_EARLY_LAUNCH = 32       /* A kernel starts, and asks for its weights, while the one before it runs. */
 };
 
 typedef struct sfp_device_info {
@@ -283,6 +297,10 @@ typedef struct sfp_backend {
   /* Gets `count` floats of an op with `is_result`, row by row, after skipping `first`. */
   sf_status (*read)(sfp_device* device, sfp_id program, sfp_id op, uint64_t first, float* into, uint64_t count,
                     sfp_reason* reason);
+  /* Gives up to `capacity` picks of the latest step's shortlist, in any order, and sets `*count` to how many there are.
+   * They are finite, and larger than all that they leave out of their rows. With none, the host reads the op after
+   * all, which it may do until it next compiles or runs a program. */
+  sf_status (*get_picks)(sfp_device* device, sfp_pick* picks, uint32_t capacity, uint32_t* count, sfp_reason* reason);
 
   /* Gives up to `capacity` timings of the latest step, which was timed, and sets `*count` to how many there are. */
   sf_status (*get_timings)(sfp_device* device, sfp_timing* timings, uint32_t capacity, uint32_t* count,

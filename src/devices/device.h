@@ -42,6 +42,7 @@ struct Batch {
   std::vector<uint32_t> outputs;
   bool timed = false;
   sfp_frames frames = {};
+  sfp_shortlist shortlist = {};
 
   [[nodiscard]] size_t rows(sfp_rows kind) const {
     if (kind == SFP_ROW_PER_FRAME) return frames.encoded != 0 ? frames.count : 0;
@@ -79,6 +80,7 @@ class Device {
   [[nodiscard]] virtual bool wait(std::chrono::milliseconds limit) = 0;
   virtual void abandon() = 0;
   virtual void read_from(sfp_id program, ValueId result, uint64_t first, std::span<float> into) = 0;
+  [[nodiscard]] virtual std::vector<sfp_pick> picks() = 0;
   [[nodiscard]] virtual std::vector<sfp_timing> timings() = 0;
   [[nodiscard]] virtual sfp_counters counters() = 0;
 

@@ -107,7 +107,8 @@ class LocalDevice final : public Device {
                         .page_count = static_cast<uint32_t>(batch.pages.size()),
                         .output_count = static_cast<uint32_t>(batch.outputs.size()),
                         .timed = batch.timed ? 1U : 0U,
-                        .frames = batch.frames};
+                        .frames = batch.frames,
+                        .shortlist = batch.shortlist};
     call(table_.run, program, &step);
   }
 
@@ -123,13 +124,8 @@ class LocalDevice final : public Device {
     call(table_.read, program, result.index, first, into.data(), into.size());
   }
 
-  std::vector<sfp_timing> timings() override {
-    uint32_t count = 0;
-    call(table_.get_timings, nullptr, 0U, &count);
-    std::vector<sfp_timing> timings(count);
-    call(table_.get_timings, timings.data(), count, &count);
-    return timings;
-  }
+  std::vector<sfp_pick> picks() override { return all_from<sfp_pick>(table_.get_picks); }
+  std::vector<sfp_timing> timings() override { return all_from<sfp_timing>(table_.get_timings); }
 
   sfp_counters counters() override {
     sfp_counters counters{};
@@ -148,6 +144,15 @@ class LocalDevice final : public Device {
     sfp_id id = SFP_NONE;
     call(function, arguments..., &id);
     return id;
+  }
+
+  template <typename Item, typename Function>
+  std::vector<Item> all_from(Function function) {
+    uint32_t count = 0;
+    call(function, nullptr, 0U, &count);
+    std::vector<Item> items(count);
+    if (count > 0) call(function, items.data(), count, &count);
+    return items;
   }
 
   std::shared_ptr<Module> module_;

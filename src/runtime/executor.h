@@ -47,7 +47,7 @@ class Executor {
   [[nodiscard]] Profile profile();
   [[nodiscard]] std::optional<sfp_counters> gpu_counters();
 
-  // Runs one step and writes its outputs' logits, which are then all finite.
+  // Runs one step and writes its outputs' logits, as Pipeline::run does.
   void step(Era era, const Batch& batch, std::span<float> logits, const Control& control, const Cargo& cargo = {});
 
   // Pages are counted: each of these hands out, or gives back, one reference.

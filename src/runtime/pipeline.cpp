@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <map>
 
 #include "base/guard.h"
@@ -18,6 +19,23 @@ void on_side(Side side, const Action& action) {
     if (side == Side::kCpu) throw;
     throw gpu_failure(error, "lost");
   }
+}
+
+Batch without_shortlist(Batch batch) {
+  batch.shortlist = {};
+  return batch;
+}
+
+// False if the device has made no shortlist.
+bool read_shortlist(Device& device, std::span<float> logits) {
+  const std::vector<sfp_pick> picks = device.picks();
+  if (picks.empty()) return false;
+  std::ranges::fill(logits, -INFINITY);
+  for (const auto [place, value] : picks) {
+    if (place >= logits.size() || !std::isfinite(value)) fail(SF_ERROR_DEVICE, "its shortlist of logits is damaged");
+    logits[place] = value;
+  }
+  return true;
 }
 
 }  // namespace
@@ -92,7 +110,10 @@ void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& c
     if (index > 0) control.stop_if_cancelled();
     bring_inputs(index, batch, cargo);
     const Profile::Clock::time_point start = now();
-    on_side(stage.side, [&] { run_to_end(*stage.device, stage.program, batch, control); });
+    const bool gives_logits = &stage == &stages_.back();
+    on_side(stage.side, [&] {
+      run_to_end(*stage.device, stage.program, gives_logits ? batch : without_shortlist(batch), control);
+    });
     fetch_results(index, cargo);
     if (!batch.timed) continue;
     const Segment& segment = plan_.segments[index];
@@ -101,9 +122,14 @@ void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& c
     });
   }
   const Stage& last = stages_.back();
-  if (!logits.empty()) on_side(last.side, [&] { last.device->read(last.program, plan_.logits, logits); });
+  bool is_shortlisted = false;
+  on_side(last.side, [&] {
+    if (logits.empty()) return;
+    is_shortlisted = batch.shortlist.best > 0 && read_shortlist(*last.device, logits);
+    if (!is_shortlisted) last.device->read(last.program, plan_.logits, logits);
+  });
   if (batch.timed) profile.add_step(batch, step_start, now());
-  if (all_finite(logits)) return;
+  if (is_shortlisted || all_finite(logits)) return;
   if (plan_.uses(Side::kGpu)) throw DeviceFailure(SF_ERROR_NUMERIC, "not_finite", "the logits were NaN or infinite");
   fail(SF_ERROR_NUMERIC, "the model gave NaN or infinite logits on {}; its weights are probably damaged", device_id());
 }

@@ -46,7 +46,8 @@ class Pipeline {
   [[nodiscard]] std::string device_id() const;
   [[nodiscard]] uint32_t logit_count() const { return plan_.segments.back().graph.op(plan_.logits).columns; }
 
-  // Writes the logits of the batch's outputs, which are then all finite. A timed batch is added to `profile`.
+  // Writes the logits of the batch's outputs, which are then all finite, except that those outside its shortlist may be
+  // minus infinity. A timed batch is added to `profile`.
   void run(const Batch& batch, std::span<float> logits, const Control& control, Profile& profile,
            const Cargo& cargo = {});
 

@@ -9,21 +9,23 @@ size_t Sequence::reusable(std::span<const Token> tokens, size_t rows) const {
   return std::ranges::mismatch(tokens_, tokens.first(tokens.size() - rows)).in1 - tokens_.begin();
 }
 
-void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
+void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control,
+                        sfp_shortlist shortlist) {
   for (;;) {
     if (pages_.era() != executor_->era()) {
       tokens_.clear();
       pages_ = PageTable(*executor_);
     }
     try {
-      return extend_to(tokens, logits, control);
+      return extend_to(tokens, logits, control, shortlist);
     } catch (const CacheLost&) {
       control.stop_if_cancelled();
     }
   }
 }
 
-void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control) {
+void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control,
+                         sfp_shortlist shortlist) {
   const uint32_t max_rows = executor_->whereabouts().max_rows;
   const size_t logit_count = executor_->logit_count();
   const size_t first_output = tokens.size() - (logits.size() / logit_count);
@@ -46,7 +48,8 @@ void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits,
     Batch batch{.tokens = {tokens.data() + begin, tokens.data() + end},
                 .spans = {{.rows = static_cast<uint32_t>(end - begin), .first_position = static_cast<uint32_t>(begin)}},
                 .pages = {pages_.pages().begin(), pages_.pages().end()},
-                .timed = executor_->is_profiled()};
+                .timed = executor_->is_profiled(),
+                .shortlist = shortlist};
     for (size_t at = outputs_begin; at < end; ++at) batch.outputs.push_back(static_cast<uint32_t>(at - begin));
     executor_->step(pages_.era(), batch, logits.first(batch.outputs.size() * logit_count), control);
 

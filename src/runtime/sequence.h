@@ -25,13 +25,15 @@ class Sequence {
   [[nodiscard]] size_t reusable(std::span<const Token> tokens, size_t rows) const;
 
   // Becomes `tokens`, evaluating what it does not hold yet, and fills `logits` with the rows of the last positions.
-  // After a failover that is all of them.
-  void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control);
+  // After a failover that is all of them. Logits outside the shortlist may come as minus infinity.
+  void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control,
+                sfp_shortlist shortlist = {});
 
   void truncate(size_t length) noexcept;
 
  private:
-  void extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control);
+  void extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control,
+                 sfp_shortlist shortlist);
 
   std::shared_ptr<Executor> executor_;
   std::vector<Token> tokens_;

@@ -109,9 +109,10 @@ void Session::evaluate(std::span<const Token> tokens, std::span<float> logits, c
   run_model(tokens, logits, control);
 }
 
-void Session::run_model(std::span<const Token> tokens, std::span<float> logits, Control control) {
+void Session::run_model(std::span<const Token> tokens, std::span<float> logits, Control control,
+                        sfp_shortlist shortlist) {
   control.events = options_.events;
-  sequence_.evaluate(tokens, logits, control);
+  sequence_.evaluate(tokens, logits, control, shortlist);
 }
 
 void Session::clear() {
@@ -182,13 +183,21 @@ void Session::step() {
   generation_->guesses = std::move(guesses);
 }
 
+// Embeddings are often padded with rows that no token stands for.
+size_t Session::token_count() const {
+  return std::min<size_t>(model_->executor->logit_count(), model_->tokenizer->size());
+}
+
 void Session::run_step(std::span<const Token> guesses) {
   std::vector<Token> tokens = generation_->context;
   tokens.insert(tokens.end(), guesses.begin(), guesses.end());
   const size_t floats = (1 + guesses.size()) * model_->executor->logit_count();
   if (logits_.size() < floats) logits_.resize(floats);
   const Control& control = generation_->options.control;
-  run_model(tokens, std::span(logits_).first(floats), reply_->tokens.empty() ? control : Control{control.cancel});
+  const sfp_shortlist shortlist{static_cast<uint32_t>(generation_->sampler.best_needed(tokens.size())),
+                                static_cast<uint32_t>(token_count())};
+  run_model(tokens, std::span(logits_).first(floats), reply_->tokens.empty() ? control : Control{control.cancel},
+            shortlist);
 }
 
 Token Session::next_token() {
@@ -198,10 +207,8 @@ Token Session::next_token() {
   } else {
     generation.options.control.stop_if_cancelled();
   }
-  // Embeddings are often padded with rows that no token stands for.
-  const size_t width = model_->executor->logit_count();
   const std::span<float> row =
-      std::span(logits_).subspan(generation.accepted * width, std::min(width, model_->tokenizer->size()));
+      std::span(logits_).subspan(generation.accepted * model_->executor->logit_count(), token_count());
   const Token token = generation.sampler.sample(row, generation.context);
   if (generation.accepted < generation.guesses.size() && generation.guesses[generation.accepted] == token) {
     ++generation.accepted;

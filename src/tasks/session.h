@@ -92,12 +92,13 @@ class Session {
   };
 
   void begin(Generation generation, std::vector<Token> prompt);
-  void run_model(std::span<const Token> tokens, std::span<float> logits, Control control);
+  void run_model(std::span<const Token> tokens, std::span<float> logits, Control control, sfp_shortlist shortlist = {});
   void require_fit(size_t tokens) const;
   bool make_room();
   void restart_drafter();
   std::vector<Token> guesses_to_check();
   void step();
+  [[nodiscard]] size_t token_count() const;
   void run_step(std::span<const Token> guesses);
   Token next_token();
   void drop_guesses(size_t length) noexcept;

@@ -123,6 +123,14 @@ Token Sampler::sample(std::span<float> logits, std::span<const Token> history) {
   return draw();
 }
 
+// A penalty can push as many tokens out of the best as it counts, and one below 1 can lift any token in.
+size_t Sampler::best_needed(size_t history) const {
+  const size_t kept = options_.temperature == 0 ? 1 : options_.top_k;
+  if (kept == 0 || options_.repetition_penalty < 1) return 0;
+  if (options_.repetition_penalty == 1) return kept;
+  return kept + (options_.repetition_window > 0 ? std::min<size_t>(history, options_.repetition_window) : history);
+}
+
 // Each token counts once, however often it came.
 void Sampler::penalize(std::span<float> logits, std::span<const Token> history) {
   const auto window = static_cast<size_t>(options_.repetition_window);

@@ -29,6 +29,10 @@ class Sampler {
   // Only the first call allocates.
   Token sample(std::span<float> logits, std::span<const Token> history);
 
+  // How many of the largest logits decide the token after a history of up to that length, or 0 if any logit may. The
+  // rest may be given as minus infinity, if they are all smaller than those.
+  [[nodiscard]] size_t best_needed(size_t history) const;
+
   // From here on it draws the random numbers that `leader` is about to, so like logits tend to give like tokens.
   void follow(const Sampler& leader) { random_state_ = leader.random_state_; }
 

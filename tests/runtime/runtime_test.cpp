@@ -51,9 +51,9 @@ TEST_F(DeviceChoice, FollowsTheUsersOrderAndSaysWhatItPassedOver) {
 }
 
 TEST_F(DeviceChoice, TheCpuIsTheLastResortUnlessStrict) {
-  EXPECT_EQ(choose("cuda").back(), "chosen fastest " + best_tier());
-  EXPECT_EQ(error_of(SF_ERROR_DEVICE, [&] { choose("cuda", true); }),
-            "no requested device can be used: cuda: this build has no cuda back end");
+  EXPECT_EQ(choose("d3d12").back(), "chosen fastest " + best_tier());
+  EXPECT_EQ(error_of(SF_ERROR_DEVICE, [&] { choose("d3d12", true); }),
+            "no requested device can be used: d3d12: this build has no d3d12 back end");
 }
 
 TEST_F(DeviceChoice, RefusesANameThatIsNoDevice) {

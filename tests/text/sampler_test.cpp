@@ -151,5 +151,29 @@ TEST(Sampler, NamesAnOptionThatIsOutOfRange) {
   }
 }
 
+TEST(Sampler, TheLogitsThatItSaysItNeedsGiveTheTokensThatAllWould) {
+  Logits all(2000);
+  std::mt19937 random(1);
+  for (float& logit : all) logit = std::round(std::normal_distribution<float>(0, 20)(random)) / 16;  // With ties.
+  Tokens history(all.size());
+  std::iota(history.begin(), history.end(), 0);
+  std::ranges::sort(history, {}, [&](Token token) { return all[token]; });
+  history.erase(history.begin(), history.end() - 30);  // The likeliest, which a penalty pushes out.
+
+  for (const SamplingOptions& options : {SamplingOptions{.temperature = 0},
+                                         {.temperature = 0, .repetition_penalty = 3},
+                                         {.top_k = 7, .top_p = 0.9F, .min_p = 0.05F},
+                                         {.top_k = 7, .repetition_penalty = 3, .repetition_window = 12}}) {
+    Logits sorted = all;
+    std::ranges::sort(sorted, std::greater());
+    const float floor = sorted.at(Sampler(options).best_needed(history.size()) - 1);
+    Logits best = all;
+    std::ranges::replace_if(best, [&](float logit) { return logit < floor; }, -kInfinity);
+    EXPECT_EQ(draws(options, best, 200, history), draws(options, all, 200, history));
+  }
+  EXPECT_EQ(Sampler({.top_p = 0.5F}).best_needed(30), 0);
+  EXPECT_EQ(Sampler({.top_k = 7, .repetition_penalty = 0.5F}).best_needed(30), 0);
+}
+
 }  // namespace
 }  // namespace surefoot

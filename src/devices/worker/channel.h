@@ -18,7 +18,7 @@
 namespace surefoot::worker {
 
 // Raise it with any change to the messages.
-inline constexpr uint32_t kProtocol = 2;
+inline constexpr uint32_t kProtocol = 3;
 
 enum class Call : uint32_t {
   kList,
@@ -40,6 +40,7 @@ enum class Call : uint32_t {
   kWrite,
   kRun,  // Its reply comes at the end of the step.
   kRead,
+  kPicks,
   kTimings,
   kCounters
 };

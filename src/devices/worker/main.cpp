@@ -94,6 +94,7 @@ class Server {
   void run(sfp_id program, Reader& request) {
     Batch batch{.timed = request.value<bool>()};
     batch.frames = request.value<sfp_frames>();
+    batch.shortlist = request.value<sfp_shortlist>();
     batch.tokens = request.vector<int32_t>();
     batch.spans = request.vector<sfp_span>();
     batch.pages = request.vector<uint32_t>();
@@ -139,6 +140,10 @@ class Server {
         return channel_.put(device_->create_cache(graph_in(request)));
       case Call::kCompile:
         return compile(request);
+      case Call::kPicks: {
+        const std::vector<sfp_pick> picks = device_->picks();
+        return channel_.put_array(std::span(picks));
+      }
       case Call::kTimings: {
         const std::vector<sfp_timing> timings = device_->timings();
         return channel_.put_array(std::span(timings));

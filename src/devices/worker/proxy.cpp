@@ -115,7 +115,7 @@ class RemoteDevice final : public Device {
   }
 
   void run(sfp_id program, const Batch& batch) override {
-    Channel& channel = begin(Call::kRun, "running a step", program, batch.timed, batch.frames);
+    Channel& channel = begin(Call::kRun, "running a step", program, batch.timed, batch.frames, batch.shortlist);
     channel.put_array(std::span(batch.tokens));
     channel.put_array(std::span(batch.spans));
     channel.put_array(std::span(batch.pages));
@@ -141,6 +141,8 @@ class RemoteDevice final : public Device {
       receive_results(part);
     }
   }
+
+  std::vector<sfp_pick> picks() override { return call(Call::kPicks, "copying memory").vector<sfp_pick>(); }
 
   std::vector<sfp_timing> timings() override {
     std::vector<sfp_timing> timings = call(Call::kTimings, "reading its clock").vector<sfp_timing>();
