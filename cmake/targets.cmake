@@ -23,16 +23,19 @@ function(surefoot_export_only target pattern)
   endif()
 endfunction()
 
-# A GoogleTest program, test_NAME. One with the label `threaded` runs under ThreadSanitizer too. It sees no Vulkan
-# driver, whatever the machine has, unless surefoot_on_lavapipe gives it one.
+# A GoogleTest program, test_NAME. One with the label `threaded` runs under ThreadSanitizer too. It sees no GPU
+# driver, whatever the machine has, unless a function below gives it one.
 function(surefoot_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LABELS;ARGUMENTS")
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE surefoot_test_support ${arg_USES})
-  set(own_cache SUREFOOT_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache)
+  set(variables
+    VK_ICD_FILENAMES=${PROJECT_BINARY_DIR}/no-driver.json
+    NODEVICE_SELECT=1
+    SUREFOOT_CUDA_DRIVER=${PROJECT_BINARY_DIR}/no-driver.so
+    SUREFOOT_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache)
   add_test(NAME ${name} COMMAND test_${name} ${arg_ARGUMENTS})
-  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}"
-                       ENVIRONMENT "VK_ICD_FILENAMES=${PROJECT_BINARY_DIR}/no-driver.json;NODEVICE_SELECT=1;${own_cache}")
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" ENVIRONMENT "${variables}")
   if(threaded IN_LIST arg_LABELS)
     add_dependencies(threaded_tests test_${name})
   endif()
@@ -46,10 +49,21 @@ function(surefoot_on_lavapipe test)
     VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
     VK_LAYER_SETTINGS_PATH=${PROJECT_SOURCE_DIR}/tests/gpu/vk_layer_settings.txt
     NODEVICE_SELECT=1
+    SUREFOOT_CUDA_DRIVER=${PROJECT_BINARY_DIR}/no-driver.so
     MESA_SHADER_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/mesa-cache
     LSAN_OPTIONS=detect_leaks=0)
   set_tests_properties(${test} PROPERTIES ENVIRONMENT "${variables}"
                        FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance Warning)")
+endfunction()
+
+# Runs a test on the stand-in for NVIDIA's driver, any complaint of which fails it.
+function(surefoot_on_cuda_stand_in test)
+  set(build ${PROJECT_BINARY_DIR})
+  if(SUREFOOT_CUDA_KERNELS_FROM)
+    set(build ${SUREFOOT_CUDA_KERNELS_FROM})
+  endif()
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT SUREFOOT_CUDA_DRIVER=${build}/cuda/libcuda.so.1
+                       FAIL_REGULAR_EXPRESSION "CUDA stand-in: misuse")
 endfunction()
 
 # A libFuzzer program, fuzz_NAME. Only the `fuzz` preset builds these; the others show the sources to clang-tidy.

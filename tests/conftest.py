@@ -1,10 +1,14 @@
-"""What the Python tests share: the build, the public test data, the program, models for it, and Vulkan drivers."""
+"""What the Python tests share: the build, the public test data, the program, models for it, and GPU drivers."""
 
+import json
 import os
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny_models
+from cuda_rig import StandIn
 from program import Program
 from vulkan_rig import Lavapipe, ValidationLog
 
@@ -67,6 +71,20 @@ def synthesise(build_dir, tmp_path):
 
 
 @pytest.fixture
+def logits(build_dir, surefoot, tmp_path):
+    """On a GPU in the environment `env`, or without one on the CPU."""
+
+    def evaluate(model, tokens, env=None, one_by_one=0, device="vulkan:0"):
+        device = device if env else surefoot.json("devices", "--device", "cpu")["chosen"]
+        arguments = (ROOT / "tests/gpu/evaluate.py", build_dir, model, device, one_by_one, "logits.npy")
+        variables = {"PYTHONPATH": ROOT / "tests/support"} | (env or {})
+        Program(sys.executable, tmp_path)(*arguments, stdin=json.dumps(tokens), env=variables)
+        return np.load(tmp_path / "logits.npy")
+
+    return evaluate
+
+
+@pytest.fixture
 def stories(data_dir):
     return data_dir / "models/stories260K.gguf"
 
@@ -109,3 +127,13 @@ def faulty(build_dir, lavapipe, validation):
         return lavapipe.environment(manifest) | mock | (validation.environment() if validate else {})
 
     return environment
+
+
+@pytest.fixture
+def cuda(build_dir, tmp_path):
+    """The stand-in for NVIDIA's driver: `env=cuda(fault="lost:3")`. Any misuse of it fails the test."""
+    stand_in = StandIn(build_dir, tmp_path / "cuda.log")
+    if not (build_dir / "lib/surefoot-cuda.so").exists():
+        pytest.skip("this build has no CUDA back end")
+    yield stand_in
+    stand_in.take_log()

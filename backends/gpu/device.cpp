@@ -87,9 +87,12 @@ class GpuDevice final : public backend::Device {
 
   void read(sfp_id program, sfp_id op, uint64_t first, std::span<float> into) override {
     if (into.empty()) return;
-    std::memcpy(into.data(), programs_.at(program).result_of.at(op).data() + (first * sizeof(float)),
-                into.size_bytes());
+    const Range result = programs_.at(program).result_of.at(op);
+    runner_.fetch_withheld(result, transfers_);
+    std::memcpy(into.data(), result.data() + (first * sizeof(float)), into.size_bytes());
   }
+
+  std::vector<sfp_pick> picks() override { return runner_.picks(); }
 
   std::vector<sfp_timing> timings() override { return runner_.timings(); }
 

@@ -1,7 +1,8 @@
 // What the GPU engine asks of a graphics or compute API. A driver makes no decisions: kernels, memory, barriers and
 // the size of submissions are the engine's. Failures are Errors: SF_ERROR_OUT_OF_MEMORY, or SF_ERROR_DEVICE.
 //
-// A module is the engine and one driver, which defines backend::list_devices and open_driver.
+// A module is the engine, one family of kernels (see ops/kernel_choice.h) and one driver, which defines
+// backend::list_devices and open_driver.
 #pragma once
 
 #include <array>
@@ -27,6 +28,7 @@ struct Limits {
   uint32_t groups_along_x = 0;  // The other axes take 65,535.
   uint32_t group_threads = 0;
   std::array<uint32_t, 3> cooperative_shape = {};  // M, N and K, with SFP_FEATURE_COOPERATIVE_MATRIX.
+  uint32_t shortlist = 0;  // The most that its kernel picks from a row of logits for certain. 0 if it has none.
 };
 
 enum class Memory {
@@ -60,7 +62,7 @@ struct Range {
   [[nodiscard]] std::byte* data() const { return buffer->data() + offset; }
 };
 
-// A shader, the variant that needs `features`, and the values of its specialisation constants from 0 up.
+// A kernel, the variant that needs `features`, and the values of its constants from 0 up.
 struct Kernel {
   std::string_view name;
   uint32_t features = 0;

@@ -1,4 +1,4 @@
-// How a matrix of any format lies on the GPU. shaders/matrix.glsl reads it.
+// How a matrix of any format lies on the GPU. shaders/matrix.glsl and cuda/matrix.h read it.
 //
 // Sizes are in quads of 16 bytes. Rows go in tiles of 16, interleaved so that neighbouring threads, with a row each,
 // read consecutive quads. Along a row, 32 columns are a slice and two slices a run. A tile is a series of records, each

@@ -28,6 +28,7 @@ std::vector<Life> lives_in(const Plan& plan) {
   }
   ++time;
   for (const auto& result : plan.results) use(result.first);
+  if (plan.withheld) use(plan.withheld->first);
   return lives;
 }
 
@@ -36,6 +37,11 @@ std::vector<Life> lives_in(const Plan& plan) {
 Operand Plan::add_value(uint64_t bytes) {
   values.push_back({rounded_up(bytes, kBindingAlignment)});
   return {{nullptr, 0, rounded_up(bytes, 16)}, values.size() - 1};
+}
+
+Range Plan::range_of(const Operand& operand, Range arena) const {
+  if (operand.value == Operand::kLasting) return operand.range;
+  return arena.part(values[operand.value].offset + operand.range.offset, operand.range.bytes);
 }
 
 // Largest first, each in the lowest gap among the values that it lives beside.

@@ -1,6 +1,7 @@
 // The dispatches that compute a program for one bucket, and where their activations lie.
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -40,10 +41,13 @@ struct Plan {
   std::vector<Value> values;
   std::vector<std::pair<Range, Operand>> inputs;  // Copied in before the dispatches.
   std::vector<Dispatch> dispatches;
-  std::vector<std::pair<Operand, Range>> results;  // Copied out after them.
+  std::vector<std::pair<Operand, Range>> results;     // Copied out after them.
+  std::optional<std::pair<Operand, Range>> withheld;  // One that is copied only if the host asks for it.
   uint64_t arena_bytes = 0;
 
   Operand add_value(uint64_t bytes);
+  // Once the arena is laid out.
+  [[nodiscard]] Range range_of(const Operand& operand, Range arena) const;
 
   // Sets the offsets, so that values whose lives do not overlap share memory.
   void lay_out_arena();

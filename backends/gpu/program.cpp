@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "gpu/ops/parameters.h"
 #include "gpu/step_tables.h"
 
 namespace surefoot::gpu {
@@ -72,6 +73,10 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::vector
   inputs = allocate_for_ops(*this, is_input, Memory::kUpload, context, input_of);
   const auto is_result = [&](sfp_id id) { return ops[id].is_result != 0 && tensors[id].buffer == nullptr; };
   results = allocate_for_ops(*this, is_result, Memory::kReadback, context, result_of);
+  if (!ops.empty() && is_result(ops.size() - 1) && ops.back().rows == SFP_ROW_PER_OUTPUT) {
+    max_best = context.limits().shortlist;
+  }
+  if (max_best > 0) picks = context.allocate(uint64_t{kFewRows} * kPickRoom * sizeof(sfp_pick), Memory::kReadback);
 }
 
 Bucket Program::bucket_for(const sfp_step& step) const {
@@ -84,13 +89,28 @@ Bucket Program::bucket_for(const sfp_step& step) const {
   for (const sfp_span& span : std::span(step.spans, step.span_count)) {
     length = std::max(length, span.first_position + span.rows);
   }
+  // A sampler's needs grow with its history, and each bucket costs a recording.
+  const auto [best, among] = step.shortlist;
+  const bool shortlists = best > 0 && best <= max_best && step.output_count > 0 && step.output_count <= kFewRows;
   return {.rows = row_bucket(step.row_count, max_rows),
           .outputs = row_bucket(step.output_count, max_outputs),
           .spans = std::bit_ceil(step.span_count),
           .depth = std::bit_ceil(static_cast<uint32_t>(divided_up(length, SFP_PAGE_TOKENS))),
           .pages = std::bit_ceil(step.page_count),
           .frames = row_bucket(step.frames.count, max_frames),
-          .encodes = step.frames.encoded != 0};
+          .encodes = step.frames.encoded != 0,
+          .best = shortlists ? std::bit_ceil(std::max(best, 64U)) : 0,
+          .among = shortlists ? std::min(among, ops.back().columns) : 0};
+}
+
+std::vector<sfp_pick> Program::picks_of(uint32_t rows) const {
+  std::vector<sfp_pick> all;
+  for (uint32_t row = 0; row < rows; ++row) {
+    const sfp_pick* own = reinterpret_cast<const sfp_pick*>(picks.whole().data()) + (size_t{row} * kPickRoom);
+    if (own->place == 0 || own->place >= kPickRoom) return {};
+    all.insert(all.end(), own + 1, own + 1 + own->place);
+  }
+  return all;
 }
 
 }  // namespace surefoot::gpu

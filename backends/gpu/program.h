@@ -19,6 +19,8 @@ struct Bucket {
   uint32_t pages = 0;  // Of all the page tables.
   uint32_t frames = 0;
   bool encodes = false;
+  uint32_t best = 0;  // With `among`, as in sfp_shortlist.
+  uint32_t among = 0;
 
   auto operator<=>(const Bucket&) const = default;
 
@@ -47,6 +49,9 @@ struct Program {
   [[nodiscard]] Bucket largest_bucket() const { return {max_rows, max_outputs, 1, 1, 1, max_frames, true}; }
   [[nodiscard]] Bucket bucket_for(const sfp_step& step) const;
 
+  // After a step with a shortlist of so many rows. Empty if a row has none.
+  [[nodiscard]] std::vector<sfp_pick> picks_of(uint32_t rows) const;
+
   std::vector<sfp_op> ops;
   std::vector<float> constants;
   std::vector<const Weight*> weights;
@@ -55,6 +60,7 @@ struct Program {
   uint32_t max_rows;
   uint32_t max_outputs;
   uint32_t max_frames;
+  uint32_t max_best = 0;  // Of a shortlist.
   std::vector<Rotation> rotations;
 
   Allocation vectors;                    // Gains and biases, each padded with zeros to whole runs.
@@ -63,6 +69,7 @@ struct Program {
   // Where the host writes each input op, and reads each result.
   Allocation inputs;
   Allocation results;
+  Allocation picks;  // As kPickRoom says.
   std::map<sfp_id, Range> input_of;
   std::map<sfp_id, Range> result_of;
 };

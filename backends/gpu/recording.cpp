@@ -100,8 +100,7 @@ struct Recorder {
 
   [[nodiscard]] Range resolved(const Operand& operand) const {
     if (operand.range.bytes == 0) return workspace.tables.whole().part(0, kQuadBytes);
-    if (operand.value == Operand::kLasting) return operand.range;
-    return workspace.arena.whole().part(plan.values[operand.value].offset + operand.range.offset, operand.range.bytes);
+    return plan.range_of(operand, workspace.arena.whole());
   }
 
   void copy(Range from, Range to) {

@@ -25,6 +25,7 @@ Plan Runner::plan_with_memory(const Program& program, const Bucket& bucket) {
 }
 
 void Runner::prepare(const Program& program) {
+  withheld_.reset();
   const Bucket smallest{std::min(1U, program.max_rows), std::min(1U, program.max_outputs), 1, 2, 2, program.max_frames};
   for (const Bucket& bucket : {program.largest_bucket(), smallest}) {
     for (const Dispatch& dispatch : plan_with_memory(program, bucket).dispatches) {
@@ -36,6 +37,7 @@ void Runner::prepare(const Program& program) {
 
 void Runner::forget(const Program& program) {
   latest_ = nullptr;
+  withheld_.reset();
   std::erase_if(entries_, [&](const auto& entry) { return entry.first.program == &program; });
 }
 
@@ -56,16 +58,24 @@ const Runner::Entry& Runner::entry_for(const Key& key) {
   for (const Dispatch& each : plan.dispatches)
     total = {total.multiplies + each.work.multiplies, total.bytes + each.work.bytes};
   Recording recording(plan, workspace_, context_, {layout.bytes(), pace_.most(), key.timed});
-  return entries_.emplace(key, Entry{layout, std::move(recording), pace_for(total)}).first->second;
+  Entry entry{layout, std::move(recording), pace_for(total)};
+  if (const auto& withheld = plan.withheld) {
+    entry.withheld = {plan.range_of(withheld->first, workspace_.arena.whole()).part(0, withheld->second.bytes),
+                      withheld->second};
+  }
+  return entries_.emplace(key, std::move(entry)).first->second;
 }
 
 void Runner::start(const Program& program, const sfp_step& step) {
   latest_ = nullptr;
-  const Entry& entry = entry_for({&program, program.bucket_for(step), step.timed != 0});
+  withheld_.reset();
+  latest_key_ = {&program, program.bucket_for(step), step.timed != 0};
+  const Entry& entry = entry_for(latest_key_);
   std::byte* const upload = workspace_.upload.whole().data();
   write_header(step, upload);
   write_tables(step, program, entry.layout, upload + kHeaderBytes);
   latest_ = &entry.recording;
+  withheld_ = entry.withheld;
   waiting_ = latest_->submissions();
   submit_next();
 }
@@ -93,6 +103,17 @@ bool Runner::wait(std::chrono::milliseconds limit) {
 
 std::vector<sfp_timing> Runner::timings() const {
   return latest_ != nullptr ? latest_->timings() : std::vector<sfp_timing>();
+}
+
+std::vector<sfp_pick> Runner::picks() const {
+  if (latest_ == nullptr || latest_key_.bucket.best == 0) return {};
+  return latest_key_.program->picks_of(latest_key_.bucket.outputs);
+}
+
+void Runner::fetch_withheld(Range wanted, Transfers& transfers) {
+  if (!withheld_ || withheld_->second.data() != wanted.data()) return;
+  transfers.copy({&*withheld_, 1});
+  withheld_.reset();
 }
 
 }  // namespace surefoot::gpu

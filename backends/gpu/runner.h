@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 
 #include "gpu/pace.h"
 #include "gpu/recording.h"
@@ -22,7 +23,11 @@ class Runner {
   bool wait(std::chrono::milliseconds limit);
   void abandon() { waiting_ = waiting_.first(std::min<size_t>(waiting_.size(), 1)); }
 
+  // These are of the latest step.
   [[nodiscard]] std::vector<sfp_timing> timings() const;
+  [[nodiscard]] std::vector<sfp_pick> picks() const;
+  // Copies the result that its shortlist stood in for, if that is the one which the host reads from `wanted`.
+  void fetch_withheld(Range wanted, Transfers& transfers);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -39,6 +44,7 @@ class Runner {
     TableLayout layout;
     Recording recording;
     Work most;  // The pace that it was cut for, with 0 for a kind of work that it has none of.
+    std::optional<std::pair<Range, Range>> withheld;
   };
 
   Plan plan_with_memory(const Program& program, const Bucket& bucket);
@@ -52,6 +58,8 @@ class Runner {
   uint64_t layout_ = 0;  // Of the context, when the entries were recorded.
 
   const Recording* latest_ = nullptr;
+  Key latest_key_ = {};
+  std::optional<std::pair<Range, Range>> withheld_;
   std::span<const Recording::Submission> waiting_;  // The first is on the GPU.
   Clock::time_point submitted_;
 };

@@ -1,8 +1,8 @@
-// A step as shaders see it. Its lengths are data at fixed addresses, so that a recording serves its whole bucket.
+// A step as kernels see it. Its lengths are data at fixed addresses, so that a recording serves its whole bucket.
 //
-// The header holds the counts, the frames and the spans, as shaders/common.glsl declares them. The tables are words:
-// each row's token, position and slot in the cache, the outputs, the page tables, and for each rotation [row][pair]
-// cosine and sine.
+// The header holds the counts, the frames and the spans, as shaders/common.glsl and cuda/step.h declare them. The
+// tables are words: each row's token, position and slot in the cache, the outputs, the page tables, and for each
+// rotation [row][pair] cosine and sine.
 #pragma once
 
 #include <vector>

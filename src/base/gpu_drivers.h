@@ -11,6 +11,9 @@ namespace surefoot {
 // The manifests, or folders of them, that the Vulkan loader reads unless the environment names others.
 std::vector<std::filesystem::path> vulkan_driver_places();
 
+// It changes when NVIDIA's driver is updated.
+std::string nvidia_driver_stamp();
+
 // It changes when a GPU is added or removed. On Linux it does with each boot too, which may have mended a driver.
 std::string gpu_hardware_stamp();
 

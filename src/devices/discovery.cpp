@@ -184,16 +184,30 @@ std::vector<Verdict> Discovery::all_gpus(const Events& events) {
   return all;
 }
 
+std::vector<Verdict> Discovery::unasked() const {
+  std::vector<Verdict> all;
+  for (const std::string_view api : kGpuApis) {
+    if (lacks_module(api)) continue;
+    all.push_back({.id = std::string(api),
+                   .code = "not_asked",
+                   .reason = "no GPU driver was loaded, as the options ask for no GPU"});
+  }
+  return all;
+}
+
+bool Discovery::lacks_module(std::string_view api) const {
+  std::error_code unreadable;
+  return !exists(request_.module_folder / module_file_name(api), unreadable) && !unreadable;
+}
+
 std::vector<Verdict> Discovery::find(std::string_view api, const Events& events) {
   const auto none = [&](const std::string& code, const std::string& reason) {
     return std::vector<Verdict>{{.id = std::string(api), .code = code, .reason = reason}};
   };
   const std::filesystem::path module = request_.module_folder / module_file_name(api);
   const std::filesystem::path program = worker::program_in(request_.module_folder);
+  if (lacks_module(api)) return none("no_backend", formatted("this build has no {} back end", api));
   std::error_code unreadable;
-  if (!exists(module, unreadable) && !unreadable) {
-    return none("no_backend", formatted("this build has no {} back end", api));
-  }
   const bool in_process = request_.in_process.value_or(false);
   if (!in_process && !exists(program, unreadable)) {
     return none("module_failed", formatted("{} is missing; ship it beside the library", to_utf8(program.filename())));
@@ -232,8 +246,9 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
     }
   }
   if (verdicts.empty()) {
-    return absence ? none(absence->code(), absence->what())
-                   : none("no_device", formatted("no {} driver has found a device", api));
+    if (!absence) return none("no_device", reason_for_no_device(api));
+    const bool is_unneeded = absence->code() == "no_driver" && !may_have_hardware(api);
+    return none(is_unneeded ? "no_hardware" : absence->code(), absence->what());
   }
   const char* code = !unstarted.empty() && is_a_card_missing(verdicts) ? "start_failed" : "no_hardware";
   for (const std::string& reason : unstarted) events.emit({EventKind::kRejected, code, reason, std::string(api)});

@@ -25,11 +25,14 @@ class Discovery {
 
   // Those of every API that this build has.
   std::vector<Verdict> all_gpus(const Events& events);
+  // In its place where no driver may be started: one verdict for each back end.
+  [[nodiscard]] std::vector<Verdict> unasked() const;
 
   // It lasts as long as this does.
   Background& background() { return background_; }
 
  private:
+  [[nodiscard]] bool lacks_module(std::string_view api) const;
   std::vector<Verdict> find(std::string_view api, const Events& events);
 
   DeviceRequest request_;

@@ -58,15 +58,16 @@ std::string library_stamp(const std::filesystem::path& manifest) {
   }
 }
 
-}  // namespace
+std::string values_of(std::initializer_list<const char*> variables) {
+  std::string values;
+  for (const char* variable : variables) values += environment_variable(variable) + '\n';
+  return values;
+}
 
-std::vector<Driver> installed_drivers(std::string_view api) {
-  if (api != "vulkan") return {Driver()};
+std::vector<Driver> vulkan_drivers() {
   const Variables without_layers = {{"VK_LOADER_LAYERS_DISABLE", "~implicit~"}};
-  std::string settings;
-  for (const char* variable : {"SUREFOOT_VULKAN_LOADER", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"}) {
-    settings += environment_variable(variable) + '\n';
-  }
+  const std::string settings =
+      values_of({"SUREFOOT_VULKAN_LOADER", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"});
   std::vector<Driver> drivers;
   for (const std::filesystem::path& manifest : vulkan_manifests()) {
     const std::string path = to_utf8(manifest);
@@ -77,6 +78,27 @@ std::vector<Driver> installed_drivers(std::string_view api) {
   }
   if (drivers.empty()) drivers.push_back({.stamp = settings, .without_layers = without_layers});
   return drivers;
+}
+
+}  // namespace
+
+std::vector<Driver> installed_drivers(std::string_view api) {
+  if (api == "vulkan") return vulkan_drivers();
+  if (api != "cuda") return {Driver()};
+  const std::string settings = values_of({"SUREFOOT_CUDA_DRIVER", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"});
+  return {Driver{.stamp = settings + nvidia_driver_stamp()}};
+}
+
+bool may_have_hardware(std::string_view api) {
+  constexpr uint32_t kNvidia = 0x10DE;
+  return api != "cuda" || !environment_variable("SUREFOOT_CUDA_DRIVER").empty() ||
+         std::ranges::count(gpu_vendors(), kNvidia) > 0;
+}
+
+std::string reason_for_no_device(std::string_view api) {
+  if (api != "cuda") return formatted("no {} driver has found a device", api);
+  return "NVIDIA's driver has found no card; check that one is fitted and turned on, and that CUDA_VISIBLE_DEVICES "
+         "does not hide it";
 }
 
 Driver joined(const std::vector<Driver>& drivers) {

@@ -21,6 +21,12 @@ struct Driver {
 // Never empty: where they cannot be told apart, one stands for all.
 std::vector<Driver> installed_drivers(std::string_view api);
 
+// False for an API of one maker's cards where there is no sign of one, so that its driver is not missed.
+bool may_have_hardware(std::string_view api);
+
+// What to tell a user for whom the API's drivers start, and list nothing.
+std::string reason_for_no_device(std::string_view api);
+
 // One that stands for all of `drivers`.
 Driver joined(const std::vector<Driver>& drivers);
 

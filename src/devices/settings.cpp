@@ -21,11 +21,12 @@ struct NamedFeature {
   uint32_t bit;
 };
 
-constexpr std::array<NamedFeature, 5> kNamedFeatures = {{{"subgroups", SFP_FEATURE_SUBGROUPS},
+constexpr std::array<NamedFeature, 6> kNamedFeatures = {{{"subgroups", SFP_FEATURE_SUBGROUPS},
                                                          {"integer_dot", SFP_FEATURE_INTEGER_DOT},
                                                          {"fp16", SFP_FEATURE_FP16},
                                                          {"cooperative_matrix", SFP_FEATURE_COOPERATIVE_MATRIX},
-                                                         {"unified_memory", SFP_FEATURE_UNIFIED_MEMORY}}};
+                                                         {"unified_memory", SFP_FEATURE_UNIFIED_MEMORY},
+                                                         {"early_launch", SFP_FEATURE_EARLY_LAUNCH}}};
 
 // In lower case, and without spaces.
 std::string single_word(std::string text) {

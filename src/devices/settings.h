@@ -15,9 +15,9 @@
 
 namespace surefoot {
 
-// Those that have kernel variants of their own.
-inline constexpr uint32_t kFastFeatures =
-    SFP_FEATURE_SUBGROUPS | SFP_FEATURE_INTEGER_DOT | SFP_FEATURE_FP16 | SFP_FEATURE_COOPERATIVE_MATRIX;
+// Those that change which kernels run, or how.
+inline constexpr uint32_t kFastFeatures = SFP_FEATURE_SUBGROUPS | SFP_FEATURE_INTEGER_DOT | SFP_FEATURE_FP16 |
+                                          SFP_FEATURE_COOPERATIVE_MATRIX | SFP_FEATURE_EARLY_LAUNCH;
 
 // Such as "subgroups" and "fp16".
 std::vector<std::string_view> feature_names(uint32_t features);

@@ -54,7 +54,8 @@ std::vector<Contestant> Contest::hold(const Control& control) const {
   std::string setbacks;
   const auto reject = [&](const std::string& id, const std::string& code, const std::string& reason) {
     control.events.emit({EventKind::kRejected, code, reason, id});
-    if (code == "no_driver" || code == "no_device" || code == "software_device" || code == "unsuitable") return;
+    constexpr std::array kNoTrouble = {"no_driver", "no_hardware", "no_device", "software_device", "unsuitable"};
+    if (std::ranges::count(kNoTrouble, code) > 0) return;
     setbacks += formatted("{}{}: {}", setbacks.empty() ? "" : "; ", id, reason);
   };
 

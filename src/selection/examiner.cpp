@@ -119,8 +119,8 @@ void Examiner::screen(const Verdict& gpu, const DeviceRequest& request, Memo& me
     if (fast == 0 || fault_without(fast)) throw DeviceFailure(*fault);
     memo.features_off = fast;
     memo.features_fault = fault->what();
-    for (const uint32_t feature :
-         {SFP_FEATURE_COOPERATIVE_MATRIX, SFP_FEATURE_INTEGER_DOT, SFP_FEATURE_FP16, SFP_FEATURE_SUBGROUPS}) {
+    for (const uint32_t feature : {SFP_FEATURE_EARLY_LAUNCH, SFP_FEATURE_COOPERATIVE_MATRIX, SFP_FEATURE_INTEGER_DOT,
+                                   SFP_FEATURE_FP16, SFP_FEATURE_SUBGROUPS}) {
       if ((fast & feature) == 0 || fast == feature || fault_without(feature)) continue;
       memo.features_off = feature;
       break;

@@ -163,9 +163,8 @@ std::string report_on_devices(const std::shared_ptr<const Network>& network, con
   }
   report["reason"] = chosen.reason;
 
-  std::vector<Verdict> verdicts = {
-      {.id = "vulkan", .code = "not_asked", .reason = "no GPU driver was loaded, as the options ask for no GPU"}};
-  if (admits_gpus(devices)) verdicts = discovery->all_gpus(Events::into(events));
+  std::vector<Verdict> verdicts =
+      admits_gpus(devices) ? discovery->all_gpus(Events::into(events)) : discovery->unasked();
   for (const KnownDevice& known : known_devices()) verdicts.push_back(probe(known, devices.module_folder));
   explain(verdicts, chosen, events);
   for (const Verdict& verdict : verdicts) report["devices"].push_back(entry_for(verdict, verdicts, ranking));

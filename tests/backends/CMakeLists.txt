@@ -2,13 +2,19 @@ add_library(surefoot_test_rig STATIC rig.cpp subjects.cpp)
 target_link_libraries(surefoot_test_rig PUBLIC surefoot_devices surefoot_test_support)
 add_dependencies(surefoot_test_rig surefoot_modules)
 
-surefoot_test(conformance SOURCES conformance_test.cpp frame_ops_test.cpp joined_ops_test.cpp tensor_ops_test.cpp
-              tolerances.cpp USES surefoot_test_rig ARGUMENTS --gtest_filter=-*vulkan* LABELS threaded)
+surefoot_test(conformance SOURCES conformance_test.cpp frame_ops_test.cpp joined_ops_test.cpp shortlist_test.cpp
+              tensor_ops_test.cpp tolerances.cpp USES surefoot_test_rig ARGUMENTS --gtest_filter=-*vulkan*:*cuda* LABELS threaded)
 if(TARGET surefoot-vulkan)
   # Compiling shaders takes a minute for each variant, so tests/oracles has the others.
   foreach(variant base integer_dot_subgroups)
     add_test(NAME conformance_vulkan_${variant} COMMAND test_conformance --gtest_filter=*/vulkan_${variant})
     surefoot_on_lavapipe(conformance_vulkan_${variant})
+  endforeach()
+endif()
+if(TARGET surefoot-cuda)
+  foreach(variant base integer_dot cooperative_matrix)
+    add_test(NAME conformance_cuda_${variant} COMMAND test_conformance --gtest_filter=*/cuda_${variant})
+    surefoot_on_cuda_stand_in(conformance_cuda_${variant})
   endforeach()
 endif()
 

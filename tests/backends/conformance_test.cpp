@@ -279,7 +279,9 @@ void add_attention_step(Case& test, const AttentionShape& shape, const std::vect
 }
 
 // Scores reach about 10 and are good to a few roundings, which become relative errors in weights on values under 5.
-double attention_tolerance(size_t /*index*/, float /*expected*/) { return 4 * 10 * 5 * kEpsilon; }
+auto attention_tolerance(const std::string& subject) {
+  return [rounding = attention_rounding(subject)](size_t, float) { return (4 * 10 * 5 * kEpsilon) + rounding; };
+}
 
 void expect_attention_over_scattered_pages(const std::string& subject, std::initializer_list<AttentionShape> shapes) {
   for (const AttentionShape& shape : shapes) {
@@ -292,7 +294,7 @@ void expect_attention_over_scattered_pages(const std::string& subject, std::init
     // A fork from position 100 on, while the original is cut back to 120 and written over.
     test.add_page_copy(1, 0);
     add_attention_step(test, shape, {{{4, 0}, 100, 2}, {{4, 1}, 120, 1}});
-    test.expect_agreement(subject, result, attention_tolerance);
+    test.expect_agreement(subject, result, attention_tolerance(subject));
   }
 }
 
@@ -316,7 +318,7 @@ TEST_P(Conformance, AttentionDeepInALongSequence) {
     uint32_t position = 0;
     for (const uint32_t rows : {509, 7, 1, 507, 1, 3})
       add_attention_step(test, shape, {{pages, std::exchange(position, position + rows), rows}});
-    test.expect_agreement(GetParam(), result, attention_tolerance);
+    test.expect_agreement(GetParam(), result, attention_tolerance(GetParam()));
     EXPECT_EQ(test.run(GetParam(), result, 1), test.run(GetParam(), result, 5))
         << "the thread count changed the result";
   }

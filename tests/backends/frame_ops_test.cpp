@@ -111,7 +111,7 @@ ValueId add_frame_attention(Case& test, uint32_t heads, uint32_t size, sfp_rows 
 // Scores reach about 10, and values 5. A CPU may round to 16-bit integers: six deviations of that, where a score's is
 // 2^-15 of the lengths' product and a value's is 2^-14 of a page's length.
 double frame_attention_tolerance(const std::string& subject, uint32_t size) {
-  if (!subject.starts_with("cpu")) return 4 * 10 * 5 * kEpsilon;
+  if (!subject.starts_with("cpu")) return (4 * 10 * 5 * kEpsilon) + attention_rounding(subject);
   return 6 * ((5 * 2 * std::sqrt(size) * 0x1p-15 / std::sqrt(6)) + (8 * 0x1p-14 / std::sqrt(12)));
 }
 

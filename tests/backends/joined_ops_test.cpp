@@ -55,14 +55,14 @@ TEST_P(Conformance, LinearOverRowsLongerThanSharedMemory) {
 }
 
 TEST_P(Conformance, AMatrixMayBeLargerThanABinding) {
-  constexpr uint64_t kLimit = 32 << 10;
-  expect_linear(GetParam(), Format::kQ8_0, 300, 256, {6, 1}, kLimit);
+  constexpr uint64_t kLimit = 96 << 10;
+  expect_linear(GetParam(), Format::kQ8_0, 800, 256, {6, 1}, kLimit);
 
   Case test;
   test.binding_limit = kLimit;
-  const WeightId table = test.random_weight(Format::kQ8_0, {300, 256}).id;
+  const WeightId table = test.random_weight(Format::kQ8_0, {800, 256}).id;
   Batch batch = plain_batch(6);
-  batch.tokens = {299, 0, 111, 112, 223, 224};
+  batch.tokens = {799, 0, 351, 352, 703, 704};
   test.add_step(batch, {});
   test.expect_agreement(GetParam(), test.graph.embed("embed", table), [](size_t, float) { return 0; });
 }
@@ -111,11 +111,11 @@ TEST_P(Conformance, ANormFeedsSeveralLinearsOfOneFormatOrTwo) {
 }
 
 TEST_P(Conformance, ANormFeedsAGatedLinearOfOneFormat) {
-  constexpr size_t kOutputs = 150;
+  constexpr size_t kOutputs = 598;
   for (const auto& [format, columns] : {std::pair{Format::kQ5_0, size_t{288}}, {Format::kF32, 75}}) {
     SCOPED_TRACE(info(format).name);
     Case test;
-    test.binding_limit = 24 << 10;
+    test.binding_limit = 96 << 10;
     const Rows x{columns, test.random_values(8 * columns)};
     const std::vector<uint32_t> heights = add_steps_over(test, x, {5, 1, 2});
     // Gains this small keep the gates near zero, where silu hides nothing.

@@ -12,7 +12,7 @@
 namespace surefoot::test {
 namespace {
 
-// Between them they reach every variant of every shader, with staged uploads and without.
+// Between them they reach every variant of every kernel, with staged uploads and without.
 const std::map<std::string, uint32_t>& gpu_subjects() {
   static const std::map<std::string, uint32_t> subjects = {
       {"vulkan_base", 0},
@@ -21,7 +21,10 @@ const std::map<std::string, uint32_t>& gpu_subjects() {
       {"vulkan_integer_dot_subgroups", SFP_FEATURE_INTEGER_DOT | SFP_FEATURE_SUBGROUPS},
       {"vulkan_fp16", SFP_FEATURE_FP16},
       {"vulkan_fp16_subgroups", SFP_FEATURE_FP16 | SFP_FEATURE_SUBGROUPS},
-      {"vulkan_cooperative_matrix", SFP_FEATURE_COOPERATIVE_MATRIX | SFP_FEATURE_SUBGROUPS}};
+      {"vulkan_cooperative_matrix", SFP_FEATURE_COOPERATIVE_MATRIX | SFP_FEATURE_SUBGROUPS},
+      {"cuda_base", 0},
+      {"cuda_integer_dot", SFP_FEATURE_INTEGER_DOT},
+      {"cuda_cooperative_matrix", SFP_FEATURE_COOPERATIVE_MATRIX | SFP_FEATURE_INTEGER_DOT}};
   return subjects;
 }
 
@@ -35,8 +38,9 @@ Subject find_gpu(const std::string& name) {
   const std::string chosen = environment_variable("SUREFOOT_TEST_GPU");
   // Numbered as `surefoot devices` has them, and so in a worker.
   const DeviceRequest request{.module_folder = module_folder(), .cache = ""};
-  const Verdict gpu =
-      Discovery(request, Discovery::Listing::kFresh).gpus("vulkan", {}).at(chosen.empty() ? 0 : std::stoul(chosen));
+  const Verdict gpu = Discovery(request, Discovery::Listing::kFresh)
+                          .gpus(name.substr(0, name.find('_')), {})
+                          .at(chosen.empty() ? 0 : std::stoul(chosen));
   if (!gpu.is_usable()) fail(SF_ERROR_DEVICE, "{}", gpu.reason);
   Subject subject{gpu.connect(nullptr), gpu.index};
   const sfp_device_info& info = gpu.info;
@@ -91,7 +95,8 @@ uint32_t features_of(const std::string& subject) {
 
 std::unique_ptr<Device> open_subject(const std::string& subject, sfp_device_options options) {
   const uint32_t features = features_of(subject);
-  options.features_off = ~((features & SFP_FEATURE_SUBGROUPS) != 0 ? features | SFP_FEATURE_UNIFIED_MEMORY : features);
+  const uint32_t in_place = (features & SFP_FEATURE_SUBGROUPS) != 0 ? uint32_t{SFP_FEATURE_UNIFIED_MEMORY} : 0;
+  options.features_off = ~(features | in_place | SFP_FEATURE_EARLY_LAUNCH);
   return subject_named(subject).backend->open(subject_named(subject).index, options);
 }
 

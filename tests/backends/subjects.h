@@ -15,7 +15,7 @@ std::vector<std::string> devices_under_test();
 // Those of them that are tiers of the CPU.
 std::vector<std::string> cpu_tiers();
 
-// The only features that it uses.
+// The only features that it uses for arithmetic.
 uint32_t features_of(const std::string& subject);
 
 // A CPU tier that the processor lacks is its twin. A GPU is number SUREFOOT_TEST_GPU, or else the first.

@@ -62,4 +62,11 @@ double product_tolerance(const std::string& subject, Format format, uint32_t hei
   return dot_tolerance(x, weights, 1e9) + halves_tolerance(x, weights, halves == SFP_FEATURE_FP16);
 }
 
+// A rounding is spread evenly up to 2^-11 of its value. Six deviations of a score's error move a weight of at most a
+// half from one value under 5 to another, and a weight's own error counts in full.
+double attention_rounding(const std::string& subject) {
+  if (subject != "cuda_cooperative_matrix") return 0;
+  return ((6 * 2 / std::sqrt(3.0) / 2) + 1) * 0x1p-11 * 5;
+}
+
 }  // namespace surefoot::test

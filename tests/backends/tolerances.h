@@ -31,4 +31,8 @@ std::vector<float> on_byte_grid(std::vector<float> values, size_t columns);
 double product_tolerance(const std::string& subject, Format format, uint32_t height, std::span<const float> x,
                          std::span<const float> weights, double levels);
 
+// What attention may stray by beyond floats' errors, where tensor cores round its queries and weights to halves. It
+// holds for normal inputs, and scores with a deviation of up to 2. 0 for other subjects.
+double attention_rounding(const std::string& subject);
+
 }  // namespace surefoot::test

@@ -20,7 +20,7 @@ COUNTS = {"submissions": 1, "dispatches_per_layer": 6, "allocations": 0, "weight
 BENCH = {"decode_tps": 100, "prefill_tps": 2000, "load_seconds": 1, "weight_bytes": 4.1e9, "per_token": COUNTS}
 BENCH |= {"encoder_ms": 80, "decoder_ms": 2.5}
 SUITE = """case $1 in
-  --gtest_list_tests) printf '  One/%s  # A remark\\n' avx2 vulkan_base vulkan_fp16 vulkan_integer_dot;;
+  --gtest_list_tests) printf '  One/%s  # A remark\\n' avx2 vulkan_base vulkan_fp16 vulkan_integer_dot cuda_base;;
   *fp16) echo '[ TIER     ] vulkan_fp16 did not run: it is lacking';;
   *) {};;
 esac"""
@@ -72,8 +72,8 @@ def test_a_sound_card_passes_and_the_software_device_beside_it_is_left_out(check
     assert "vulkan:0" not in calls
     assert "synth_model llama2-7b Q4_0" in calls
     assert "--gtest_filter=*/vulkan_integer_dot gpu=1" in calls
-    assert "off=subgroups,fp16,integer_dot,cooperative_matrix\n" in calls
-    assert "off=cooperative_matrix\n" in calls
+    assert "off=subgroups,fp16,integer_dot,cooperative_matrix,early_launch\n" in calls
+    assert "off=cooperative_matrix,early_launch\n" in calls
 
 
 @pytest.mark.parametrize(("name", "status", "verdict"), [("A card", 1, "TOO SLOW"), ("NVIDIA H100", 0, "passed")])
@@ -81,6 +81,16 @@ def test_the_target_depends_on_the_card(check, name, status, verdict):
     result, report = check("--bandwidth=1000", devices=[CARD | {"name": name}])
     assert result == status
     assert f"| {verdict} | 40% of 1000 GB/s" in report
+
+
+def test_a_card_is_checked_under_cuda_too_and_an_h100_against_its_speeds(check, tmp_path):
+    status, report = check(devices=[CARD | {"id": "cuda:0", "name": "NVIDIA H100"}, CARD])
+    assert status == 1
+    assert "| Decode against the H100's target | TOO SLOW | 100 tokens/s, against a target of 440 |" in report
+    assert "| Prefill against the H100's target | TOO SLOW | 2000 tokens/s, against a target of 12000 |" in report
+    calls = (tmp_path / "calls").read_text()
+    assert "--gtest_filter=*/cuda_base gpu=0" in calls and "--gtest_filter=*/vulkan_base gpu=1" in calls
+    assert "cuda_integer_dot" not in calls
 
 
 @pytest.mark.parametrize(("device", "shape"), [(CARD | {"free_bytes": 3e9}, "llama3.2-1b"), (SOFTWARE, "tiny")])

@@ -49,15 +49,18 @@ def test_the_planned_context_fits_in_the_least_memory_that_is_said_to_hold_it(su
 
 
 def test_devices_describes_a_gpu_and_says_how_to_use_it(surefoot, vulkan):
+    def gpu_in(report):
+        return next(device for device in report["devices"] if device["id"] == "vulkan:0")
+
     report = surefoot.json("devices", env=vulkan)
-    gpu = report["devices"][0]
-    assert (gpu["id"], gpu["usable"], gpu["kind"]) == ("vulkan:0", True, "software")
+    gpu = gpu_in(report)
+    assert (gpu["usable"], gpu["kind"]) == (True, "software")
     assert gpu["driver"] and 0 < gpu["free_bytes"] <= gpu["total_bytes"]
     assert report["chosen"].startswith("cpu:")
     assert "name it to use it" in surefoot("devices", env=vulkan).stdout
 
     assert "subgroups" in gpu["features"]
-    fewer = surefoot.json("devices", env=vulkan | {"SUREFOOT_GPU_DISABLE": "subgroups"})["devices"][0]["features"]
+    fewer = gpu_in(surefoot.json("devices", env=vulkan | {"SUREFOOT_GPU_DISABLE": "subgroups"}))["features"]
     assert fewer == [name for name in gpu["features"] if name != "subgroups"]
     assert "warp" in surefoot.fails("devices", env=vulkan | {"SUREFOOT_GPU_DISABLE": "warp"}, status=2)
     assert surefoot.json("devices", "--device", "cpu", env=vulkan)["devices"][0]["code"] == "not_asked"

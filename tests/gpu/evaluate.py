@@ -1,6 +1,6 @@
 """evaluate.py BUILD MODEL DEVICE ONE_BY_ONE OUTPUT.npy < TOKENS.json
 
-Saves a model's logits. It is a program of its own because the Vulkan loader reads its settings from the environment.
+Saves a model's logits. It is a program of its own because GPU drivers read their settings from the environment.
 """
 
 import json

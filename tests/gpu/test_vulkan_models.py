@@ -1,49 +1,12 @@
 """Whole models on Vulkan, against the CPU and against a forward pass in numpy."""
 
-import json
-import math
-import sys
-from pathlib import Path
-
-import numpy as np
 import pytest
 import tiny_models
-from program import Program
+from gpu_logits import BYTE_ERROR, FLOAT_ERROR, assert_close, random_tokens
 
-HERE = Path(__file__).resolve().parent
 STRICT = ("--device", "vulkan", "--strict")
 GREEDY = ("--raw", "--temperature", 0, "--ignore-stop-tokens")
 EVERY_FEATURE = "subgroups,integer_dot,fp16,cooperative_matrix,unified_memory"
-
-# The RMS error to expect, as a share of the logits' deviation. Two layers and the output make 15 multiplies on each of
-# two devices, and their errors add in squares. Each may work in halves, or round activations to bytes, in groups whose
-# largest is about 2.3 deviations.
-FLOAT_ERROR = math.sqrt(30) * 2**-10
-BYTE_ERROR = math.sqrt(30) * 2.3 / 127 / math.sqrt(12)
-
-
-def assert_close(logits, expected, error):
-    rows = np.sqrt(((logits - expected) ** 2).mean(-1)) / expected.std()
-    assert np.sqrt((rows**2).mean()) < error
-    assert rows.max() < 2 * error, f"at position {rows.argmax()}"  # Single rows scatter about the expectation.
-
-
-def random_tokens(count):
-    return np.random.default_rng(count).integers(3, 259, count).tolist()
-
-
-@pytest.fixture
-def logits(build_dir, surefoot, tmp_path):
-    """On Vulkan in the environment `env`, or without one on the CPU."""
-
-    def evaluate(model, tokens, env=None, one_by_one=0):
-        device = "vulkan:0" if env else surefoot.json("devices", "--device", "cpu")["chosen"]
-        arguments = (HERE / "evaluate.py", build_dir, model, device, one_by_one, "logits.npy")
-        variables = {"PYTHONPATH": HERE.parent / "support"} | (env or {})
-        Program(sys.executable, tmp_path)(*arguments, stdin=json.dumps(tokens), env=variables)
-        return np.load(tmp_path / "logits.npy")
-
-    return evaluate
 
 
 def test_a_chat_of_two_turns(surefoot, greeter, vulkan):

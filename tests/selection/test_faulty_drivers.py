@@ -34,6 +34,7 @@ def generate(surefoot, random_model):
         report = json.loads(result.stdout)
         assert report["tokens"] == expected
         events = [event for event in report["events"] if event["code"] != "missing_instructions"]
+        events = [event for event in events if event["device"] != "cuda"]
         return report | {"codes": [event["code"] for event in events], "events": events, "stderr": result.stderr}
 
     return run
@@ -69,8 +70,8 @@ def test_a_gpu_that_is_right_but_slow_loses_and_is_then_left_alone(surefoot, gen
     assert report["codes"] == ["slower"] and report["device"].startswith("cpu:") and report["stderr"] == ""
     assert generate(env=faulty("crash-init"))["codes"] == ["slower"], "the driver is not started again"
 
-    gpu, *others = surefoot.json("devices", random_model, env=faulty())["devices"]
-    cpu = next(device for device in others if device["id"] == report["device"])
+    devices = {device["id"]: device for device in surefoot.json("devices", random_model, env=faulty())["devices"]}
+    gpu, cpu = devices["vulkan:0"], devices[report["device"]]
     assert (gpu["usable"], gpu["code"], gpu["vendor"]) == (True, "slower", "Mesa")
     assert 0 < gpu["decode_tps"] < cpu["decode_tps"]
     assert surefoot("devices", random_model, env=faulty()).stdout.count("measured:") == 2
@@ -138,7 +139,8 @@ def test_a_crash_in_use_is_excused_at_first_and_the_doctor_knows_of_it(surefoot,
     report = generate(env=faulty("crash:10", profile="integrated", validate=False))
     assert (report["events"][0]["kind"], report["codes"][0]) == ("failover", "crashed")
     assert generate(env=healthy)["device"] == "vulkan:0"
-    assert [problem["code"] for problem in surefoot.json("doctor", env=healthy)["problems"]] == ["failed_before"]
+    problems = surefoot.json("doctor", env=healthy)["problems"]
+    assert [problem["code"] for problem in problems if problem["device"] != "cuda"] == ["failed_before"]
 
 
 @pytest.mark.native

@@ -17,6 +17,7 @@ class Program:
         self.environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.environment |= {"HOME": str(home), "LC_ALL": "C", "TERM": "xterm", "HF_HUB_OFFLINE": "1"}
         self.environment |= {"VK_ICD_FILENAMES": str(home / "no-driver.json"), "NODEVICE_SELECT": "1"}
+        self.environment |= {"SUREFOOT_CUDA_DRIVER": "/no-driver/libcuda.so.1"}
 
     def command(self, *arguments):
         return [str(self.path), *(word if isinstance(word, bytes) else str(word) for word in arguments)]

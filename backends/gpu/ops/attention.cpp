@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "gpu/ops/kernel_choice.h"
 #include "gpu/ops/lowering.h"
 
 namespace surefoot::gpu {
 namespace {
 
-// The push constants of shaders/rotate.glsl for a rope op, or for SFP_NONE, and then `others`.
+// The parameters that describe a rope op, or for SFP_NONE, and then `others`.
 std::vector<uint32_t> after_rotation(const Lowering& lowering, sfp_id rope, std::initializer_list<uint32_t> others) {
   std::vector<uint32_t> parameters(3);
   if (rope != SFP_NONE) {
@@ -68,11 +69,11 @@ void lower_attention(Lowering& lowering, sfp_id id) {
   const uint32_t spans = op.over_frames != 0 ? 1 : bucket.spans;
   const uint32_t depth = op.over_frames != 0 ? groups_for(bucket.frames, SFP_PAGE_TOKENS) : bucket.depth;
 
-  // A group's queries take up to 8 KiB of shared memory, and its 64 threads share out the head's octets.
-  const uint32_t octets = layer.octets();
-  const uint32_t queries = std::min(std::bit_ceil(groups_for(rows, spans) * sharing), octets > 16 ? 8U : 16U);
-  const uint32_t lanes = std::min(std::bit_floor(64 / octets), 16U);
-  const uint32_t query_lanes = std::min(lanes, queries);
+  const auto [kernel, queries] = attention_kernel(lowering.context, {.octets = layer.octets(),
+                                                                     .span_queries = groups_for(rows, spans) * sharing,
+                                                                     .has_few_rows = rows <= kFewRows,
+                                                                     .over_frames = op.over_frames != 0});
+  const uint64_t slowness = (kernel.features & SFP_FEATURE_COOPERATIVE_MATRIX) != 0 ? 1 : kFloatSlowness;
   const uint32_t tiles = groups_for(uint64_t{rows} * sharing, queries) + spans - 1;
 
   const uint32_t pages = op.window == 0 ? depth : std::min(depth, groups_for(op.window, SFP_PAGE_TOKENS) + 1);
@@ -85,11 +86,8 @@ void lower_attention(Lowering& lowering, sfp_id id) {
   const sfp_id rope = lowering.folded_into(id, 0);
   for (const Cache::Shard& shard : layer.shards) {
     const uint64_t elements = uint64_t{2} * tiles * shard.heads * size * pages * SFP_PAGE_TOKENS;
-    const Work work =
-        rows > kFewRows ? Work{.multiplies = kFloatSlowness * queries * elements} : Work{.bytes = 2 * elements};
-    lowering.add({.kernel = Kernel{"attention",
-                                   lowering.context.features(SFP_FEATURE_SUBGROUPS),
-                                   {octets, queries, query_lanes, lanes / query_lanes, op.over_frames}},
+    const Work work = rows > kFewRows ? Work{.multiplies = slowness * queries * elements} : Work{.bytes = 2 * elements};
+    lowering.add({.kernel = kernel,
                   .reads = {lowering.tables, lowering.input(id, 0), {shard.memory.whole()}},
                   .result = shares,
                   .parameters =

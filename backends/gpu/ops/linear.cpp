@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "gpu/ops/kernel_choice.h"
 #include "gpu/ops/lowering.h"
+#include "gpu/ops/parameters.h"
 
 namespace surefoot::gpu {
 namespace {
-
-// As shaders/epilogue.glsl has them.
-enum class Combine : uint32_t { kNothing, kAddY, kGateByY, kGelu };
 
 // One matrix times the first input of `op`.
 struct Product {
@@ -42,13 +41,6 @@ Product product_of(const Lowering& lowering, sfp_id id) {
           .y = lowering.input(id, 1)};
 }
 
-Kernel kernel_for(std::string_view name, uint32_t features, const MatrixLayout& layout,
-                  std::initializer_list<uint32_t> others) {
-  Kernel kernel{name, features, {layout.code_bits, layout.zero, static_cast<uint32_t>(layout.scaling)}};
-  for (const uint32_t other : others) kernel.constants.push_back(other);
-  return kernel;
-}
-
 // Appends where a piece's products go. `start` is the product's place in what the dispatch binds, in floats.
 void add_target(Dispatch& dispatch, const Lowering& lowering, const Product& product, const Weight::Piece& piece,
                 uint32_t start = 0) {
@@ -65,25 +57,14 @@ void add_matvec(Lowering& lowering, std::span<const Product> products, size_t in
   const MatrixLayout& layout = first.matrix->layout;
   const Norm norm = norm_before(lowering, first.op);
   const uint32_t rows = lowering.rows(first.op);
-  const bool has_codes = layout.code_bits <= 8;
-  const uint32_t features =
-      lowering.context.features(SFP_FEATURE_SUBGROUPS | (has_codes ? SFP_FEATURE_INTEGER_DOT : 0));
-  // More threads put more loads in flight, where the row is long enough to give each some.
-  const uint32_t threads = layout.runs >= 32 && lowering.context.limits().group_threads >= 256 ? 256 : 128;
-  // A thread fetches some 128 bytes of codes at a time. Floats for more than 32 runs would not fit in shared memory.
-  uint32_t own_runs =
-      std::clamp((gated ? 2 : 4) / (layout.code_bits / 4), 1U, groups_for(layout.runs, threads / kTileRows));
-  if ((features & SFP_FEATURE_INTEGER_DOT) == 0) own_runs = std::min(own_runs, 32 * kTileRows / threads);
   const auto matrices = static_cast<uint32_t>(gated ? 1 : products.size());
 
-  Dispatch dispatch{
-      .kernel = kernel_for("matvec", features, layout,
-                           {threads, layout.columns % 4 == 0 ? 1U : 0U, matrices, gated ? 1U : 0U, threads, own_runs}),
-      .reads = {lowering.input(first.op, 0), first.y, {lowering.program.vectors.whole()}},
-      .result = results,
-      .parameters = {layout.columns, layout.runs, layout.tile_quads, norm.gains, bits_of(norm.epsilon),
-                     static_cast<uint32_t>(first.combine), rows},
-      .grid = {0, 1, 1}};
+  Dispatch dispatch{.kernel = matvec_kernel(lowering.context, layout, matrices, gated),
+                    .reads = {lowering.input(first.op, 0), first.y, {lowering.program.vectors.whole()}},
+                    .result = results,
+                    .parameters = {layout.columns, layout.runs, layout.tile_quads, norm.gains, bits_of(norm.epsilon),
+                                   static_cast<uint32_t>(first.combine), rows},
+                    .grid = {0, 1, 1}};
   for (const Product& product : products) {
     const Weight::Piece& piece = product.matrix->pieces[index];
     const auto start = static_cast<uint32_t>((product.result.range.offset - results.range.offset) / sizeof(float));
@@ -107,39 +88,33 @@ uint32_t tiled_features(const Context& context, const MatrixLayout& layout) {
   return context.features(SFP_FEATURE_FP16);
 }
 
-// How shaders/prepare.comp lays a product's rows out.
+// How `prepare` lays a product's rows out: as tiles, and then a quad for each row's scale.
 struct Tiling {
   Tiling(const Lowering& lowering, const Product& product)
-      : features(tiled_features(lowering.context, product.matrix->layout)),
-        rows(lowering.rows(product.op)),
-        slices(2 * product.matrix->layout.runs) {
-    const bool cooperative = features == SFP_FEATURE_COOPERATIVE_MATRIX;
-    const uint32_t small = cooperative ? 32 : 16;
-    tile_rows = rows > 2 * small ? 4 * small : small;
-    tiles = groups_for(rows, tile_rows);
-    arithmetic = cooperative ? uint32_t{SFP_FEATURE_FP16} : features;
-    const uint32_t parts = arithmetic == SFP_FEATURE_INTEGER_DOT ? 3 : (arithmetic == SFP_FEATURE_FP16 ? 4 : 8);
-    row_scales = tiles * tile_rows * slices * parts;
+      : rows(lowering.rows(product.op)),
+        slices(2 * product.matrix->layout.runs),
+        kernels(tiled_kernels(lowering.context, product.matrix->layout,
+                              tiled_features(lowering.context, product.matrix->layout), rows)),
+        tiles(groups_for(rows, kernels.tile_rows)) {
+    const uint32_t rounding = kernels.prepare.features & (SFP_FEATURE_INTEGER_DOT | SFP_FEATURE_FP16);
+    const uint32_t parts = rounding == SFP_FEATURE_INTEGER_DOT ? 3 : (rounding == SFP_FEATURE_FP16 ? 4 : 8);
+    row_scales = tiles * kernels.tile_rows * slices * parts;
   }
 
-  uint32_t features;
   uint32_t rows;
   uint32_t slices;
-  uint32_t tile_rows;
+  TiledKernels kernels;
   uint32_t tiles;
-  uint32_t arithmetic;
   uint32_t row_scales;  // Where they start, in quads.
 };
 
 Operand prepared_rows(Lowering& lowering, const Product& product, const Tiling& tiling) {
-  Operand& prepared = lowering.prepared[{lowering.op(product.op).inputs[0], tiling.arithmetic, tiling.tile_rows}];
+  Operand& prepared = lowering.prepared[{lowering.op(product.op).inputs[0], tiling.kernels.prepare}];
   if (prepared.range.bytes != 0) return prepared;
   prepared = lowering.plan.add_value((uint64_t{tiling.row_scales} + tiling.rows) * kQuadBytes);
   const Norm norm = norm_before(lowering, product.op);
   const uint32_t columns = product.matrix->layout.columns;
-  lowering.add({.kernel = Kernel{"prepare",
-                                 tiling.arithmetic | lowering.context.features(SFP_FEATURE_SUBGROUPS),
-                                 {tiling.tile_rows, columns % 4 == 0 ? 1U : 0U}},
+  lowering.add({.kernel = tiling.kernels.prepare,
                 .reads = {lowering.input(product.op, 0), {lowering.program.vectors.whole()}},
                 .result = prepared,
                 .parameters = {lowering.rows_code(product.op), columns, tiling.slices, norm.gains,
@@ -152,20 +127,16 @@ Operand prepared_rows(Lowering& lowering, const Product& product, const Tiling& 
 void add_matmul(Lowering& lowering, const Product& product, const Weight::Piece& piece) {
   const MatrixLayout& layout = product.matrix->layout;
   const Tiling tiling(lowering, product);
-  const auto [m, n, k] = lowering.context.limits().cooperative_shape;
-  const uint32_t lanes = lowering.context.driver().info().subgroup_size;
-  const uint64_t slowness = tiling.features == 0 ? kFloatSlowness : 1;
+  const uint64_t slowness = tiling.kernels.multiply.features == 0 ? kFloatSlowness : 1;
   Dispatch dispatch{
-      .kernel = tiling.features == SFP_FEATURE_COOPERATIVE_MATRIX
-                    ? kernel_for("matmul", tiling.features, layout, {tiling.tile_rows, m, n, k, 4 * lanes, lanes})
-                    : kernel_for("matmul", tiling.features, layout, {tiling.tile_rows}),
+      .kernel = tiling.kernels.multiply,
       .reads = {prepared_rows(lowering, product, tiling), product.y, {lowering.program.vectors.whole()}},
       .result = product.result,
       .parameters = {lowering.rows_code(product.op), tiling.slices, layout.tile_quads, tiling.row_scales,
                      static_cast<uint32_t>(product.combine), tiling.tiles, 0},
-      .grid = {tiling.tiles * groups_for(piece.rows, 64), 1, 1},
+      .grid = {tiling.tiles * groups_for(piece.rows, tiling.kernels.tile_outputs), 1, 1},
       .ops = {product.op},
-      .work = {.multiplies = slowness * tiling.tiles * tiling.tile_rows * piece.rows * layout.columns},
+      .work = {.multiplies = slowness * tiling.tiles * tiling.kernels.tile_rows * piece.rows * layout.columns},
       .weight_bytes = tiling.tiles * piece.memory.bytes};
   add_target(dispatch, lowering, product, piece);
   lowering.add(std::move(dispatch));

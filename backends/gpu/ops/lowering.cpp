@@ -1,6 +1,7 @@
 #include "gpu/ops/lowering.h"
 
 #include "base/error.h"
+#include "gpu/ops/parameters.h"
 #include "gpu/ops/tensor_ops.h"
 
 namespace surefoot::gpu {
@@ -109,7 +110,14 @@ Plan lower(const Program& program, const Bucket& bucket, const Context& context,
   }
   for (const auto& [id, range] : program.result_of) {
     const uint64_t bytes = bucket.bytes_of(program.ops[id]);
-    if (bytes > 0) lowering.plan.results.emplace_back(lowering.operands[id], range.part(0, bytes));
+    if (bytes == 0) continue;
+    const std::pair result(lowering.operands[id], range.part(0, bytes));
+    if (bucket.best > 0 && id + 1 == program.ops.size()) {
+      lowering.plan.withheld = result;
+      lowering.plan.results.emplace_back(add_shortlist(lowering, id), program.picks.whole());
+    } else {
+      lowering.plan.results.push_back(result);
+    }
   }
   lowering.plan.lay_out_arena();
   return std::move(lowering.plan);
@@ -117,8 +125,8 @@ Plan lower(const Program& program, const Bucket& bucket, const Context& context,
 
 uint32_t Lowering::rows_code(sfp_id id) const {
   if (op(id).rows == SFP_ROWS_FIXED) return rows(id);
-  if (op(id).rows == SFP_ROW_PER_FRAME) return UINT32_MAX - 2;
-  return op(id).rows == SFP_ROW_PER_TOKEN ? UINT32_MAX : UINT32_MAX - 1;
+  if (op(id).rows == SFP_ROW_PER_FRAME) return kPerFrame;
+  return op(id).rows == SFP_ROW_PER_TOKEN ? kPerToken : kPerOutput;
 }
 
 Operand Lowering::input(sfp_id id, int index) const {

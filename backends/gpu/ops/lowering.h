@@ -6,7 +6,7 @@
 
 #include <bit>
 #include <map>
-#include <tuple>
+#include <utility>
 
 #include "gpu/plan.h"
 #include "gpu/step_tables.h"
@@ -30,8 +30,8 @@ struct Lowering {
   TableLayout layout{program, bucket};
   std::vector<Operand> operands = std::vector<Operand>(program.ops.size());  // Empty until an op is lowered.
   std::vector<bool> folded = std::vector<bool>(program.ops.size());
-  // Rows as the tiled multiply takes them, by their op, the kernel's features and its tile's rows.
-  std::map<std::tuple<sfp_id, uint32_t, uint32_t>, Operand> prepared;
+  // Rows as the tiled multiply takes them, by their op and the kernel that laid them out.
+  std::map<std::pair<sfp_id, Kernel>, Operand> prepared;
   Plan plan;
 
   [[nodiscard]] const sfp_op& op(sfp_id id) const { return program.ops[id]; }
@@ -60,6 +60,8 @@ void lower_layer_norm(Lowering& lowering, sfp_id id);
 void lower_taps(Lowering& lowering, sfp_id id);
 void lower_gate(Lowering& lowering, sfp_id id);
 void lower_select(Lowering& lowering, sfp_id id);
+// Gives the picks of the bucket's shortlist from the result of `id`.
+Operand add_shortlist(Lowering& lowering, sfp_id id);
 
 // linear.cpp. It lowers the linear ops that directly follow with the same input too.
 void lower_linear(Lowering& lowering, sfp_id id);

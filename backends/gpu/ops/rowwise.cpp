@@ -1,6 +1,7 @@
 // The ops that take each row by itself.
 
 #include "gpu/ops/lowering.h"
+#include "gpu/ops/parameters.h"
 
 namespace surefoot::gpu {
 
@@ -77,6 +78,17 @@ void lower_select(Lowering& lowering, sfp_id id) {
                 .parameters = {columns, lowering.layout.outputs},
                 .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, 128), 1, 1},
                 .ops = {id}});
+}
+
+Operand add_shortlist(Lowering& lowering, sfp_id id) {
+  const Operand picks = lowering.plan.add_value(uint64_t{lowering.rows(id)} * kPickRoom * sizeof(sfp_pick));
+  lowering.add({.kernel = Kernel{"shortlist"},
+                .reads = {lowering.operands[id]},
+                .result = picks,
+                .parameters = {lowering.op(id).columns, lowering.bucket.among, lowering.bucket.best},
+                .grid = {lowering.rows(id), 1, 1},
+                .ops = {id}});
+  return picks;
 }
 
 }  // namespace surefoot::gpu

@@ -5,45 +5,20 @@
 
 #include "base/error.h"
 #include "common/broadcast.h"
+#include "gpu/ops/parameters.h"
 
 namespace surefoot::gpu {
 namespace {
 
 using backend::Addressing;
 
-constexpr uint32_t kTensorGroupThreads = 128;
-constexpr uint32_t kProductTile = 64;
 constexpr uint32_t kLongestRow = uint32_t{1} << 20;
 constexpr uint32_t kDeepestProduct = uint32_t{1} << 19;
 
-// The push constants of tensor.glsl, after `first_group`.
-struct TensorParameters {
-  struct Terms {
-    std::array<uint32_t, 4> divisors = {1, 1, 1, 0};
-    std::array<uint32_t, 3> sizes = {1, 1, 1};
-    uint32_t extra = 0;
-  };
-
-  uint32_t rows = 0;
-  uint32_t columns = 0;
-  uint32_t depth = 0;
-  uint32_t kind = 0;
-  uint32_t half_result = 0;
-  uint32_t post_kinds = 0;
-  float epsilon = 0;
-  std::array<float, SFP_MAX_POST_OPS> post_a = {};
-  std::array<float, SFP_MAX_POST_OPS> post_b = {};
-  std::array<Terms, 2> terms;
-
-  [[nodiscard]] std::vector<uint32_t> words() const {
-    const auto all = std::bit_cast<std::array<uint32_t, kMaxParameters - 1>>(*this);
-    return {all.begin(), all.end()};
-  }
-};
-
-// As in binary.comp.
-enum QuadLie : uint32_t { kSamePlace, kAdjacent, kRepeated, kScattered };
-constexpr uint32_t kNoJoin = SFP_BINARY_MAXIMUM + 1;
+std::vector<uint32_t> words_of(const TensorParameters& parameters) {
+  const auto all = std::bit_cast<std::array<uint32_t, kMaxParameters - 1>>(parameters);
+  return {all.begin(), all.end()};
+}
 
 uint32_t is_in_halves(const sfp_op& op) { return Format{op.format} == Format::kF16 ? 1 : 0; }
 
@@ -96,7 +71,7 @@ void add_binary_dispatch(Lowering& lowering, sfp_id id, std::vector<Operand> rea
   lowering.add({.kernel = Kernel{"binary", 0, {halves}},
                 .reads = std::move(reads),
                 .result = lowering.place(id),
-                .parameters = parameters.words(),
+                .parameters = words_of(parameters),
                 .grid = {groups_for(elements, 4 * kTensorGroupThreads), 1, 1},
                 .ops = {id}});
 }
@@ -111,7 +86,7 @@ void add_product_dots(Lowering& lowering, sfp_id id, uint64_t elements, TensorPa
   lowering.add({.kernel = Kernel{"product_dots", 0, {half_inputs(lowering, id), lanes}},
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = lowering.place(id),
-                .parameters = parameters.words(),
+                .parameters = words_of(parameters),
                 .grid = {groups_for(elements, kTensorGroupThreads / lanes), 1, 1},
                 .ops = {id},
                 // Each needs two loads, and so takes as long as several of a tile's.
@@ -128,7 +103,7 @@ void add_product_tiles(Lowering& lowering, sfp_id id, uint64_t elements, TensorP
   lowering.add({.kernel = Kernel{"product_tiles", 0, {half_inputs(lowering, id)}},
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = result,
-                .parameters = parameters.words(),
+                .parameters = words_of(parameters),
                 .grid = {tiles, 1, 1},
                 .ops = {id},
                 .work = {.multiplies =
@@ -168,11 +143,13 @@ void lower_normalize(Lowering& lowering, sfp_id id) {
   // A group's rows must start on a word.
   if (lanes == kTensorGroupThreads && is_in_halves(op) != 0 && op.columns % 2 != 0) lanes /= 2;
   const uint32_t features = lanes == kTensorGroupThreads ? lowering.context.features(SFP_FEATURE_SUBGROUPS) : 0;
-  const uint32_t kind = op.kind == SFP_OP_SOFTMAX ? 0 : op.kind == SFP_OP_LAYER_NORM ? 1 : 2;
+  const Normalization kind = op.kind == SFP_OP_SOFTMAX      ? kSoftmax
+                             : op.kind == SFP_OP_LAYER_NORM ? kLayerNorm
+                                                            : kRmsNorm;
   lowering.add({.kernel = Kernel{"normalize", features, {half_inputs(lowering, id), lanes, kind}},
                 .reads = {lowering.input(id, 0), {}},
                 .result = lowering.place(id),
-                .parameters = parameters_for(lowering, id).words(),
+                .parameters = words_of(parameters_for(lowering, id)),
                 .grid = {groups_for(lowering.rows(id), kTensorGroupThreads / lanes), 1, 1},
                 .ops = {id}});
 }

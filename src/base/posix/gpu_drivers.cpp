@@ -26,6 +26,12 @@ std::vector<std::filesystem::path> vulkan_driver_places() {
   return places;
 }
 
+std::string nvidia_driver_stamp() {
+  std::string version;
+  std::getline(std::ifstream("/proc/driver/nvidia/version"), version);
+  return version;
+}
+
 std::string gpu_hardware_stamp() {
   std::set<std::string> names;
   for (const char* folder : {"/dev/dri", "/dev/dri/by-path", "/proc/driver/nvidia/gpus"}) {

@@ -58,6 +58,8 @@ std::vector<std::filesystem::path> vulkan_driver_places() {
   return manifests;
 }
 
+std::string nvidia_driver_stamp() { return gpu_hardware_stamp(); }
+
 std::string gpu_hardware_stamp() {
   std::wstring stamp;
   for (const wchar_t* value : {L"MatchingDeviceId", L"DriverVersion"}) {
