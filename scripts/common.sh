@@ -13,7 +13,7 @@ product_packages=(
   glslc libvulkan-dev libvulkan1
 )
 test_packages=(
-  libgmock-dev libgtest-dev libsimde-dev qemu-user
+  libboost-context-dev libgmock-dev libgtest-dev libsimde-dev qemu-user
   python3-jinja2 python3-numpy python3-pexpect python3-pytest python3-pytest-xdist
   ffmpeg jq mesa-vulkan-drivers spirv-cross vulkan-validationlayers
 )
@@ -76,19 +76,40 @@ project_files() {
   done
 }
 
-clang_format() { project_files '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format-19 "$@"; }
+clang_format() { project_files '*.c' '*.cpp' '*.cu' '*.h' '*.hpp' | xargs -0 clang-format-19 "$@"; }
 
-# configure PRESET, with the tests.
+# configure PRESET [CMAKE-OPTIONS...], with the tests.
 configure() {
   install_packages "${product_packages[@]}" "${test_packages[@]}"
-  cmake --preset "$1" -DSUREFOOT_BUILD_TESTS=ON
+  cmake --preset "$1" -DSUREFOOT_BUILD_TESTS=ON "${@:2}"
 }
 
-# Debian's glslc and headers are too old for cooperative matrices, so this builds the Vulkan module once more, with
-# conda-forge's, as build/every-variant/lib. It exports SUREFOOT_CONDA_VULKAN, where those and a newer lavapipe lie,
-# and leaves it unset if there is no way to get them.
+# Sets `cuda_options` so that another preset takes the CUDA kernels and the stand-in of build/release, which costs it no
+# time, or has no CUDA back end where that build has none.
+# shellcheck disable=SC2034  # For the caller.
+borrow_cuda_kernels() {
+  cuda_options=(-DSUREFOOT_CUDA_ARCHITECTURES=none)
+  [[ -f $root/build/release/cuda/libcuda.so.1 ]] || return 0
+  cuda_options=(-DSUREFOOT_CUDA_ARCHITECTURES=native "-DSUREFOOT_CUDA_KERNELS_FROM=$root/build/release")
+}
+
+# Prints the path of conda-forge's nvcc 12, which reaches back to Pascal and whose code runs on older drivers than that
+# of 13. Prints nothing if there is no way to get it.
+conda_nvcc() {
+  local prefix=${SUREFOOT_CONDA_CUDA:-$root/build/conda-cuda}
+  if [[ ! -x $prefix/bin/nvcc ]]; then
+    command -v micromamba >/dev/null || return 0
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      'cuda-nvcc-tools=12' 'cuda-nvcc-impl=12' >&2
+  fi
+  echo "$prefix/bin/nvcc"
+}
+
+# Builds the GPU modules once more, with every kernel, as build/every-variant/lib: CUDA's for all cards, and Vulkan's with
+# conda-forge's glslc and headers, as Debian's are too old for cooperative matrices. It exports SUREFOOT_CONDA_VULKAN,
+# where those and a newer lavapipe lie, and leaves it unset, with nothing built, if there is no way to get them.
 build_every_variant() {
-  local prefix=${SUREFOOT_CONDA_VULKAN:-$root/build/conda-vulkan}
+  local nvcc prefix=${SUREFOOT_CONDA_VULKAN:-$root/build/conda-vulkan}
   if [[ ! -x $prefix/bin/glslc ]]; then
     [[ -z ${SUREFOOT_CONDA_VULKAN-} ]] || die 1 "SUREFOOT_CONDA_VULKAN is $prefix, which has no bin/glslc"
     command -v micromamba >/dev/null || return 0
@@ -96,9 +117,11 @@ build_every_variant() {
       'libvulkan-headers>=1.4' 'mesa-lavapipe>=26.2' 'shaderc>=2026.3' 'vulkan-validation-layers>=1.4'
   fi
   export SUREFOOT_CONDA_VULKAN=$prefix
+  nvcc=$(conda_nvcc)
   cmake --preset release -B build/every-variant -DSUREFOOT_BUILD_APPS=OFF -DSUREFOOT_BUILD_TESTS=OFF \
-    -DSUREFOOT_GLSLC="$prefix/bin/glslc" -DSUREFOOT_vulkan_INCLUDE_DIR="$prefix/include"
-  cmake --build build/every-variant --target surefoot-reference surefoot-vulkan surefoot-worker
+    -DSUREFOOT_GLSLC="$prefix/bin/glslc" -DSUREFOOT_vulkan_INCLUDE_DIR="$prefix/include" \
+    -DSUREFOOT_CUDA_ARCHITECTURES=all ${nvcc:+"-DSUREFOOT_NVCC=$nvcc"}
+  cmake --build build/every-variant --target backends/gpu/all surefoot-reference surefoot-worker
 }
 
 # run_ctest PRESET [ARGS...]

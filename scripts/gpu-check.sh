@@ -40,14 +40,16 @@ modules=build/every-variant/lib
 variants="It holds every kernel variant."
 if [[ -z ${SUREFOOT_CONDA_VULKAN-} ]]; then
   modules=build/release/lib
-  variants="It lacks the cooperative-matrix kernels: there was no micromamba to fetch a glslc that knows them."
+  variants="There was no micromamba to fetch compilers, so it lacks Vulkan's cooperative-matrix kernels, and has CUDA's"
+  variants+=" only as far as this machine builds them."
 fi
 
 rm -rf "$folder"
 mkdir -p "$folder"/{bin,lib,licences,spare}
 cp benchmarks/gpu-check/* "$folder"
 cp build/release/bin/{surefoot,synth_model,test_conformance} "$folder/bin"
-cp --dereference build/release/lib/{libsurefoot.so.0,surefoot-reference.so,surefoot-worker} "$modules/surefoot-vulkan.so" "$folder/lib"
+cp --dereference build/release/lib/{libsurefoot.so.0,surefoot-reference.so,surefoot-worker} "$folder/lib"
+find "$modules" \( -name surefoot-cuda.so -o -name surefoot-vulkan.so \) -exec cp --target-directory "$folder/lib" {} +
 find build/release/lib -name 'surefoot-cpu-*.so' ! -name '*-twin.so' -exec cp --target-directory "$folder/lib" {} +
 strip "$folder"/{bin,lib}/*
 
@@ -67,7 +69,7 @@ Surefoot's GPU check, from commit $(git describe --always --dirty 2>/dev/null ||
 
 Run ./run, which takes up to 9 minutes a GPU and writes gpu-check-report.md; ./run --help lists its options.
 
-It needs Linux on $(uname -m), bash, coreutils, a GPU's Vulkan driver and glibc $glibc.
+It needs Linux on $(uname -m), bash, coreutils, a GPU's driver and glibc $glibc.
 The libraries in spare/ are used only where the machine lacks its own, and some of them need glibc $spare_glibc.
 They and jq are Debian's, unchanged. licences/ has their notices, and licences/SOURCES names their source packages.
 END

@@ -65,6 +65,7 @@ install_packages "${product_packages[@]}" automake dpkg-dev g++-mingw-w64-x86-64
 ln -sf /usr/include/{fmt,nlohmann,vk_video,vulkan} "$prefix/include"
 ln -sf /usr/x86_64-w64-mingw32/include/{zconf,zlib}.h "$prefix/include"
 ln -sf /usr/x86_64-w64-mingw32/lib/libz.a "$prefix/lib"
-cmake --preset mingw
+borrow_cuda_kernels
+cmake --preset mingw "${cuda_options[@]}"
 cmake --build --preset mingw
 check_imports

@@ -12,15 +12,16 @@ cd "$root"
 # By default a sanitizer's finding exits with 1, which a test of bad input would take for the expected refusal.
 export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 
-configure asan
+borrow_cuda_kernels
+configure asan "${cuda_options[@]}"
 cmake --build --preset asan
 if [[ $* == --slow ]]; then
-  # The base variants of the shaders run the same host code as the fast ones.
-  run_ctest asan --tests-regex conformance_vulkan_integer_dot
+  # The base variants of the kernels run the same host code as the fast ones.
+  run_ctest asan --tests-regex 'conformance_(vulkan_integer_dot|cuda_cooperative)'
   configure tsan
   cmake --build --preset tsan
   run_ctest tsan
 else
-  run_ctest asan --exclude-regex conformance_vulkan
+  run_ctest asan --exclude-regex 'conformance_(vulkan|cuda)'
   run_pytest asan --numprocesses "$(nproc)" -m "not native"
 fi

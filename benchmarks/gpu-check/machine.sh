@@ -26,30 +26,30 @@ lend_libraries() {
   done
 }
 
-# Containers mount NVIDIA's driver where the loader does not look.
+# Containers mount NVIDIA's driver where the loaders do not look.
 use_container_driver() {
   local share=/usr/local/nvidia/share
   [[ -z ${VK_ICD_FILENAMES-}${VK_DRIVER_FILES-} && -f $share/vulkan/icd.d/nvidia_icd.json ]] || return 1
   export VK_ICD_FILENAMES=$share/vulkan/icd.d/nvidia_icd.json
   export __EGL_VENDOR_LIBRARY_FILENAMES=$share/glvnd/egl_vendor.d/10_nvidia.json
-  LD_LIBRARY_PATH+=:/usr/local/nvidia/lib64
 }
 
 # Sets `devices` to the ids to check, and leaves their descriptions in $work/devices.json.
 list_devices() {
-  local gpus='[.devices[] | select(.id | startswith("vulkan:"))]' hardware='map(select(.kind != "software"))'
-  local title="Find the GPUs" list=(surefoot devices --device vulkan --json)
+  local gpus='[.devices[] | select(.id | test("^(cuda|vulkan):"))]' hardware='map(select(.kind != "software"))'
+  local title="Find the GPUs" list=(surefoot devices --device "cuda,vulkan" --json)
+  [[ ! -d /usr/local/nvidia/lib64 ]] || LD_LIBRARY_PATH+=:/usr/local/nvidia/lib64
   attempt "$title" 60 "${list[@]}" || return
-  if [[ $(jq "$gpus | $hardware | length" "$work/out") == 0 ]] && use_container_driver; then
+  if [[ $(jq "$gpus | $hardware | all(.id | startswith(\"cuda\"))" "$work/out") == true ]] && use_container_driver; then
     attempt "$title" 60 "${list[@]}" || return
   fi
   cp "$work/out" "$work/devices.json"
   mapfile -t devices < <(jq --raw-output --arg only "${only-}" "$gpus
     | if \$only != \"\" then map(select(.id == \$only)) elif $hardware == [] then . else $hardware end
     | .[].id" "$work/devices.json")
-  ((${#devices[@]} == 0)) || return 0
-  row "$title" FAILED "there is no ${only:-Vulkan device}"
-  jq --raw-output '.devices[] | select(.id | startswith("vulkan")) | "\(.id) \(.name): \(.reason)"' "$work/out" |
+  jq --raw-output '.devices[] | select(.id | test("^(cuda|vulkan)")) | "\(.id) \(.name): \(.reason)"' "$work/out" |
     detail "$title"
+  ((${#devices[@]} == 0)) || return 0
+  row "$title" FAILED "there is no ${only:-CUDA or Vulkan device}"
   return 1
 }

@@ -3,7 +3,7 @@
 : "${work:?}"
 
 # In the order in which the benchmark turns them on.
-features=(subgroups fp16 integer_dot cooperative_matrix)
+features=(subgroups fp16 integer_dot cooperative_matrix early_launch)
 model=$work/model.gguf
 synthesised=
 
@@ -43,11 +43,22 @@ judge_bandwidth() {
   fi
 }
 
+# judge_speed PHASE TARGET, in tokens a second.
+judge_speed() {
+  row "${1^} against the H100's target" "$(from_output "if .$1_tps >= $2 then \"passed\" else \"TOO SLOW\" end")" \
+    "$(from_output ".$1_tps | round") tokens/s, against a target of $2"
+}
+
 measure_large_model() {
   synthesise "$large" Q4_0 && bench "Speed, $large Q4_0" 120 "${sizes[@]}" || return
   row "Decode, $large Q4_0" measured "$(from_output '"\(.decode_tps | tenths) tokens/s over \(.decode_tokens) tokens: "
     + "\(.decode_tps * .per_token.weight_bytes_read / 1e7 | round / 100) GB/s of weights"')"
-  judge_bandwidth
+  if [[ $device == cuda:* && $large == llama2-7b && -z ${target-} && $(about_device .name) == *H[12]00* ]]; then
+    judge_speed decode 440
+    judge_speed prefill 12000
+  else
+    judge_bandwidth
+  fi
   row "Prefill, $large Q4_0" measured "$(from_output '"\(.prefill_tps | round) tokens/s over "
     + "\(.prefill_tokens) tokens; the model loaded in \(.load_seconds | tenths) s"')"
   row "Each decoded token" "$(from_output 'if .per_token.weight_bytes_read <= .weight_bytes and
@@ -63,13 +74,13 @@ measure_large_model() {
 
 # The variants run side by side, since a driver compiles shaders on one core.
 check_conformance() {
-  local variant variants title log status count
+  local variant variants title log status count api=${device%:*}
   local -A processes=()
   attempt Conformance 10 test_conformance --gtest_list_tests || return
-  mapfile -t variants < <(sed -n 's|^  [^ ]*/vulkan_\([a-z0-9_]*\).*|\1|p' "$work/out" | sort --unique)
+  mapfile -t variants < <(sed -n "s|^  [^ ]*/${api}_\([a-z0-9_]*\).*|\1|p" "$work/out" | sort --unique)
   ((${#variants[@]})) || row Conformance FAILED "the suite lists no variant"
   for variant in "${variants[@]}"; do
-    SUREFOOT_TEST_GPU=${device#*:} limited "$conformance_seconds" test_conformance --gtest_filter="*/vulkan_$variant" \
+    SUREFOOT_TEST_GPU=${device#*:} limited "$conformance_seconds" test_conformance --gtest_filter="*/${api}_$variant" \
       >"$work/$variant.log" 2>&1 &
     processes[$variant]=$!
   done
