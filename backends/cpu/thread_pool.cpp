@@ -13,8 +13,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A thread that waits for a stage keeps its core, then offers it to others, and then sleeps.
-constexpr auto kSpin = 20us;
+// A thread that waits for a stage keeps its core, then offers it to others, and then sleeps. A busy process that is
+// offered the core keeps it for milliseconds, so the first outlasts the usual wait for a stage's last item, unless the
+// thread that has that item may be waiting for this core.
+constexpr auto kSpin = 100us;
+constexpr auto kCrowdedSpin = 20us;
 constexpr auto kYield = 2000us;
 // While a reply is generated, the next step comes sooner than a sleeping core could wake.
 constexpr auto kIdle = 500us;
@@ -31,12 +34,19 @@ bool linger(std::chrono::microseconds limit, Ready ready, Pass pass) {
   return true;
 }
 
+size_t usable_processors() {
+  size_t count = 0;
+  for (const Core& core : usable_cores()) count += core.processors.size();
+  return count;
+}
+
 void keep_core() { _mm_pause(); }
 void offer_core() { std::this_thread::yield(); }
 
 }  // namespace
 
-ThreadPool::ThreadPool(std::vector<Team> teams) : teams_(std::move(teams)) {
+ThreadPool::ThreadPool(std::vector<Team> teams)
+    : teams_(std::move(teams)), spin_(size() > usable_processors() ? kCrowdedSpin : kSpin) {
   threads_.reserve(size());
   try {
     start_without_signals([&] {
@@ -136,7 +146,7 @@ void ThreadPool::Worker::end_stage() {
 
 bool ThreadPool::Worker::await_stages(size_t count) {
   const auto has_ended = [&] { return pool_.stages_ended_ >= count; };
-  if (linger(kSpin, has_ended, keep_core)) return true;
+  if (linger(pool_.spin_, has_ended, keep_core)) return true;
 
   leave(false);
   const auto may_go_on = [&] { return has_ended() || pool_.presence_.load().job != job_; };

@@ -71,6 +71,7 @@ class ThreadPool {
   void wake(std::condition_variable& sleepers);
 
   std::vector<Team> teams_;
+  std::chrono::microseconds spin_;
   Job job_;
   alignas(64) std::atomic<Presence> presence_ = Presence{};
   alignas(64) std::atomic<size_t> stages_ended_ = 0;
