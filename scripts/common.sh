@@ -100,7 +100,7 @@ conda_nvcc() {
   if [[ ! -x $prefix/bin/nvcc ]]; then
     command -v micromamba >/dev/null || return 0
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-      'cuda-nvcc-tools=12' 'cuda-nvcc-impl=12' >&2
+      'cuda-nvcc-tools=12' 'cuda-nvcc-impl=12' 'cuda-cuobjdump=12' 'cuda-nvdisasm=12' >&2
   fi
   echo "$prefix/bin/nvcc"
 }

@@ -4,6 +4,7 @@
 """
 
 import re
+from pathlib import Path
 
 import pytest
 from program import Program
@@ -24,6 +25,19 @@ def test_the_module_takes_at_most_25_mb_and_needs_no_library_of_nvidias(for_all_
     assert module.stat().st_size <= 25e6
     needed = re.findall(r"NEEDED +(\S+)", Program("objdump", tmp_path)("--private-headers", module).stdout)
     assert needed and all(re.match(r"ld-linux|lib(c|m|gcc_s|stdc\+\+)\.", name) for name in needed), needed
+
+
+@pytest.mark.parametrize("chip", ["sm_90", "sm_120"])
+def test_matvec_asks_for_its_weights_before_it_waits_for_earlier_kernels(for_all_cards, tmp_path, chip):
+    """ptxas may move loads, which no run on the stand-in can show. ACQBULK is the wait in machine code."""
+    build = for_all_cards.parent
+    tools = Path(re.search(r"^SUREFOOT_NVCC:\w+=(.+)$", (build / "CMakeCache.txt").read_text(), re.M)[1]).parent
+    dump = Program(tools / "cuobjdump", tmp_path)
+    code = dump("-sass", "-arch", chip, build / "cuda/matvec.fatbin", env={"NVDISASM_PATH": tools}).stdout
+    kernels = {text.split()[0]: text.split("ACQBULK") for text in code.split("Function : ")[1:]}
+    assert "matvec_bytes_4_8_2" in kernels
+    for name, (before, _) in kernels.items():
+        assert len(re.findall(r"LDG\S*\.128", before)) >= 2, name
 
 
 @pytest.mark.parametrize(

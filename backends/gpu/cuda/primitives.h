@@ -12,7 +12,8 @@
 #define SUREFOOT_UNROLL _Pragma("unroll")
 #define SUREFOOT_ROLLED _Pragma("unroll 1")
 
-// `blocks` is how many a multiprocessor must have registers for.
+// `blocks` is how many a multiprocessor must have registers for, which may depend on SUREFOOT_CAPABILITY.
+#define SUREFOOT_CAPABILITY (__CUDA_ARCH__ / 10)
 #define SUREFOOT_KERNEL(symbol, blocks, ...)                                  \
   extern "C" __global__ void __launch_bounds__(__VA_ARGS__::kThreads, blocks) \
       symbol(const __VA_ARGS__::Arguments arguments) {                        \
@@ -64,13 +65,21 @@ SUREFOOT_DEVICE void await_earlier_kernels() {
 
 // ---- Memory ----
 
+// ptxas takes a load through the read-only cache to be free of all order, and moves it past the wait for earlier
+// kernels.
+#if __CUDA_ARCH__ >= 900
+#define SUREFOOT_LOAD_WEIGHTS "ld.global"
+#else
+#define SUREFOOT_LOAD_WEIGHTS "ld.global.nc"
+#endif
+
 // For what no kernel writes. Weights are read once, so they are kept out of the first-level cache.
 SUREFOOT_DEVICE Quad load_weights(Pointer<const Quad> from) {
   Quad quad;
 #if __CUDA_ARCH__ >= 700
-  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+  asm volatile(SUREFOOT_LOAD_WEIGHTS ".L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
 #else
-  asm volatile("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];"
+  asm volatile(SUREFOOT_LOAD_WEIGHTS ".v4.u32 {%0, %1, %2, %3}, [%4];"
 #endif
                : "=r"(quad[0]), "=r"(quad[1]), "=r"(quad[2]), "=r"(quad[3])
                : "l"(from));
@@ -79,13 +88,13 @@ SUREFOOT_DEVICE Quad load_weights(Pointer<const Quad> from) {
 
 SUREFOOT_DEVICE uint32_t load_weights(Pointer<const uint32_t> from) {
   uint32_t word;
-  asm volatile("ld.global.nc.u32 %0, [%1];" : "=r"(word) : "l"(from));
+  asm volatile(SUREFOOT_LOAD_WEIGHTS ".u32 %0, [%1];" : "=r"(word) : "l"(from));
   return word;
 }
 
 SUREFOOT_DEVICE uint32_t load_weights(Pointer<const uint16_t> from) {
   uint32_t word;
-  asm volatile("ld.global.nc.u16 %0, [%1];" : "=r"(word) : "l"(from));
+  asm volatile(SUREFOOT_LOAD_WEIGHTS ".u16 %0, [%1];" : "=r"(word) : "l"(from));
   return word;
 }
 

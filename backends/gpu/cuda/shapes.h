@@ -15,10 +15,6 @@ inline constexpr uint32_t kAttentionThreads = 256;
 inline constexpr uint32_t kFlashThreads = 128;
 inline constexpr uint32_t kFlashQueries = 64;
 
-// The engine's grids for the kernels at the ends of a model count on these.
-inline constexpr uint32_t kRowThreads = 128;
-inline constexpr uint32_t kNarrowThreads = 64;  // kv_write and merge.
-
 inline constexpr uint32_t kShortlistThreads = 1024;
 // The best 512 of as many maxima as there are threads stand for some 710 logits, which kPickRoom holds.
 inline constexpr uint32_t kLongestShortlist = 512;

@@ -214,8 +214,16 @@ struct TensorMatmul {
   }
 };
 
-#define SUREFOOT_ON_TENSOR_CORES(bits, zero, scaling) \
-  SUREFOOT_KERNEL(tensor_matmul_##bits##_##zero##_##scaling, 1, TensorMatmul<Layout<bits, zero, scaling>>)
+// Two blocks share a multiprocessor if a thread takes at most 128 registers. ptxas manages that without spills for
+// Q4_0, Q8_0, Q4_K and Q5_K, on chips before 12.0.
+template <typename Matrix>
+constexpr bool kIsLean = Matrix::kScaling == Scaling::kGroupScalesAndOffsets ||
+                         (Matrix::kScaling == Scaling::kScale && Matrix::kHighWords == 0);
+
+#define SUREFOOT_ON_TENSOR_CORES(bits, zero, scaling)                                          \
+  SUREFOOT_KERNEL(tensor_matmul_##bits##_##zero##_##scaling,                                   \
+                  (SUREFOOT_CAPABILITY < 120 && kIsLean<Layout<bits, zero, scaling>> ? 2 : 1), \
+                  TensorMatmul<Layout<bits, zero, scaling>>)
 SUREFOOT_SHORT_LAYOUTS(SUREFOOT_ON_TENSOR_CORES)
 #undef SUREFOOT_ON_TENSOR_CORES
 

@@ -12,9 +12,9 @@
 
 namespace surefoot::gpu::cuda {
 
-inline constexpr uint32_t kFloatSliceQuads = 8 * kTileTokens;
-inline constexpr uint32_t kByteSliceQuads = 3 * kTileTokens;
-inline constexpr uint32_t kHalfSliceQuads = 4 * kTileTokens;
+inline constexpr uint32_t kFloatSliceQuads = kFloatParts * kTileTokens;
+inline constexpr uint32_t kByteSliceQuads = kByteParts * kTileTokens;
+inline constexpr uint32_t kHalfSliceQuads = kHalfParts * kTileTokens;
 
 struct TileArguments {
   Header header;

@@ -4,6 +4,7 @@
 
 #include "gpu/ops/kernel_choice.h"
 #include "gpu/ops/lowering.h"
+#include "gpu/ops/parameters.h"
 
 namespace surefoot::gpu {
 namespace {
@@ -38,7 +39,7 @@ void lower_rope(Lowering& lowering, sfp_id id) {
                 .reads = {lowering.tables, lowering.input(id, 0)},
                 .result = lowering.place(id),
                 .parameters = after_rotation(lowering, id, {op.columns, op.head_size}),
-                .grid = {groups_for(uint64_t{lowering.rows(id)} * op.columns, 128), 1, 1},
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * op.columns, kRowThreads), 1, 1},
                 .ops = {id}});
 }
 
@@ -47,14 +48,15 @@ void lower_kv_write(Lowering& lowering, sfp_id id) {
   const sfp_id rope = lowering.folded_into(id, 0);
   const uint32_t size = layer.shape.head_size;
   for (const Cache::Shard& shard : layer.shards) {
-    lowering.add({.kernel = Kernel{"kv_write"},
-                  .reads = {lowering.tables, lowering.input(id, 0), lowering.input(id, 1)},
-                  .result = {shard.memory.whole()},
-                  .parameters = after_rotation(lowering, rope,
-                                               {layer.shape.heads * size, size, shard.first_head, shard.heads,
-                                                layer.head_quads(), lowering.rows_code(id), lowering.layout.pages}),
-                  .grid = {groups_for(uint64_t{lowering.rows(id)} * shard.heads * layer.octets() * 4, 64), 1, 1},
-                  .ops = {id, rope}});
+    lowering.add(
+        {.kernel = Kernel{"kv_write"},
+         .reads = {lowering.tables, lowering.input(id, 0), lowering.input(id, 1)},
+         .result = {shard.memory.whole()},
+         .parameters = after_rotation(lowering, rope,
+                                      {layer.shape.heads * size, size, shard.first_head, shard.heads,
+                                       layer.head_quads(), lowering.rows_code(id), lowering.layout.pages}),
+         .grid = {groups_for(uint64_t{lowering.rows(id)} * shard.heads * layer.octets() * 4, kNarrowThreads), 1, 1},
+         .ops = {id, rope}});
   }
 }
 

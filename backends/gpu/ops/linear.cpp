@@ -97,7 +97,8 @@ struct Tiling {
                               tiled_features(lowering.context, product.matrix->layout), rows)),
         tiles(groups_for(rows, kernels.tile_rows)) {
     const uint32_t rounding = kernels.prepare.features & (SFP_FEATURE_INTEGER_DOT | SFP_FEATURE_FP16);
-    const uint32_t parts = rounding == SFP_FEATURE_INTEGER_DOT ? 3 : (rounding == SFP_FEATURE_FP16 ? 4 : 8);
+    const uint32_t parts =
+        rounding == SFP_FEATURE_INTEGER_DOT ? kByteParts : (rounding == SFP_FEATURE_FP16 ? kHalfParts : kFloatParts);
     row_scales = tiles * kernels.tile_rows * slices * parts;
   }
 

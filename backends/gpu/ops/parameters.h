@@ -19,6 +19,15 @@ enum class Combine : uint32_t { kNothing, kAddY, kGateByY, kGelu };
 // A row's shortlist is so many sfp_picks. The first one's `place` counts the others, and is 0 where the row has none.
 inline constexpr uint32_t kPickRoom = 1024;
 
+// The quads that `prepare` writes for a slice of one row.
+inline constexpr uint32_t kFloatParts = 8;
+inline constexpr uint32_t kHalfParts = 4;
+inline constexpr uint32_t kByteParts = 3;
+
+// Of a group of the kernels at the ends of a model, and of kv_write and merge.
+inline constexpr uint32_t kRowThreads = 128;
+inline constexpr uint32_t kNarrowThreads = 64;
+
 inline constexpr uint32_t kTensorGroupThreads = 128;
 inline constexpr uint32_t kProductTile = 64;
 

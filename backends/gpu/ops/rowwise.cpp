@@ -52,7 +52,7 @@ void lower_taps(Lowering& lowering, sfp_id id) {
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = lowering.place(id),
                 .parameters = {columns / 3},
-                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, 128), 1, 1},
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, kRowThreads), 1, 1},
                 .ops = {id}});
 }
 
@@ -62,7 +62,7 @@ void lower_gate(Lowering& lowering, sfp_id id) {
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = lowering.place(id),
                 .parameters = {lowering.rows_code(id), columns},
-                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, 128), 1, 1},
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, kRowThreads), 1, 1},
                 .ops = {id}});
 }
 
@@ -76,7 +76,7 @@ void lower_select(Lowering& lowering, sfp_id id) {
                 .reads = {lowering.tables, lowering.input(id, 0)},
                 .result = lowering.place(id),
                 .parameters = {columns, lowering.layout.outputs},
-                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, 128), 1, 1},
+                .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, kRowThreads), 1, 1},
                 .ops = {id}});
 }
 
