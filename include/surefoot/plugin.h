@@ -228,7 +228,8 @@ enum {
 typedef struct sfp_device_info {
   char name[256];
   char driver[128];
-  char objection[256]; /* Why it cannot be opened. Empty if it can. */
+  char objection[256];         /* Why it cannot be opened. Empty if it can. */
+  uint32_t objection_may_pass; /* Non-zero: it is an error of the moment, and is not remembered. */
   sfp_device_kind kind;
   uint32_t features; /* Those that the device has and this build has kernels for. */
   uint32_t subgroup_size;

@@ -27,6 +27,7 @@ struct Answer {
 
 // One driver, and the way to run it. Copies of it go to other threads.
 struct Source {
+  std::string api;
   Driver driver;
   std::filesystem::path module;
   std::filesystem::path cache;
@@ -39,7 +40,7 @@ struct Source {
     if (in_process) return load_module(module, std::make_unique<CrashMarker>(cache, key));
     Variables variables = driver.variables;
     if (!with_layers) variables.insert(driver.without_layers.begin(), driver.without_layers.end());
-    return worker::isolated_backend({module, variables, gpu_timeout(), cancel});
+    return worker::isolated_backend({module, variables, gpu_timeout(), cancel, cards_for(api).value_or(1)});
   }
 
   [[nodiscard]] Answer list(bool with_layers, const CancelFlag& cancel) const {
@@ -81,8 +82,16 @@ struct Source {
     } else if ((code == "crashed" || code == "timed_out") && !(in_background && code == "timed_out")) {
       memo.setback = Setback::after(before.setback, code, answer.failure->what());
     }
+    if (may_change_soon(answer)) memo.devices.reset();
     Verdicts(cache).remember(key, memo);
     return answer;
+  }
+
+  // A card may be asleep, as after the machine has been, or in another program's hands.
+  [[nodiscard]] bool may_change_soon(const Answer& answer) const {
+    if (answer.devices.empty()) return cards_for(api).value_or(0) > 0;
+    return std::ranges::any_of(answer.devices,
+                               [](const sfp_device_info& info) { return info.objection_may_pass != 0; });
   }
 
   // What is known without starting the driver, if that will do.
@@ -217,7 +226,8 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
   if (in_process) drivers = {joined(drivers)};
   std::vector<Source> sources;
   sources.reserve(drivers.size());
-  for (const Driver& driver : drivers) sources.push_back({driver, module, request_.cache, in_process, request_.strict});
+  for (const Driver& driver : drivers)
+    sources.push_back({std::string(api), driver, module, request_.cache, in_process, request_.strict});
   const std::vector<Answer> answers = ask_all(sources, listing_, request_.cancel, background_);
 
   std::vector<Verdict> verdicts;
@@ -247,7 +257,7 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
   }
   if (verdicts.empty()) {
     if (!absence) return none("no_device", reason_for_no_device(api));
-    const bool is_unneeded = absence->code() == "no_driver" && !may_have_hardware(api);
+    const bool is_unneeded = absence->code() == "no_driver" && cards_for(api) == 0;
     return none(is_unneeded ? "no_hardware" : absence->code(), absence->what());
   }
   const char* code = !unstarted.empty() && is_a_card_missing(verdicts) ? "start_failed" : "no_hardware";

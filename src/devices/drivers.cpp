@@ -89,10 +89,11 @@ std::vector<Driver> installed_drivers(std::string_view api) {
   return {Driver{.stamp = settings + nvidia_driver_stamp()}};
 }
 
-bool may_have_hardware(std::string_view api) {
+std::optional<size_t> cards_for(std::string_view api) {
   constexpr uint32_t kNvidia = 0x10DE;
-  return api != "cuda" || !environment_variable("SUREFOOT_CUDA_DRIVER").empty() ||
-         std::ranges::count(gpu_vendors(), kNvidia) > 0;
+  if (api != "cuda") return std::nullopt;
+  return std::max<size_t>(std::ranges::count(gpu_vendors(), kNvidia),
+                          environment_variable("SUREFOOT_CUDA_DRIVER").empty() ? 0 : 1);
 }
 
 std::string reason_for_no_device(std::string_view api) {

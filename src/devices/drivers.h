@@ -2,6 +2,7 @@
 // trouble costs no other's devices.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,8 +22,9 @@ struct Driver {
 // Never empty: where they cannot be told apart, one stands for all.
 std::vector<Driver> installed_drivers(std::string_view api);
 
-// False for an API of one maker's cards where there is no sign of one, so that its driver is not missed.
-bool may_have_hardware(std::string_view api);
+// For an API of one maker's cards, how many of them the system shows, with a driver or without. A driver that is named
+// in the environment counts as one.
+std::optional<size_t> cards_for(std::string_view api);
 
 // What to tell a user for whom the API's drivers start, and list nothing.
 std::string reason_for_no_device(std::string_view api);

@@ -53,6 +53,15 @@ double distance_between(std::span<const float> a, std::span<const float> b) {
   return difference == 0 ? 0 : std::sqrt(difference / size);
 }
 
+// Each logit is the row's own, or is left out and smaller than the `best` largest.
+bool is_shortlist_of(std::span<const float> listed, std::span<const float> row, uint32_t best) {
+  std::vector<float> ranked(row.begin(), row.end());
+  std::ranges::nth_element(ranked, ranked.begin() + best - 1, std::greater());
+  return std::ranges::equal(listed, row, [floor = ranked[best - 1]](float given, float whole) {
+    return given == whole || (given == -INFINITY && whole < floor);
+  });
+}
+
 }  // namespace
 
 struct KernelScreening::Sample {
@@ -192,9 +201,10 @@ void screen_programs(const Network& network, Pipeline& pipeline, const Control& 
     for (const ValueId input : network.encoder->inputs) cargo.inputs.emplace_back(input, sound);
     pipeline.add_page(1);
   }
-  const auto step = [&](uint32_t first, uint32_t end, bool one_at_a_time) {
+  const auto step = [&](uint32_t first, uint32_t end, bool one_at_a_time, sfp_shortlist shortlist = {}) {
     Batch batch{
         .spans = {{0, end - first, first, 0}}, .pages = {0}, .outputs = {end - first - 1}, .timed = one_at_a_time};
+    batch.shortlist = shortlist;
     if (frames > 0) {
       batch.pages.push_back(1);
       batch.frames = {frames, 1, first == 0 ? 1U : 0U};
@@ -218,6 +228,9 @@ void screen_programs(const Network& network, Pipeline& pipeline, const Control& 
   require(decode == step(kTokens - 1, kTokens, true),
           "its recorded decode differs from the same kernels run one at a time");
   require(distance_between(whole, decode) < kFarthest, "its decode and its prefill disagree on the model's logits");
+  const sfp_shortlist best = {std::min(40U, logit_count), logit_count};
+  require(network.encoder || is_shortlist_of(step(kTokens - 1, kTokens, false, best), decode, best.best),
+          "its shortlist of the largest logits differs from the whole row");
 }
 
 }  // namespace surefoot

@@ -50,6 +50,16 @@ def test_a_machine_without_a_card_has_no_problem_in_lacking_the_driver(surefoot,
     assert surefoot("generate", greeter, "-p", "x", "--strict", env=env).stderr == ""
 
 
+@pytest.mark.parametrize("fault", ["cuInit:999", "cuInit:100", "cuDevicePrimaryCtxRetain:46"])
+def test_an_error_of_the_moment_is_not_remembered(surefoot, greeter, cuda, fault):
+    def codes(env):
+        events = surefoot.json("generate", greeter, "-p", "x", env=env)["events"]
+        return [event["code"] for event in events if event["device"].startswith("cuda")]
+
+    assert codes(cuda(fault=f"error:{fault}")) in (["no_driver"], ["no_device"], ["unsuitable"])
+    assert codes(cuda()) == ["slower"]
+
+
 def test_a_card_of_the_future_runs_from_ptx_beside_one_that_is_too_old(surefoot, greeter, cuda):
     env = cuda(capability="35,150")
     assert [card["usable"] for card in cards(surefoot, env)] == [False, True]
@@ -87,10 +97,11 @@ def test_the_contest_times_a_card_and_passes_over_a_slow_one(story, cuda):
         ("hang:cuInit", "timed_out"),
         ("crash:cuModuleLoadData", "crashed"),
         ("error:cuModuleLoadData:209", "load_failed"),
-        ("error:cuLaunchKernelEx:701:2", "lost"),
+        ("error:cuGraphAddKernelNode:701:2", "lost"),
         ("error:cuGraphInstantiateWithFlags:2", "out_of_memory"),
         ("error:cuMemAllocHost:2", "out_of_memory"),
         ("wrong:weights", "wrong_results"),
+        ("wrong:count", "wrong_results"),
     ],
 )
 def test_a_card_that_fails_its_checks_is_passed_over(story, cuda, fault, code):

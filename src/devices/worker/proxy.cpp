@@ -230,7 +230,11 @@ class IsolatedBackend final : public Backend {
   }
 
  private:
-  [[nodiscard]] Patience starting() const { return {0.8 * launch_.timeout, 0.8 * launch_.timeout}; }
+  // Where nothing keeps them awake, NVIDIA's cards take up to 3 s each.
+  [[nodiscard]] Patience starting() const {
+    const Seconds limit = 0.4 * static_cast<double>(1 + std::max<size_t>(launch_.cards, 1)) * launch_.timeout;
+    return {limit, limit};
+  }
 
   Launch launch_;
   std::unique_ptr<Process> started_;  // The one that listed the devices, for the next to be opened.

@@ -14,6 +14,7 @@ struct Launch {
   Variables variables;
   Seconds timeout;  // For an idle driver. Other limits are multiples of it.
   CancelFlag cancel;
+  size_t cards = 1;  // That the driver starts, one after another.
 };
 
 std::filesystem::path program_in(const std::filesystem::path& folder);

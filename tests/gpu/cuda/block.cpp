@@ -7,6 +7,8 @@
 #include <optional>
 #include <utility>
 
+#include "gpu/cuda/settings.h"
+
 namespace surefoot::stand_in {
 namespace {
 
@@ -166,7 +168,7 @@ uint32_t meet_block(bool is_counted, uint32_t line) {
   fibre.is_counted = is_counted;
   fibre.barrier_line = line;
   fibre.pause(State::kAtBarrier);
-  return block->count();
+  return block->count() * (chip.has_wrong_count ? 2 : 1);
 }
 
 }  // namespace surefoot::stand_in

@@ -10,7 +10,8 @@
 //     crash:FUNCTION[:N]        it crashes the process
 //     hang:FUNCTION[:N]         it never returns
 //     lost:N, stuck:N           the Nth graph ends in CUDA_ERROR_LAUNCH_FAILED, or never
-//     wrong:mma, wrong:dp4a, wrong:weights   that instruction, or each load of weights, is wrong
+//     wrong:mma, wrong:dp4a     that instruction is wrong
+//     wrong:weights, wrong:count   each load of weights is, or each count at a barrier
 #pragma once
 
 #include <cstdint>
@@ -41,6 +42,7 @@ struct Chip {
   bool has_wrong_mma = false;
   bool has_wrong_dp4a = false;
   bool has_wrong_weights = false;
+  bool has_wrong_count = false;
 };
 
 extern Chip chip;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
+#include <optional>
 
 #include "gpu/cuda/common.h"
 #include "gpu/cuda/driver.h"
@@ -31,6 +32,8 @@ struct Scripted {
 
 SUREFOOT_KERNEL(scripted, 1, Scripted)
 
+void do_nothing(Pointer<uint32_t> /*words*/, Scripted::Shared& /*shared*/) {}
+
 class StandIn : public testing::Test {
  protected:
   void SetUp() override {
@@ -38,7 +41,7 @@ class StandIn : public testing::Test {
     cuDevicePrimaryCtxRetain(&context_, 0);
     context_->failure = CUDA_SUCCESS;
     cuCtxPushCurrent(context_);
-    cuStreamCreate(&config_.hStream, 0);
+    cuStreamCreate(&stream_, 0);
     cuMemAlloc(&buffer_, kWords * sizeof(uint32_t));
     cuMemAllocHost(&pinned_, kWords * sizeof(uint32_t));
   }
@@ -46,38 +49,56 @@ class StandIn : public testing::Test {
   void TearDown() override {
     cuMemFreeHost(pinned_);
     cuMemFree(buffer_);
-    cuStreamDestroy(config_.hStream);
+    cuStreamDestroy(stream_);
     cuCtxPopCurrent(&context_);
     cuDevicePrimaryCtxRelease(0);
   }
 
   CUresult launch(Scripted::Script script) {
-    Scripted::Arguments arguments{{buffer_}, script};
-    void* all = &arguments;
-    return cuLaunchKernelEx(&config_, reinterpret_cast<CUfunction>(&stand_in::functions().at("scripted")), &all,
-                            nullptr);
+    CUgraph graph = nullptr;
+    if (const CUresult failure = cuGraphCreate(&graph, 0)) return failure;
+    const auto add = [&](CUgraphNode& node, Scripted::Script own) {
+      Scripted::Arguments arguments{{buffer_}, own};
+      void* all = &arguments;
+      CUDA_KERNEL_NODE_PARAMS kernel = config_;
+      kernel.func = reinterpret_cast<CUfunction>(&stand_in::functions().at("scripted"));
+      kernel.kernelParams = &all;
+      return cuGraphAddKernelNode(&node, graph, nullptr, 0, &kernel);
+    };
+    CUgraphNode first = nullptr;
+    CUgraphNode second = nullptr;
+    if (has_forerunner_) add(first, do_nothing);
+    CUresult result = add(second, script);
+    if (edge_) result = cuGraphAddDependencies_v2(graph, &first, &second, &*edge_, 1);
+    CUgraphExec ready = nullptr;
+    if (result == CUDA_SUCCESS) result = cuGraphInstantiateWithFlags(&ready, graph, 0);
+    if (result == CUDA_SUCCESS) result = cuGraphLaunch(ready, stream_);
+    if (ready != nullptr) cuGraphExecDestroy(ready);
+    cuGraphDestroy(graph);
+    return result;
   }
 
   CUresult outcome_of(Scripted::Script script) {
     context_->failure = CUDA_SUCCESS;
     const CUresult launched = launch(script);
-    return launched != CUDA_SUCCESS ? launched : cuStreamSynchronize(config_.hStream);
+    return launched != CUDA_SUCCESS ? launched : cuStreamSynchronize(stream_);
   }
 
   Words words_after(Scripted::Script script) {
     EXPECT_EQ(launch(script), CUDA_SUCCESS);
-    cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(pinned_), buffer_, kWords * sizeof(uint32_t), config_.hStream);
-    EXPECT_EQ(cuStreamSynchronize(config_.hStream), CUDA_SUCCESS);
+    cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(pinned_), buffer_, kWords * sizeof(uint32_t), stream_);
+    EXPECT_EQ(cuStreamSynchronize(stream_), CUDA_SUCCESS);
     return {static_cast<uint32_t*>(pinned_), static_cast<uint32_t*>(pinned_) + kWords};
   }
 
   CUcontext context_ = nullptr;
   CUdeviceptr buffer_ = 0;
   void* pinned_ = nullptr;
-  CUlaunchConfig config_{1, 1, 1, Scripted::kThreads, 1, 1};
+  CUstream stream_ = nullptr;
+  CUDA_KERNEL_NODE_PARAMS config_{nullptr, 1, 1, 1, Scripted::kThreads, 1, 1};
+  bool has_forerunner_ = false;          // Another kernel comes first in the graph.
+  std::optional<CUgraphEdgeData> edge_;  // From that one.
 };
-
-void do_nothing(Pointer<uint32_t> /*words*/, Scripted::Shared& /*shared*/) {}
 
 TEST_F(StandIn, TheHostCannotTouchTheCardsMemory) {
   EXPECT_DEATH(*reinterpret_cast<volatile uint32_t*>(buffer_) = 1, "");
@@ -102,14 +123,14 @@ TEST_F(StandIn, AFaultEndsItsContext) {
 }
 
 TEST_F(StandIn, ALaunchMustKeepToTheLimits) {
-  const CUlaunchConfig sound = config_;
-  for (const auto& [field, value] : {std::pair{&CUlaunchConfig::gridDimX, 0U},
-                                     {&CUlaunchConfig::gridDimX, 1U << 31},
-                                     {&CUlaunchConfig::gridDimY, 65536U},
-                                     {&CUlaunchConfig::gridDimZ, 65536U},
-                                     {&CUlaunchConfig::blockDimX, 128U},
-                                     {&CUlaunchConfig::blockDimY, 17U},
-                                     {&CUlaunchConfig::sharedMemBytes, (47U << 10) + 1}}) {
+  const CUDA_KERNEL_NODE_PARAMS sound = config_;
+  for (const auto& [field, value] : {std::pair{&CUDA_KERNEL_NODE_PARAMS::gridDimX, 0U},
+                                     {&CUDA_KERNEL_NODE_PARAMS::gridDimX, 1U << 31},
+                                     {&CUDA_KERNEL_NODE_PARAMS::gridDimY, 65536U},
+                                     {&CUDA_KERNEL_NODE_PARAMS::gridDimZ, 65536U},
+                                     {&CUDA_KERNEL_NODE_PARAMS::blockDimX, 128U},
+                                     {&CUDA_KERNEL_NODE_PARAMS::blockDimY, 17U},
+                                     {&CUDA_KERNEL_NODE_PARAMS::sharedMemBytes, (47U << 10) + 1}}) {
     config_ = sound;
     config_.*field = value;
     EXPECT_EQ(outcome_of(do_nothing), CUDA_ERROR_INVALID_VALUE) << value;
@@ -160,12 +181,15 @@ TEST_F(StandIn, ACopyArrivesOnlyWhenItsBatchIsAwaited) {
   EXPECT_EQ(Words(seen.begin(), seen.begin() + 3), (Words{~0U, 7, ~0U}));
 }
 
+TEST_F(StandIn, AGraphsNodesMustBeOrdered) {
+  has_forerunner_ = true;
+  EXPECT_EQ(outcome_of(do_nothing), CUDA_ERROR_INVALID_VALUE);
+}
+
 TEST_F(StandIn, AKernelThatStartsEarlyMustWaitBeforeItTouchesMemory) {
   if (stand_in::settings().capabilities[0] < 90) GTEST_SKIP() << "this build's chip starts no kernel early";
-  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
-  early.value.programmaticStreamSerializationAllowed = 1;
-  config_.attrs = &early;
-  config_.numAttrs = 1;
+  has_forerunner_ = true;
+  edge_ = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
   const auto waits = [](auto words, auto&) {
     await_earlier_kernels();
     words[0] = 1;
@@ -181,10 +205,10 @@ TEST_F(StandIn, AKernelThatStartsEarlyMustWaitBeforeItTouchesMemory) {
 
 TEST_F(StandIn, NothingIsDoneBeforeItIsWaitedFor) {
   *static_cast<uint32_t*>(pinned_) = 0;
-  cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(pinned_), buffer_, 4, config_.hStream);
-  EXPECT_EQ(cuStreamQuery(config_.hStream), CUDA_ERROR_NOT_READY);
+  cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(pinned_), buffer_, 4, stream_);
+  EXPECT_EQ(cuStreamQuery(stream_), CUDA_ERROR_NOT_READY);
   EXPECT_EQ(*static_cast<uint32_t*>(pinned_), 0);
-  EXPECT_EQ(cuStreamQuery(config_.hStream), CUDA_SUCCESS);
+  EXPECT_EQ(cuStreamQuery(stream_), CUDA_SUCCESS);
   EXPECT_EQ(*static_cast<uint32_t*>(pinned_), ~0U);
 }
 

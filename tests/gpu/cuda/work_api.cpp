@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <list>
 #include <thread>
 #include <utility>
 
@@ -14,8 +15,13 @@ struct CUmod_st {
   std::string source;  // Known from its first function, since the stand-in cannot read machine code.
 };
 
+struct CUgraphNode_st {
+  Command command;
+  std::vector<CUgraphNode> after;
+};
+
 struct CUgraph_st {
-  std::vector<Command> commands;
+  std::list<CUgraphNode_st> nodes;
 };
 
 struct CUgraphExec_st {
@@ -27,8 +33,6 @@ struct CUstream_st {
   bool was_queried = false;
   bool is_lost = false;
   bool is_stuck = false;
-  std::unique_ptr<CUgraph_st> capture;
-  bool is_capture_spoiled = false;
 };
 
 namespace {
@@ -54,23 +58,40 @@ CUresult destroy(const char* function, Object* object) {
 }
 
 template <typename Body>
-CUresult on_stream(const char* function, CUstream stream, Body body) {
+CUresult on(const char* function, const void* handle, Body body) {
   return answer(function, Needs::kSoundContext, [&](CUcontext context) {
-    return handles.contains(stream) ? body(context)
-                                    : misuse(CUDA_ERROR_INVALID_HANDLE, std::string(function) + " got no stream");
+    return handles.contains(handle) ? body(context)
+                                    : misuse(CUDA_ERROR_INVALID_HANDLE, std::string(function) + " got no such object");
   });
 }
 
-CUresult refuse_command(CUstream stream, CUresult result, const std::string& what) {
-  stream->is_capture_spoiled = stream->capture != nullptr;
-  return misuse(result, what);
-}
-
 CUresult enqueue(CUcontext context, CUstream stream, Command command) {
-  if (!stream->capture && stream->waiting.empty()) ++context->busy_streams;
-  (stream->capture ? stream->capture->commands : stream->waiting).push_back(std::move(command));
+  if (stream->waiting.empty()) ++context->busy_streams;
+  stream->waiting.push_back(std::move(command));
   stream->was_queried = false;
   return CUDA_SUCCESS;
+}
+
+CUresult add_node(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, Command command) {
+  *node = &graph->nodes.emplace_back(CUgraphNode_st{std::move(command), {after, after + count}});
+  return CUDA_SUCCESS;
+}
+
+CUresult check(const Copy& copy) {
+  try {
+    reach(copy.to, copy.bytes);
+    reach(copy.from, copy.bytes);
+  } catch (const Fault& fault) {
+    return misuse(CUDA_ERROR_INVALID_VALUE, fault.what());
+  }
+  const bool overlaps = copy.to < copy.from + copy.bytes && copy.from < copy.to + copy.bytes;
+  return overlaps ? misuse(CUDA_ERROR_INVALID_VALUE, "a copy overlaps itself") : CUDA_SUCCESS;
+}
+
+// 0, which no copy can reach, if the memory is not of that type.
+CUdeviceptr address_by(CUmemorytype type, CUdeviceptr device, const void* host) {
+  const CUdeviceptr address = type == CU_MEMORYTYPE_HOST ? reinterpret_cast<CUdeviceptr>(host) : device;
+  return type == (is_on_card(address) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST) ? address : 0;
 }
 
 void perform(const Command& command) {
@@ -85,10 +106,10 @@ void perform(const Command& command) {
 }
 
 CUresult finish(CUcontext context, CUstream stream) {
-  if (stream->capture) return refuse_command(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a capture was waited for");
   if (stream->waiting.empty()) return CUDA_SUCCESS;
   const auto is_wrong = [](const char* part) { return settings().fault == "wrong" && settings().subject == part; };
-  chip = {settings().capabilities[context->card], is_wrong("mma"), is_wrong("dp4a"), is_wrong("weights")};
+  chip = {settings().capabilities[context->card], is_wrong("mma"), is_wrong("dp4a"), is_wrong("weights"),
+          is_wrong("count")};
   try {
     if (stream->is_lost) context->failure = CUDA_ERROR_LAUNCH_FAILED;
     if (!stream->is_lost) std::ranges::for_each(stream->waiting, perform);
@@ -101,7 +122,7 @@ CUresult finish(CUcontext context, CUstream stream) {
 }
 
 // "Technical Specifications per Compute Capability", in the CUDA C++ Programming Guide.
-const char* objection_to(const CUlaunchConfig& config, const Function& function) {
+const char* objection_to(const CUDA_KERNEL_NODE_PARAMS& config, const Function& function) {
   if (config.gridDimX == 0 || config.gridDimY == 0 || config.gridDimZ == 0) return "its grid is empty";
   if (config.gridDimX > INT32_MAX || config.gridDimY > 65535 || config.gridDimZ > 65535) return "its grid is too large";
   if (uint64_t{config.blockDimX} * config.blockDimY * config.blockDimZ > 1024) return "a block has too many threads";
@@ -160,93 +181,109 @@ CUresult cuStreamDestroy(CUstream hStream) { return destroy("cuStreamDestroy", h
 
 // Work is never done at the first asking.
 CUresult cuStreamQuery(CUstream hStream) {
-  return on_stream("cuStreamQuery", hStream, [&](CUcontext context) {
+  return on("cuStreamQuery", hStream, [&](CUcontext context) {
     const bool is_too_soon = !hStream->waiting.empty() && !std::exchange(hStream->was_queried, true);
     return is_too_soon || hStream->is_stuck ? CUDA_ERROR_NOT_READY : finish(context, hStream);
   });
 }
 
 CUresult cuStreamSynchronize(CUstream hStream) {
-  return on_stream("cuStreamSynchronize", hStream, [&](CUcontext context) {
+  return on("cuStreamSynchronize", hStream, [&](CUcontext context) {
     while (hStream->is_stuck) std::this_thread::sleep_for(std::chrono::hours(1));
     return finish(context, hStream);
   });
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream) {
-  return on_stream("cuMemcpyAsync", hStream, [&](CUcontext context) {
-    try {
-      reach(dst, ByteCount);
-      reach(src, ByteCount);
-    } catch (const Fault& fault) {
-      return refuse_command(hStream, CUDA_ERROR_INVALID_VALUE, fault.what());
-    }
-    if (dst < src + ByteCount && src < dst + ByteCount)
-      return refuse_command(hStream, CUDA_ERROR_INVALID_VALUE, "a copy overlaps itself");
-    if (!hStream->capture) log("copy " + std::to_string(ByteCount));
-    return enqueue(context, hStream, Copy{dst, src, ByteCount});
+  return on("cuMemcpyAsync", hStream, [&](CUcontext context) {
+    const Copy copy{dst, src, ByteCount};
+    if (const CUresult refusal = check(copy)) return refusal;
+    log("copy " + std::to_string(ByteCount));
+    return enqueue(context, hStream, copy);
   });
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction f, void** kernelParams, void** extra) {
-  CUstream stream = config->hStream;
-  return on_stream("cuLaunchKernelEx", stream, [&](CUcontext context) {
-    const auto& function = *reinterpret_cast<const Function*>(f);
-    const bool is_early =
-        std::any_of(config->attrs, config->attrs + config->numAttrs, [](const CUlaunchAttribute& each) {
-          return each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-                 each.value.programmaticStreamSerializationAllowed != 0;
-        });
-    const char* objection = extra != nullptr ? "it has extra options" : objection_to(*config, function);
-    if (is_early && settings().capabilities[context->card] < 90) objection = "the chip cannot start it early";
-    if (is_early && stream->capture) {
-      const std::vector<Command>& before = stream->capture->commands;
-      if (settings().version < 12030) objection = "the driver's graphs cannot start it early";
-      if (before.empty() || !std::holds_alternative<Launch>(before.back()))
-        objection = "only a kernel can be overtaken";
-    }
-    if (objection != nullptr)
-      return refuse_command(stream, CUDA_ERROR_INVALID_VALUE, function.symbol + ": " + objection);
-
-    Launch launch{&function, {config->gridDimX, config->gridDimY, config->gridDimZ}, is_early, {}};
-    launch.arguments.resize((function.argument_bytes + 7) / 8);
-    std::memcpy(launch.arguments.data(), kernelParams[0], function.argument_bytes);
-    return enqueue(context, stream, std::move(launch));
-  });
-}
-
-CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode /*mode*/) {
-  return on_stream("cuStreamBeginCapture", hStream, [&](CUcontext) {
-    if (hStream->capture) return misuse(CUDA_ERROR_ILLEGAL_STATE, "a capture was begun twice");
-    hStream->capture = std::make_unique<CUgraph_st>();
-    hStream->is_capture_spoiled = false;
-    return CUDA_SUCCESS;
-  });
-}
-
-CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph) {
-  return on_stream("cuStreamEndCapture", hStream, [&](CUcontext context) {
-    std::unique_ptr<CUgraph_st> graph = std::move(hStream->capture);
-    *phGraph = nullptr;
-    if (!graph) return misuse(CUDA_ERROR_ILLEGAL_STATE, "no capture was begun");
-    return hStream->is_capture_spoiled ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
-                                       : made(context, phGraph, graph.release());
-  });
+CUresult cuGraphCreate(CUgraph* phGraph, unsigned int /*flags*/) {
+  return answer("cuGraphCreate", Needs::kSoundContext,
+                [&](CUcontext context) { return made(context, phGraph, new CUgraph_st()); });
 }
 
 CUresult cuGraphDestroy(CUgraph hGraph) { return destroy("cuGraphDestroy", hGraph); }
 
+CUresult cuGraphAddKernelNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies,
+                              size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS* nodeParams) {
+  return on("cuGraphAddKernelNode", hGraph, [&](CUcontext) {
+    const auto& function = *reinterpret_cast<const Function*>(nodeParams->func);
+    if (const char* objection = objection_to(*nodeParams, function)) {
+      return misuse(CUDA_ERROR_INVALID_VALUE, function.symbol + ": " + objection);
+    }
+    Launch launch{&function, {nodeParams->gridDimX, nodeParams->gridDimY, nodeParams->gridDimZ}, false, {}};
+    launch.arguments.resize((function.argument_bytes + 7) / 8);
+    std::memcpy(launch.arguments.data(), nodeParams->kernelParams[0], function.argument_bytes);
+    return add_node(phGraphNode, hGraph, dependencies, numDependencies, std::move(launch));
+  });
+}
+
+CUresult cuGraphAddMemcpyNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies,
+                              size_t numDependencies, const CUDA_MEMCPY3D* copyParams, CUcontext ctx) {
+  return on("cuGraphAddMemcpyNode", hGraph, [&](CUcontext context) {
+    const CUDA_MEMCPY3D& row = *copyParams;
+    if (ctx != context || row.WidthInBytes == 0 || row.Height != 1 || row.Depth != 1) {
+      return misuse(CUDA_ERROR_INVALID_VALUE, "a copy is not of one row in this context");
+    }
+    const Copy copy{address_by(row.dstMemoryType, row.dstDevice, row.dstHost),
+                    address_by(row.srcMemoryType, row.srcDevice, row.srcHost), row.WidthInBytes};
+    if (const CUresult refusal = check(copy)) return refusal;
+    return add_node(phGraphNode, hGraph, dependencies, numDependencies, copy);
+  });
+}
+
+CUresult cuGraphAddEventRecordNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies,
+                                   size_t numDependencies, CUevent event) {
+  return on("cuGraphAddEventRecordNode", hGraph,
+            [&](CUcontext) { return add_node(phGraphNode, hGraph, dependencies, numDependencies, event); });
+}
+
+// It knows only the edge of an early launch.
+CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode* from, const CUgraphNode* to,
+                                   const CUgraphEdgeData* edgeData, size_t numDependencies) {
+  return on("cuGraphAddDependencies", hGraph, [&](CUcontext context) {
+    const auto refuse = [](const char* why) { return misuse(CUDA_ERROR_INVALID_VALUE, why); };
+    if (settings().version < 12030) return refuse("the driver's graphs cannot start a kernel early");
+    if (settings().capabilities[context->card] < 90) return refuse("the chip cannot start a kernel early");
+    if (numDependencies != 1 || edgeData->type != CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC ||
+        edgeData->from_port != CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC || edgeData->to_port != 0) {
+      return refuse("an edge is not one of an early launch");
+    }
+    auto* early = std::get_if<Launch>(&(*to)->command);
+    if (early == nullptr || !std::holds_alternative<Launch>((*from)->command)) {
+      return refuse("only a kernel can overtake, and only a kernel");
+    }
+    early->is_early = true;
+    (*to)->after.push_back(*from);
+    return CUDA_SUCCESS;
+  });
+}
+
+// A card would run the nodes of any graph but a chain side by side.
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGraph, unsigned long long /*flags*/) {
-  return answer("cuGraphInstantiateWithFlags", Needs::kSoundContext, [&](CUcontext context) {
+  return on("cuGraphInstantiateWithFlags", hGraph, [&](CUcontext context) {
+    std::vector<Command> commands;
+    std::vector<CUgraphNode> last;
+    for (CUgraphNode_st& node : hGraph->nodes) {
+      if (node.after != last) return misuse(CUDA_ERROR_INVALID_VALUE, "a node does not follow just the one before it");
+      commands.push_back(node.command);
+      last = {&node};
+    }
     log("instantiate");
-    return made(context, phGraphExec, new CUgraphExec_st{hGraph->commands});
+    return made(context, phGraphExec, new CUgraphExec_st{std::move(commands)});
   });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) { return destroy("cuGraphExecDestroy", hGraphExec); }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
-  return on_stream("cuGraphLaunch", hStream, [&](CUcontext context) {
+  return on("cuGraphLaunch", hStream, [&](CUcontext context) {
     if (!handles.contains(hGraphExec))
       return misuse(CUDA_ERROR_INVALID_VALUE, "a graph was destroyed before its launch");
     static uint64_t launches = 0;
@@ -265,15 +302,6 @@ CUresult cuEventCreate(CUevent* phEvent, unsigned int /*Flags*/) {
 }
 
 CUresult cuEventDestroy(CUevent hEvent) { return destroy("cuEventDestroy", hEvent); }
-
-CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags) {
-  return on_stream("cuEventRecordWithFlags", hStream, [&](CUcontext context) {
-    const bool is_external = flags == CU_EVENT_RECORD_EXTERNAL;
-    if (is_external && !hStream->capture)
-      return misuse(CUDA_ERROR_ILLEGAL_STATE, "an external event is outside a capture");
-    return hStream->capture && !is_external ? CUDA_SUCCESS : enqueue(context, hStream, hEvent);
-  });
-}
 
 // Under the name that every driver has.
 #undef cuEventElapsedTime

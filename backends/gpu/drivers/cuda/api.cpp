@@ -103,6 +103,7 @@ void Api::start() {
   if (is_recent()) {
     SUREFOOT_CUDA_ACTIONS(SUREFOOT_FIND)
   }
+  if (has_early_launches()) SUREFOOT_FIND(GraphAddDependencies_v2, "")
 }
 
 #undef SUREFOOT_FIND

@@ -39,20 +39,20 @@ namespace surefoot::gpu::cuda {
   X(ModuleLoadData, "")             \
   X(ModuleUnload, "")               \
   X(ModuleGetFunction, "")          \
-  X(LaunchKernelEx, "")             \
   X(StreamCreate, "")               \
   X(StreamDestroy, "_v2")           \
   X(StreamQuery, "")                \
   X(StreamSynchronize, "")          \
-  X(StreamBeginCapture, "_v2")      \
-  X(StreamEndCapture, "")           \
+  X(GraphCreate, "")                \
+  X(GraphAddKernelNode, "_v2")      \
+  X(GraphAddMemcpyNode, "")         \
+  X(GraphAddEventRecordNode, "")    \
   X(GraphDestroy, "")               \
   X(GraphInstantiateWithFlags, "")  \
   X(GraphExecDestroy, "")           \
   X(GraphLaunch, "")                \
   X(EventCreate, "")                \
   X(EventDestroy, "_v2")            \
-  X(EventRecordWithFlags, "")       \
   X(EventElapsedTime, "")
 
 class Api {
@@ -64,6 +64,7 @@ class Api {
   [[nodiscard]] int version() const { return version_; }
   // Whether it can run this build's kernels. Otherwise it has only the queries.
   [[nodiscard]] bool is_recent() const;
+  [[nodiscard]] bool has_early_launches() const { return version_ >= 12030; }
   [[nodiscard]] int device_count() const { return device_count_; }
 
   // Fails unless `result` is a success. `action` completes "CUDA could not".
@@ -72,6 +73,7 @@ class Api {
 #define SUREFOOT_DECLARE(name, suffix) decltype(&::cu##name) name = nullptr;
   SUREFOOT_CUDA_QUERIES(SUREFOOT_DECLARE)
   SUREFOOT_CUDA_ACTIONS(SUREFOOT_DECLARE)
+  SUREFOOT_DECLARE(GraphAddDependencies_v2, "")  // Null before CUDA 12.3.
 #ifdef _WIN32
   SUREFOOT_DECLARE(DeviceGetLuid, "")
 #endif

@@ -55,8 +55,7 @@ class Survey {
     const int architecture = architecture_for(capability());
     if (architecture >= 61) info.features |= SFP_FEATURE_INTEGER_DOT;
     if (has_tensor_cores(architecture, info.name)) info.features |= SFP_FEATURE_COOPERATIVE_MATRIX;
-    // Graphs have had such edges since CUDA 12.3.
-    if (architecture >= 90 && api_.version() >= 12030) info.features |= SFP_FEATURE_EARLY_LAUNCH;
+    if (architecture >= 90 && api_.has_early_launches()) info.features |= SFP_FEATURE_EARLY_LAUNCH;
     return info;
   }
 
@@ -129,7 +128,9 @@ void measure_memory(const Api& api, int index, sfp_device_info& info) {
     context.call("measure the card's memory", api.MemGetInfo, &free, &total);
     info.free_bytes = free;
   } catch (const Error& error) {
-    if (error.status() != SF_ERROR_OUT_OF_MEMORY) write_text(info.objection, error.what());
+    if (error.status() == SF_ERROR_OUT_OF_MEMORY) return;
+    write_text(info.objection, error.what());
+    info.objection_may_pass = 1;
   }
 }
 

@@ -38,6 +38,8 @@ class CardContext {
   CardContext(const CardContext&) = delete;
   CardContext& operator=(const CardContext&) = delete;
 
+  [[nodiscard]] CUcontext handle() const { return handle_; }
+
   template <typename Function, typename... Arguments>
   CUresult attempt(Function function, Arguments... arguments) const noexcept {
     const Scope scope(*this);

@@ -7,7 +7,27 @@
 namespace surefoot::gpu::cuda {
 namespace {
 
+constexpr const char* kRecord = "record a step";
+
 CUdeviceptr address_of(Range range) { return static_cast<const CudaBuffer*>(range.buffer)->address() + range.offset; }
+
+void name_memory(Range range, CUmemorytype& type, CUdeviceptr& on_card, auto& on_host) {
+  if (std::byte* pinned = range.buffer->data()) {
+    type = CU_MEMORYTYPE_HOST;
+    on_host = pinned + range.offset;
+  } else {
+    type = CU_MEMORYTYPE_DEVICE;
+    on_card = address_of(range);
+  }
+}
+
+template <typename Add, typename... Details>
+CUgraphNode append(const CardContext& context, Add add, CUgraph graph, CUgraphNode after, Details... details) {
+  CUgraphNode node = nullptr;
+  const bool is_first = after == nullptr;
+  context.call(kRecord, add, &node, graph, is_first ? nullptr : &after, is_first ? 0 : 1, details...);
+  return node;
+}
 
 }  // namespace
 
@@ -29,7 +49,7 @@ void CudaCommands::dispatch(const Pipeline& pipeline, Range header, std::span<co
 }
 
 void CudaCommands::copy(Range from, Range to) {
-  commands_.emplace_back(Copy{address_of(from), address_of(to), from.bytes});
+  if (from.bytes != 0) commands_.emplace_back(Copy{from, to});
 }
 
 void CudaCommands::timestamp() {
@@ -38,25 +58,26 @@ void CudaCommands::timestamp() {
   commands_.emplace_back(events_.back().get());
 }
 
+// The graph is built node by node. Capturing a stream would make the app's own waits for the card fail meanwhile.
 void CudaCommands::end() {
   if (std::ranges::all_of(commands_, [](const auto& command) { return std::holds_alternative<Copy>(command); })) return;
   const Api& api = context_.api;
-  // A capture that has begun must be ended, whatever came of it. Its mode leaves the app's other threads free.
-  const auto capture = [&](CUgraph* graph) {
-    if (const CUresult begun = api.StreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_RELAXED)) return begun;
-    const CUresult issued = issue_all();
-    const CUresult ended = api.StreamEndCapture(stream_, graph);
-    if (issued != CUDA_SUCCESS && ended == CUDA_SUCCESS) api.GraphDestroy(*graph);
-    return issued != CUDA_SUCCESS ? issued : ended;
-  };
-  const Owned<CUgraph> captured = context_.create("record a step", api.GraphDestroy, capture);
-  graph_ = context_.create("record a step", api.GraphExecDestroy, api.GraphInstantiateWithFlags, captured.get(), 0ULL);
+  const Owned<CUgraph> chain = context_.create(kRecord, api.GraphDestroy, api.GraphCreate, 0U);
+  CUgraphNode last = nullptr;
+  for (auto& command : commands_) {
+    last = std::visit([&](auto& each) { return add_node(chain.get(), last, each); }, command);
+  }
+  graph_ = context_.create(kRecord, api.GraphExecDestroy, api.GraphInstantiateWithFlags, chain.get(), 0ULL);
   commands_ = {};
 }
 
 void CudaCommands::submit() const {
-  context_.call("submit work",
-                [this] { return graph_ ? context_.api.GraphLaunch(graph_.get(), stream_) : issue_all(); });
+  constexpr const char* kSubmit = "submit work";
+  if (graph_) return context_.call(kSubmit, context_.api.GraphLaunch, graph_.get(), stream_);
+  for (const auto& command : commands_) {
+    const auto& [from, to] = std::get<Copy>(command);
+    context_.call(kSubmit, context_.api.MemcpyAsync, address_of(to), address_of(from), from.bytes, stream_);
+  }
 }
 
 std::vector<uint64_t> CudaCommands::timestamps() const {
@@ -70,36 +91,35 @@ std::vector<uint64_t> CudaCommands::timestamps() const {
   return times;
 }
 
-CUresult CudaCommands::issue(Launch launch) const {
-  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
-  early.value.programmaticStreamSerializationAllowed = 1;
-  const CUlaunchConfig config{.gridDimX = launch.grid[0],
-                              .gridDimY = launch.grid[1],
-                              .gridDimZ = launch.grid[2],
-                              .blockDimX = launch.pipeline->threads,
-                              .blockDimY = 1,
-                              .blockDimZ = 1,
-                              .hStream = stream_,
-                              .attrs = &early,
-                              .numAttrs = launch.is_early ? 1U : 0U};
+CUgraphNode CudaCommands::add_node(CUgraph graph, CUgraphNode after, Launch& launch) const {
   void* arguments = launch.arguments.data();
-  return context_.api.LaunchKernelEx(&config, launch.pipeline->function, &arguments, nullptr);
-}
-
-CUresult CudaCommands::issue(const Copy& copy) const {
-  return copy.bytes == 0 ? CUDA_SUCCESS : context_.api.MemcpyAsync(copy.to, copy.from, copy.bytes, stream_);
-}
-
-// Without the flag, a captured event would only order other commands.
-CUresult CudaCommands::issue(CUevent event) const {
-  return context_.api.EventRecordWithFlags(event, stream_, CU_EVENT_RECORD_EXTERNAL);
-}
-
-CUresult CudaCommands::issue_all() const {
-  for (const auto& command : commands_) {
-    if (const CUresult result = std::visit([this](const auto& each) { return issue(each); }, command)) return result;
+  const CUDA_KERNEL_NODE_PARAMS kernel{.func = launch.pipeline->function,
+                                       .gridDimX = launch.grid[0],
+                                       .gridDimY = launch.grid[1],
+                                       .gridDimZ = launch.grid[2],
+                                       .blockDimX = launch.pipeline->threads,
+                                       .blockDimY = 1,
+                                       .blockDimZ = 1,
+                                       .kernelParams = &arguments};
+  CUgraphNode node =
+      append(context_, context_.api.GraphAddKernelNode, graph, launch.is_early ? nullptr : after, &kernel);
+  if (launch.is_early) {
+    const CUgraphEdgeData edge{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                               .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    context_.call(kRecord, context_.api.GraphAddDependencies_v2, graph, &after, &node, &edge, 1);
   }
-  return CUDA_SUCCESS;
+  return node;
+}
+
+CUgraphNode CudaCommands::add_node(CUgraph graph, CUgraphNode after, const Copy& copy) const {
+  CUDA_MEMCPY3D row{.WidthInBytes = copy.from.bytes, .Height = 1, .Depth = 1};
+  name_memory(copy.from, row.srcMemoryType, row.srcDevice, row.srcHost);
+  name_memory(copy.to, row.dstMemoryType, row.dstDevice, row.dstHost);
+  return append(context_, context_.api.GraphAddMemcpyNode, graph, after, &row, context_.handle());
+}
+
+CUgraphNode CudaCommands::add_node(CUgraph graph, CUgraphNode after, CUevent event) const {
+  return append(context_, context_.api.GraphAddEventRecordNode, graph, after, event);
 }
 
 }  // namespace surefoot::gpu::cuda

@@ -68,15 +68,14 @@ class CudaCommands final : public Commands {
   };
 
   struct Copy {
-    CUdeviceptr from;
-    CUdeviceptr to;
-    uint64_t bytes;
+    Range from;
+    Range to;
   };
 
-  [[nodiscard]] CUresult issue(Launch launch) const;
-  [[nodiscard]] CUresult issue(const Copy& copy) const;
-  [[nodiscard]] CUresult issue(CUevent event) const;
-  [[nodiscard]] CUresult issue_all() const;
+  // Each adds a node that follows `after`, which is null for the first.
+  CUgraphNode add_node(CUgraph graph, CUgraphNode after, Launch& launch) const;
+  CUgraphNode add_node(CUgraph graph, CUgraphNode after, const Copy& copy) const;
+  CUgraphNode add_node(CUgraph graph, CUgraphNode after, CUevent event) const;
 
   const CardContext& context_;
   CUstream stream_;
