@@ -210,14 +210,14 @@ struct Merge {
   }
 };
 
-#define SUREFOOT_WITH_OCTETS(octets)                               \
-  SUREFOOT_KERNEL(attention_##octets##_1, 1, Attention<octets, 1>) \
-  SUREFOOT_KERNEL(attention_##octets##_4, 1, Attention<octets, 4>) \
-  SUREFOOT_KERNEL(attention_##octets##_8, 1, Attention<octets, 8>)
-SUREFOOT_WITH_OCTETS(8)
-SUREFOOT_WITH_OCTETS(16)
-SUREFOOT_WITH_OCTETS(32)
-#undef SUREFOOT_WITH_OCTETS
+SUREFOOT_KERNEL(attention_8_1, 1, Attention<8, 1>)
+SUREFOOT_KERNEL(attention_8_4, 1, Attention<8, 4>)
+SUREFOOT_KERNEL(attention_8_8, 1, Attention<8, 8>)
+SUREFOOT_KERNEL(attention_16_1, 1, Attention<16, 1>)
+SUREFOOT_KERNEL(attention_16_4, 1, Attention<16, 4>)
+SUREFOOT_KERNEL(attention_16_8, 1, Attention<16, 8>)
+SUREFOOT_KERNEL(attention_32_1, 1, Attention<32, 1>)
+SUREFOOT_KERNEL(attention_32_4, 1, Attention<32, 4>)
 SUREFOOT_KERNEL(merge, 1, Merge)
 
 }  // namespace surefoot::gpu::cuda

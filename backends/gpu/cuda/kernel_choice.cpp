@@ -31,7 +31,8 @@ AttentionKernel attention_kernel(const Context& context, const AttentionShape& s
     const auto octets = static_cast<uint32_t>(std::max<uint64_t>(rounded_up(shape.octets, 4), 8));
     return {Kernel{"attention", tensor_cores, {octets, over_frames}}, cuda::kFlashQueries};
   }
-  const uint32_t queries = shape.span_queries == 1 ? 1 : shape.span_queries <= 4 ? 4 : 8;
+  // Wide heads leave registers for no more than 4.
+  const uint32_t queries = shape.span_queries == 1 ? 1 : shape.span_queries <= 4 || shape.octets > 16 ? 4 : 8;
   return {Kernel{"attention", 0, {std::max(std::bit_ceil(shape.octets), 8U), queries, over_frames}}, queries};
 }
 

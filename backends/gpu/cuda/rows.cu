@@ -55,7 +55,7 @@ struct Embed {
     if (token >= tokens) return;
     Floats weights[8] = {};
 #define SUREFOOT_DECODE(b, z, s) \
-  if (bits == (b) && zero == (z) && scaling == (s)) decode<Layout<b, z, s>>(token, index, weights);
+  if (bits == (b) && zero == (z) && scaling == (s)) decode<Layout<(b), (z), (s)>>(token, index, weights);
     SUREFOOT_LAYOUTS(SUREFOOT_DECODE)
 #undef SUREFOOT_DECODE
     const uint32_t first = (row * columns) + (index * kSliceColumns);

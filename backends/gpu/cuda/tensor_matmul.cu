@@ -216,13 +216,14 @@ struct TensorMatmul {
 
 // Two blocks share a multiprocessor if a thread takes at most 128 registers. ptxas manages that without spills for
 // Q4_0, Q8_0, Q4_K and Q5_K, on chips before 12.0.
-template <typename Matrix>
-constexpr bool kIsLean = Matrix::kScaling == Scaling::kGroupScalesAndOffsets ||
-                         (Matrix::kScaling == Scaling::kScale && Matrix::kHighWords == 0);
+constexpr uint32_t blocks_for(uint32_t capability, uint32_t bits, uint32_t scaling) {
+  const bool is_lean =
+      Scaling{scaling} == Scaling::kGroupScalesAndOffsets || (Scaling{scaling} == Scaling::kScale && bits != 5);
+  return is_lean && capability < 120 ? 2 : 1;
+}
 
-#define SUREFOOT_ON_TENSOR_CORES(bits, zero, scaling)                                          \
-  SUREFOOT_KERNEL(tensor_matmul_##bits##_##zero##_##scaling,                                   \
-                  (SUREFOOT_CAPABILITY < 120 && kIsLean<Layout<bits, zero, scaling>> ? 2 : 1), \
+#define SUREFOOT_ON_TENSOR_CORES(bits, zero, scaling)                                                        \
+  SUREFOOT_KERNEL(tensor_matmul_##bits##_##zero##_##scaling, blocks_for(SUREFOOT_CAPABILITY, bits, scaling), \
                   TensorMatmul<Layout<bits, zero, scaling>>)
 SUREFOOT_SHORT_LAYOUTS(SUREFOOT_ON_TENSOR_CORES)
 #undef SUREFOOT_ON_TENSOR_CORES

@@ -8,7 +8,7 @@ add_library(cuda_stand_in_core OBJECT block.cpp device_api.cpp memory.cpp settin
 target_include_directories(cuda_stand_in_core PUBLIC
   ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/backends ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(cuda_stand_in_core SYSTEM PUBLIC ${SUREFOOT_CUDA_INCLUDE_DIR})
-target_compile_definitions(cuda_stand_in_core PUBLIC "SUREFOOT_CUDA_PRIMITIVES=<gpu/cuda/twins.h>")
+target_compile_definitions(cuda_stand_in_core PUBLIC SUREFOOT_CUDA_PRIMITIVES="gpu/cuda/twins.h")
 get_property(ptx GLOBAL PROPERTY SUREFOOT_CUDA_PTX)
 target_compile_definitions(cuda_stand_in_core PRIVATE SUREFOOT_CUDA_PTX=${ptx})
 target_compile_options(cuda_stand_in_core PUBLIC -fno-strict-aliasing)

@@ -1,6 +1,7 @@
 #include "gpu/drivers/cuda/api.h"
 
 #include <mutex>
+#include <tuple>
 
 #include "base/environment.h"
 #include "base/error.h"
@@ -88,7 +89,7 @@ Api::Api() : library_(open_library()) {
   try {
     start();
   } catch (...) {
-    static_cast<void>(library_.release());  // A driver that failed to start may still have threads.
+    std::ignore = library_.release();  // A driver that failed to start may still have threads.
     throw;
   }
 }

@@ -70,6 +70,7 @@ class Api {
   // Fails unless `result` is a success. `action` completes "CUDA could not".
   void check(CUresult result, std::string_view action) const;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define SUREFOOT_DECLARE(name, suffix) decltype(&::cu##name) name = nullptr;
   SUREFOOT_CUDA_QUERIES(SUREFOOT_DECLARE)
   SUREFOOT_CUDA_ACTIONS(SUREFOOT_DECLARE)
