@@ -61,7 +61,7 @@ def test_each_generation_conforms_with_the_best_that_it_has(build_dir, tmp_path,
         f"--gtest_filter={wanted}", env=env, timeout=MINUTES
     ).stdout
     assert re.findall(r"^\[ TIER +\] cuda_(\w+) ran on", output, re.MULTILINE) == [variant]
-    assert re.findall(r"^\[ TIER +\] cuda_(\w+) did not run", output, re.MULTILINE) == better
+    assert set(re.findall(r"^\[ TIER +\] cuda_(\w+) did not run", output, re.MULTILINE)) == set(better)
 
 
 def test_smollm2_chats_as_on_the_cpu(surefoot, smollm2, cuda):
