@@ -1,6 +1,9 @@
 # Each layer depends only on those above it.
 add_subdirectory(base)
 add_subdirectory(quant)
+# Most of the rest's compile time goes on headers. The two above stay apart, so that a module takes only what it uses.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
 add_subdirectory(checkpoint)
 add_subdirectory(text)
 add_subdirectory(audio)

@@ -224,7 +224,7 @@ constexpr uint32_t blocks_for(uint32_t capability, uint32_t bits, uint32_t scali
 
 #define SUREFOOT_ON_TENSOR_CORES(bits, zero, scaling)                                                        \
   SUREFOOT_KERNEL(tensor_matmul_##bits##_##zero##_##scaling, blocks_for(SUREFOOT_CAPABILITY, bits, scaling), \
-                  TensorMatmul<Layout<bits, zero, scaling>>)
+                  TensorMatmul<Layout<bits, zero, (scaling)>>)
 SUREFOOT_SHORT_LAYOUTS(SUREFOOT_ON_TENSOR_CORES)
 #undef SUREFOOT_ON_TENSOR_CORES
 
