@@ -50,6 +50,7 @@ def test_a_machine_without_a_card_has_no_problem_in_lacking_the_driver(surefoot,
     assert surefoot("generate", greeter, "-p", "x", "--strict", env=env).stderr == ""
 
 
+@pytest.mark.native
 @pytest.mark.parametrize("fault", ["cuInit:999", "cuInit:100", "cuDevicePrimaryCtxRetain:46"])
 def test_an_error_of_the_moment_is_not_remembered(surefoot, greeter, cuda, fault):
     def codes(env):
@@ -126,7 +127,7 @@ def test_a_card_with_one_wrong_instruction_runs_without_it(surefoot, synthesise,
     [
         ("lost:5", "lost"),
         ("stuck:5", "timed_out"),
-        ("crash:cuGraphLaunch:5", "crashed"),
+        pytest.param("crash:cuGraphLaunch:5", "crashed", marks=pytest.mark.native),
         ("error:cuGraphLaunch:702:5", "lost"),
     ],
 )
