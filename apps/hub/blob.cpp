@@ -1,12 +1,7 @@
 #include "hub/blob.h"
 
-#include <openssl/evp.h>
-
-#include <array>
-#include <fstream>
-#include <vector>
-
-#include "hub/posix_file.h"
+#include "hub/files.h"
+#include "hub/sha.h"
 
 namespace surefoot::hub {
 namespace {
@@ -17,28 +12,20 @@ namespace fs = std::filesystem;
 // bytes.
 class Digest {
  public:
-  explicit Digest(const File& file) {
-    check(context_ && EVP_DigestInit_ex(context_.get(), file.sha256.empty() ? EVP_sha1() : EVP_sha256(), nullptr) == 1);
+  explicit Digest(const File& file) : sha_(file.sha256.empty() ? Sha::Kind::k1 : Sha::Kind::k256) {
     if (file.sha256.empty()) add(fmt::format("blob {}", file.size) + '\0');
   }
 
-  void add(std::string_view bytes) { check(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1); }
+  void add(std::string_view bytes) { sha_.add(bytes); }
 
   std::string finish() {
-    std::array<unsigned char, EVP_MAX_MD_SIZE> bytes{};
-    unsigned count = 0;
-    check(EVP_DigestFinal_ex(context_.get(), bytes.data(), &count) == 1);
     std::string text;
-    for (unsigned i = 0; i < count; ++i) text += fmt::format("{:02x}", bytes[i]);
+    for (const unsigned char byte : sha_.finish()) text += fmt::format("{:02x}", byte);
     return text;
   }
 
  private:
-  static void check(bool succeeded) {
-    if (!succeeded) throw Error("OpenSSL could not compute a hash");
-  }
-
-  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+  Sha sha_;
 };
 
 // The start of a file on the disk, and its hash so far.
@@ -46,11 +33,7 @@ class Download {
  public:
   Download(const File& file, const fs::path& path, const Observer& observer)
       : file_(file), observer_(observer), output_(path), digest_(file) {
-    std::ifstream earlier(path, std::ios::binary);
-    std::vector<char> buffer(size_t{1} << 20);
-    while (earlier.read(buffer.data(), std::ssize(buffer)).gcount() > 0) {
-      count({buffer.data(), static_cast<size_t>(earlier.gcount())});
-    }
+    read_pieces(path, [&](std::string_view earlier) { count(earlier); });
     if (size_ > file.size) restart();
   }
 
@@ -69,6 +52,7 @@ class Download {
   }
 
   void publish(const fs::path& blob) { output_.publish(blob); }
+  void discard() { output_.discard(); }
 
  private:
   void attempt(HttpClient& http, const std::string& url) {
@@ -119,7 +103,7 @@ void download_blob(HttpClient& http, const std::string& url, const File& file, c
     hash = download.finish(http, url);
   }
   if (hash != file.blob_name()) {
-    fs::remove(incomplete_path(blob));
+    download.discard();
     throw Error("{} arrived damaged: its hash is {}, but the hub lists {}", file.path, hash, file.blob_name());
   }
   download.publish(blob);

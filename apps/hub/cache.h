@@ -1,7 +1,7 @@
 // One repository's folder in the cache that Surefoot shares with huggingface_hub:
 //
 //   models--OWNER--REPO/blobs/HASH              the contents of a file; HASH.incomplete while they arrive
-//   models--OWNER--REPO/snapshots/COMMIT/PATH   a relative link to a blob
+//   models--OWNER--REPO/snapshots/COMMIT/PATH   a relative link to a blob, or where there are no links the file itself
 //   models--OWNER--REPO/trees/COMMIT.json       every file of that commit, downloaded or not
 //   models--OWNER--REPO/refs/main               the latest commit
 //   .locks/models--OWNER--REPO/HASH.lock        held by the process that writes that blob
@@ -9,6 +9,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class Cache {
   Cache(const Settings& settings, const std::string& repository);
 
   [[nodiscard]] std::filesystem::path snapshot(const std::string& commit) const;
+  // Of a file in that snapshot.
+  [[nodiscard]] std::filesystem::path place(const std::string& commit, const std::string& path) const;
 
   // The commits that have snapshots: that of refs/main, then the others from the newest.
   [[nodiscard]] std::vector<std::string> commits() const;
@@ -39,7 +42,7 @@ class Cache {
   // Makes the folders, and throws unless their disk has this much free.
   void reserve(uint64_t bytes) const;
 
-  // Puts the file in the snapshot. `download` is called, under the blob's lock, unless the blob is there.
+  // Puts the file in the snapshot. `download` is called, under the blob's lock, unless the cache has the contents.
   void add(const std::string& commit, const File& file, const Observer& observer,
            const std::function<void(const std::filesystem::path& blob)>& download) const;
 
@@ -48,6 +51,9 @@ class Cache {
 
  private:
   [[nodiscard]] std::filesystem::path blob(const File& file) const;
+  [[nodiscard]] std::filesystem::path tree(const std::string& commit) const;
+  // The blob, or else a file with the same hash in any snapshot.
+  [[nodiscard]] std::optional<std::filesystem::path> find_contents(const File& file) const;
 
   std::filesystem::path folder_;
   std::filesystem::path locks_;

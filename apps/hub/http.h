@@ -1,4 +1,4 @@
-// GET requests to a hub, through libcurl. Redirects are followed, and the token goes to the hub's own origin alone.
+// GET requests to a hub. Redirects are followed, and the token goes to the hub's own origin alone.
 #pragma once
 
 #include <chrono>
@@ -28,10 +28,13 @@ struct Page {
   std::string next_url;  // Empty on the last page.
 };
 
+class Transport;
+
 class HttpClient {
  public:
   // Both must outlive the client.
   HttpClient(const Settings& settings, const Observer& observer);
+  ~HttpClient();
 
   // One page of the API, with retries.
   Page get_page(const std::string& url);
@@ -46,18 +49,15 @@ class HttpClient {
   void with_retries(const std::function<void()>& attempt, const std::function<uint64_t()>& progress) const;
 
  private:
-  void get(const std::string& url, uint64_t offset, std::chrono::seconds timeout, const Receiver& receive);
+  // Follows redirects, and returns the URL that answered.
+  std::string get(std::string url, uint64_t offset, std::chrono::seconds timeout, const Receiver& receive);
+  // Passes on only the body of a success.
+  void request(const std::string& url, uint64_t offset, std::chrono::seconds timeout, const Receiver& receive);
 
   const Settings& settings_;
   const Observer& observer_;
-  std::unique_ptr<void, void (*)(void*)> curl_;
+  std::unique_ptr<Transport> transport_;
   bool reached_ = false;  // Whether the hub has ever answered.
 };
-
-// Percent-encodes all of a path but its slashes.
-std::string escape_path(std::string_view path);
-
-// The target of rel="next" in a Link header, or "".
-std::string next_link(std::string_view header);
 
 }  // namespace surefoot::hub

@@ -6,6 +6,7 @@
 #include "hub/cache.h"
 #include "hub/http.h"
 #include "hub/selection.h"
+#include "hub/url.h"
 
 namespace surefoot::hub {
 namespace {
@@ -18,14 +19,13 @@ CachedModel assemble(const Name& name, const Cache& cache, const std::string& co
                      const std::function<void(const std::vector<File>&)>& obtain) {
   Selection selection = select_files(name, listing);
   obtain(selection.files);
-  const std::filesystem::path snapshot = cache.snapshot(commit);
   if (selection.sharded) {
     const std::vector<File> shards =
-        select_shards(name, listing, read_shard_names(snapshot / selection.files.back().path));
+        select_shards(name, listing, read_shard_names(cache.place(commit, selection.files.back().path)));
     obtain(shards);
     selection.files.insert(selection.files.end(), shards.begin(), shards.end());
   }
-  CachedModel model{selection.entry.empty() ? snapshot : snapshot / selection.entry, commit};
+  CachedModel model{selection.entry.empty() ? cache.snapshot(commit) : cache.place(commit, selection.entry), commit};
   for (const File& file : selection.files) {
     model.files.push_back(file.path);
     model.bytes += file.size;
@@ -49,7 +49,7 @@ CachedModel require_cached(const Name& name, const Settings& settings) {
       if (lack.empty()) lack = fmt::format(" ({})", error.what());
     }
   }
-  throw NotFound("{} holds no whole copy of {}{}", settings.cache.string(), name.repository, lack);
+  throw NotFound("{} holds no whole copy of {}{}", to_utf8(settings.cache), name.repository, lack);
 }
 
 class Pull {
@@ -113,7 +113,7 @@ class Pull {
     }
     cache_.reserve(missing);
     if (missing > 0 && downloaded_bytes_ == 0) {
-      observer_.on_message(fmt::format("downloading {} into {}", name_.repository, settings_.cache.string()));
+      observer_.on_message(fmt::format("downloading {} into {}", name_.repository, to_utf8(settings_.cache)));
     }
     for (const File& file : files) {
       if (observer_.before_weights && file.path.starts_with("model.safetensors")) {

@@ -1,10 +1,10 @@
 #include "hub/listing.h"
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "hub/common.h"
+#include "hub/files.h"
 #include "hub/name.h"
 
 namespace surefoot::hub {
@@ -26,11 +26,10 @@ auto read_document(Input&& input, std::string_view what, const Read& read) {
 
 template <class Read>
 auto read_document_file(const std::filesystem::path& path, const Read& read) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) throw Error("cannot read {}: {}", path.string(), error.message());
-  if (size > kMaxDocumentBytes) throw Error("{} is larger than {} bytes", path.string(), kMaxDocumentBytes);
-  return read_document(std::ifstream(path, std::ios::binary), path.string(), read);
+  const std::optional<uint64_t> size = size_of(path);
+  if (!size) throw Error("cannot read {}", to_utf8(path));
+  if (*size > kMaxDocumentBytes) throw Error("{} is larger than {} bytes", to_utf8(path), kMaxDocumentBytes);
+  return read_document(open_to_read(path), to_utf8(path), read);
 }
 
 // The member's text, or "" if it is absent or null.
@@ -95,7 +94,7 @@ std::vector<std::string> read_shard_names(const std::filesystem::path& index) {
   return read_document_file(index, [&](const json& document) {
     std::set<std::string> names;
     for (const json& name : document.at("weight_map")) names.insert(name.get<std::string>());
-    if (names.empty()) throw Error("{} names no files", index.string());
+    if (names.empty()) throw Error("{} names no files", to_utf8(index));
     return std::vector(names.begin(), names.end());
   });
 }

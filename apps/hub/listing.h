@@ -30,7 +30,7 @@ using Listing = std::vector<File>;
 // The commit's hash in an answer from /api/models/REPOSITORY/revision/REVISION.
 std::string parse_commit(std::string_view answer);
 
-// The files in one page from /api/models/REPOSITORY/tree/COMMIT, but those whose paths would leave the cache.
+// The files in one page from /api/models/REPOSITORY/tree/COMMIT, but those whose paths are not contained.
 Listing parse_tree_page(std::string_view answer);
 
 // A listing as the cache keeps it in trees/COMMIT.json. Reading gives nothing if it is absent or not understood.

@@ -1,6 +1,9 @@
 #include "hub/name.h"
 
 #include <algorithm>
+#include <array>
+
+#include "hub/common.h"
 
 namespace surefoot::hub {
 namespace {
@@ -16,6 +19,16 @@ bool is_name_part(std::string_view part) {
          is_word_character(part.back()) &&
          std::ranges::all_of(part, [](char c) { return is_word_character(c) || c == '-' || c == '.'; }) &&
          part.find("--") == std::string_view::npos && part.find("..") == std::string_view::npos;
+}
+
+// Windows takes these for devices in any folder, in any case, and with any extension.
+bool is_device_name(std::string_view name) {
+  std::string stem = ascii_upper(std::string(name.substr(0, name.find('.'))));
+  stem.erase(stem.find_last_not_of(' ') + 1);
+  constexpr std::array kDevices{"CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"};
+  if (!stem.starts_with("COM") && !stem.starts_with("LPT")) return std::ranges::count(kDevices, stem) > 0;
+  const std::string port = stem.substr(3);
+  return (port.size() == 1 && port[0] >= '0' && port[0] <= '9') || port == "¹" || port == "²" || port == "³";
 }
 
 }  // namespace
@@ -35,11 +48,13 @@ std::optional<Name> parse_name(std::string_view text) {
 }
 
 bool is_contained_path(std::string_view path) {
-  if (std::ranges::any_of(path, [](unsigned char c) { return c < ' ' || c == '\\' || c == ':'; })) return false;
+  if (path.find_first_of(R"(\:*?"<>|)") != std::string_view::npos) return false;
+  if (std::ranges::any_of(path, [](unsigned char c) { return c < ' '; })) return false;
   for (size_t start = 0; start <= path.size();) {
     const size_t end = std::min(path.find('/', start), path.size());
+    const std::string_view name = path.substr(start, end - start);
     // Windows drops the dots and spaces that end a name, so ".. " would climb there as ".." does.
-    if (path.substr(start, end - start).find_first_not_of(". ") == std::string_view::npos) return false;
+    if (name.empty() || name.ends_with('.') || name.ends_with(' ') || is_device_name(name)) return false;
     start = end + 1;
   }
   return true;

@@ -15,7 +15,7 @@ struct Name {
 // Reads "owner/repo" or "owner/repo:variant". Nothing, if the hub's rules forbid such a name.
 std::optional<Name> parse_name(std::string_view text);
 
-// Whether a path stays inside the folder that it is joined to, on every platform.
+// Whether a path names an ordinary file inside the folder that it is joined to, and the same one on every platform.
 bool is_contained_path(std::string_view path);
 
 // Whether `text` is exactly so many lower-case hexadecimal digits.

@@ -2,22 +2,15 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
 #include "hub/common.h"
+#include "hub/environment.h"
+#include "hub/files.h"
 
 namespace surefoot::hub {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The first of these variables that is set and not empty.
-std::string variable(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (const char* value = std::getenv(name); value && *value) return value;
-  }
-  return "";
-}
 
 bool is_on(std::initializer_list<const char*> names) {
   const std::string value = ascii_upper(variable(names));
@@ -26,10 +19,10 @@ bool is_on(std::initializer_list<const char*> names) {
 
 // A "~" reaches us unexpanded from .env files and service definitions.
 fs::path expand_home(const std::string& path) {
-  if (path != "~" && !path.starts_with("~/")) return path;
-  const std::string home = variable({"HOME", "USERPROFILE"});
+  if (path.empty() || *to_path(path).begin() != "~") return to_path(path);
+  const std::string home = home_folder();
   if (home.empty()) throw Error("there is no home folder to keep models in; set HF_HOME");
-  return home + path.substr(1);
+  return to_path(home + path.substr(1));
 }
 
 // A path that its own variable may set, and that otherwise lies in Hugging Face's folder.
@@ -43,8 +36,8 @@ fs::path location(std::initializer_list<const char*> names, const char* default_
 std::string read_token() {
   if (is_on({"HF_HUB_DISABLE_IMPLICIT_TOKEN"})) return "";
   std::string token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
-  if (token.empty() && !variable({"HF_TOKEN_PATH", "HF_HOME", "XDG_CACHE_HOME", "HOME", "USERPROFILE"}).empty()) {
-    std::ifstream(location({"HF_TOKEN_PATH"}, "token")) >> token;
+  if (token.empty() && !(variable({"HF_TOKEN_PATH", "HF_HOME", "XDG_CACHE_HOME"}) + home_folder()).empty()) {
+    open_to_read(location({"HF_TOKEN_PATH"}, "token")) >> token;
   }
   // A token is printable ASCII. The rest is what an editor added, and a line end would start a header of its own.
   std::erase_if(token, [](unsigned char c) { return c <= ' ' || c > '~'; });
@@ -53,7 +46,7 @@ std::string read_token() {
 
 std::chrono::seconds timeout(const char* name) {
   constexpr double kStandard = 10;
-  constexpr double kLongest = 24 * 60 * 60;  // libcurl counts milliseconds in an int.
+  constexpr double kLongest = 24 * 60 * 60;  // The transports count milliseconds in an int.
   const std::string text = variable({name});
   char* end = nullptr;
   const double seconds = std::strtod(text.c_str(), &end);
@@ -75,7 +68,7 @@ std::string endpoint() {
 
 Settings Settings::from_environment() {
   return {
-      .cache = fs::absolute(location({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, "hub")),
+      .cache = absolute_path(location({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, "hub")),
       .endpoint = hub::endpoint(),
       .token = read_token(),
       .certificate_file = variable({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}),

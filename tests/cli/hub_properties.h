@@ -6,10 +6,11 @@
 #include <sstream>
 #include <string>
 
-#include "hub/http.h"
+#include "hub/common.h"
 #include "hub/listing.h"
 #include "hub/name.h"
 #include "hub/selection.h"
+#include "hub/url.h"
 
 namespace surefoot::hub {
 
@@ -21,7 +22,7 @@ inline Listing listing_of(const std::string& lines) {
   return listing;
 }
 
-// Reads the text as a name, a Link header, a list of paths and a page of the API.
+// Reads the text as a name, a Link header, a redirect, a list of paths and a page of the API.
 inline bool parsers_keep_their_promises(const std::string& text) {
   const auto stays_inside = [](const std::string& path) {
     return (std::filesystem::path("/cache") / path).lexically_normal().generic_string().starts_with("/cache/");
@@ -31,6 +32,8 @@ inline bool parsers_keep_their_promises(const std::string& text) {
   const std::optional<Name> name = parse_name(text.substr(0, text.find('\n')));
   if (name && (escape_path(name->repository) != name->repository || !stays_inside(name->repository))) return false;
   if (text.find(next_link(text)) == std::string::npos || !std::ranges::all_of(listing, is_safe)) return false;
+  const std::string base = "https://hub/a?b";
+  if (!is_same_origin(resolve_url(base, "/a" + text), base)) return false;
   try {
     if (text.starts_with('[')) return std::ranges::all_of(parse_tree_page(text), stays_inside, &File::path);
     const Selection selection = select_files(name.value_or(Name{}), listing);

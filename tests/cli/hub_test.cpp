@@ -34,6 +34,42 @@ TEST(HubNames, PathsCannotLeaveTheirFolder) {
   }
 }
 
+TEST(HubNames, PathsMeanTheSameOnWindows) {
+  for (const char* path : {"console.gguf", "com10", "a.nul", "aux-1/b", "COM", " a"}) {
+    EXPECT_TRUE(is_contained_path(path)) << path;
+  }
+  for (const char* path : {"NUL", "nul.gguf", "a/Con .tar.gz", "aux/b", "com1.gguf", "LPT²", "conin$", "a.", "a /b",
+                           "a.gguf:stream", "a\\b", "a*", "a?", "a|b", "<a>", "\"a\""}) {
+    EXPECT_FALSE(is_contained_path(path)) << path;
+  }
+}
+
+TEST(HubUrls, ReferencesResolveAsInRfc3986) {
+  for (const auto& [reference, url] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"g:h", "g:h"},
+           {"g", "http://a/b/c/g"},
+           {"/g", "http://a/g"},
+           {"//g", "http://g"},
+           {"?y", "http://a/b/c/d;p?y"},
+           {"g?y/x:z#s", "http://a/b/c/g?y/x:z"},
+           {"", "http://a/b/c/d;p?q"},
+           {"/é %2F", "http://a/%C3%A9%20%2F"},
+       }) {
+    EXPECT_EQ(resolve_url("http://a/b/c/d;p?q", reference), url);
+  }
+  EXPECT_EQ(resolve_url("http://a?q/r", "g"), "http://a/g");
+}
+
+TEST(HubUrls, AnOriginIsASchemeAHostAndAPort) {
+  for (const char* url : {"https://hub.test/a", "HTTPS://Hub.Test:443?a"}) {
+    EXPECT_TRUE(is_same_origin(url, "https://hub.test/mirror")) << url;
+  }
+  for (const char* url : {"http://hub.test/", "https://hub.test:80/", "https://hub.test.other/", "https://a.hub.test/",
+                          "https://hub.test@other/", "https://hub.test\\@other/", "https://other#@hub.test/"}) {
+    EXPECT_FALSE(is_same_origin(url, "https://hub.test")) << url;
+  }
+}
+
 TEST(HubSelection, FindsTheModelThatANameMeans) {
   constexpr const char* kWhispers =
       "ggml-base.bin\nggml-base.en.bin\nggml-base-q5_1.bin\nggml-base-encoder.mlmodelc.zip\nggml-large-v3-q5_0.bin";
