@@ -1,9 +1,9 @@
 set(platform_sources
-  cache_folder.cpp child_process.cpp environment.cpp file.cpp gpu_drivers.cpp library.cpp locked_file.cpp memory.cpp
-  numa.cpp process.cpp thread_budget.cpp)
+  cache_folder.cpp child_process.cpp environment.cpp file.cpp file_system.cpp gpu_drivers.cpp library.cpp
+  locked_file.cpp memory.cpp numa.cpp path.cpp process.cpp thread_budget.cpp)
 if(WIN32)
   list(TRANSFORM platform_sources PREPEND windows/)
-  list(APPEND platform_sources windows/system.cpp)
+  list(APPEND platform_sources windows/core_records.cpp windows/system.cpp)
 else()
   list(TRANSFORM platform_sources PREPEND posix/)
   list(APPEND platform_sources posix/system_files.cpp)
@@ -16,5 +16,5 @@ else()
 endif()
 
 surefoot_layer(base
-  SOURCES file.cpp formatted.cpp path.cpp processor.cpp topology.cpp unicode.cpp ${platform_sources}
+  SOURCES file.cpp formatted.cpp processor.cpp topology.cpp unicode.cpp ${platform_sources}
   USES surefoot::fmt surefoot::utf8proc Threads::Threads ${CMAKE_DL_LIBS})

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/path.h"
 
 namespace surefoot {
@@ -32,14 +33,12 @@ std::string read_file(const std::filesystem::path& path, uint64_t limit) {
 bool replace_file(const std::filesystem::path& path, std::string_view contents) {
   std::filesystem::path draft = path;
   draft += formatted(".{:x}", std::random_device()());
-  std::error_code failure;
-  create_directories(path.parent_path(), failure);
-  std::ofstream file(draft, std::ios::binary);
+  make_folder(path.parent_path());
+  std::ofstream file(system_path(draft), std::ios::binary);
   file << contents;
   file.close();
-  if (file) rename(draft, path, failure);
-  if (file && !failure) return true;
-  remove(draft, failure);
+  if (file && !move_file(draft, path)) return true;
+  remove_file(draft);
   return false;
 }
 

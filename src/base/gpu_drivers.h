@@ -14,6 +14,9 @@ std::vector<std::filesystem::path> vulkan_driver_places();
 // It changes when NVIDIA's driver is updated.
 std::string nvidia_driver_stamp();
 
+// It changes when a display driver is updated, or Direct3D itself.
+std::string direct3d_stamp();
+
 // It changes when a GPU is added or removed. On Linux it does with each boot too, which may have mended a driver.
 std::string gpu_hardware_stamp();
 

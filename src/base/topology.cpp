@@ -23,15 +23,15 @@ ThreadBudget thread_budget_for(std::span<const Core> cores, std::optional<double
 }
 
 std::vector<Team> teams_for(size_t threads, std::span<const Core> cores) {
-  std::map<uint32_t, std::vector<const Core*>> nodes;
-  for (const Core& core : cores) nodes[core.node].push_back(&core);
+  std::map<std::pair<uint32_t, uint32_t>, std::vector<const Core*>> nodes;
+  for (const Core& core : cores) nodes[{core.node, core.group}].push_back(&core);
   std::vector<Team> teams;
   size_t cores_so_far = 0;
-  for (const auto& [node, own] : nodes) {
+  for (const auto& [place, own] : nodes) {
     cores_so_far += own.size();
     Team team{.first = teams.empty() ? 0 : teams.back().end,
               .end = ((threads * cores_so_far) + (cores.size() / 2)) / cores.size(),
-              .node = node};
+              .node = place.first};
     for (const Core* core : own) {
       team.processors.insert(team.processors.end(), core->processors.begin(), core->processors.end());
     }

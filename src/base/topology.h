@@ -16,16 +16,17 @@ struct Core {
   uint32_t node = 0;
   bool is_efficient = false;  // It is of a hybrid processor's slower kind.
   bool has_third_level_cache = false;
+  uint32_t group = 0;  // Its processor group on Windows, where a thread can be kept on the cores of only one.
 };
 
-// Those of the calling thread's affinity mask. On Windows they are of one processor group.
+// Those of the calling thread's affinity mask, or on Windows of the process's.
 std::vector<Core> usable_cores();
 
 // Efficiency cores count, since a thread takes only as much work as it gets through. Those that lie outside the cache
 // which other efficiency cores share do not: they are a third kind, for idling, and several times slower still.
 ThreadBudget thread_budget_for(std::span<const Core> cores, std::optional<double> quota);
 
-// The threads from `first` up to `end`, which run on one node.
+// The threads from `first` up to `end`, which run on one node and in one processor group.
 struct Team {
   size_t first = 0;
   size_t end = 0;
@@ -33,8 +34,8 @@ struct Team {
   std::vector<int> processors;
 };
 
-// Each node gets threads in proportion to its cores. Threads that one node could hold are a single team with no node,
-// or every small process would crowd the same few.
+// Each node, or each group's part of one, gets threads in proportion to its cores. Threads that one could hold are a
+// single team with no node, or every small process would crowd the same few.
 std::vector<Team> teams_for(size_t threads, std::span<const Core> cores);
 
 // The same on this machine, but one team unless `by_node`, or if the calling thread's memory has a NUMA policy.

@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 
 namespace surefoot {
@@ -17,7 +18,7 @@ StoredFile contents_of(const Gguf& gguf) { return {gguf.path(), gguf.size(), ggu
 // `index` counts from 0, as "split.no" does. File names count from 1.
 Gguf open_part(const fs::path& folder, std::string_view stem, int64_t index, int64_t count) {
   const fs::path path = folder / to_path(formatted("{}-{:05}-of-{:05}.gguf", stem, index + 1, count));
-  if (std::error_code error; !fs::exists(path, error) && !error) {
+  if (entry_at(path).kind == FolderEntry::kAbsent) {
     refuse(SF_ERROR_NOT_FOUND, path, "part {} of {} is missing; put every part of the model in one folder", index + 1,
            count);
   }

@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 #include "checkpoint/json_file.h"
 #include "checkpoint/settings.h"
@@ -164,7 +165,7 @@ DecoderConfig parse_hf_config(const json& object, const fs::path& file) {
 
 SamplingDefaults read_hf_sampling(const fs::path& folder) {
   const fs::path file = folder / "generation_config.json";
-  if (std::error_code error; !fs::exists(file, error) && !error) return {};
+  if (entry_at(file).kind == FolderEntry::kAbsent) return {};
   return read_sampling(settings_of(read_json_file(file), file), "temperature", "repetition_penalty");
 }
 

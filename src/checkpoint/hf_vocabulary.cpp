@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 #include "checkpoint/hf_pipeline.h"
 #include "checkpoint/json_file.h"
@@ -18,17 +19,11 @@ using Json = nlohmann::json;
 
 constexpr uint64_t kMaxTemplateFileBytes = uint64_t{1} << 20;
 
-// A link that leads nowhere counts, so that a broken download is reported and not passed over.
-bool is_present(const fs::path& file) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(file, ignored));
-}
-
 // One of the folder's JSON files. One that is absent reads as an empty object.
 class Source {
  public:
   Source(const fs::path& folder, const char* name)
-      : file_(folder / name), json_(is_present(file_) ? read_json_file(file_) : Json::object()) {}
+      : file_(folder / name), json_(is_named(file_) ? read_json_file(file_) : Json::object()) {}
 
   [[nodiscard]] const fs::path& file() const { return file_; }
 
@@ -186,9 +181,9 @@ std::string read_template_file(const fs::path& file) {
 }
 
 void expect_tokenizer_json(const fs::path& folder) {
-  if (is_present(folder / "tokenizer.json")) return;
+  if (is_named(folder / "tokenizer.json")) return;
   for (const char* other : {"tokenizer.model", "tekken.json", "vocab.json"}) {
-    if (is_present(folder / other)) {
+    if (is_named(folder / other)) {
       refuse(SF_ERROR_UNSUPPORTED, folder,
              "the folder has {} but no tokenizer.json; saving the tokenizer with transformers' save_pretrained writes "
              "one",
@@ -223,7 +218,7 @@ Vocabulary read_hf_vocabulary(const fs::path& folder) {
   Source(folder, "generation_config.json").read(read_token_ids, builder);
   Source(folder, "config.json").read(read_token_ids, builder);
 
-  if (const fs::path file = folder / "chat_template.jinja"; is_present(file)) {
+  if (const fs::path file = folder / "chat_template.jinja"; is_named(file)) {
     builder.vocabulary().chat_template = read_template_file(file);
   }
   return std::move(builder).finish();

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 #include "checkpoint/gguf_parts.h"
 #include "checkpoint/whisper_ggml.h"
@@ -26,9 +27,8 @@ constexpr std::string_view kTokenizer = "tokenizer.json";
 Names list_folder(const fs::path& folder) {
   Names names;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (std::string name = to_utf8(entry->path().filename()); !name.starts_with('.')) names.insert(std::move(name));
+  for (const fs::path& path : paths_in_folder(folder, error)) {
+    if (std::string name = to_utf8(path.filename()); !name.starts_with('.')) names.insert(std::move(name));
   }
   if (error) refuse(SF_ERROR_IO, folder, "cannot list the folder: {}", error.message());
   return names;
@@ -86,20 +86,20 @@ Location locate_in_folder(const fs::path& folder, const Names& names) {
 }
 
 Location locate(const fs::path& given, bool needs_weights) {
-  std::error_code error;
-  const fs::path path = fs::absolute(given, error);
-  const fs::file_status status = fs::status(path, error);
-  if (status.type() == fs::file_type::not_found) {
+  const fs::path path = absolute_path(given);
+  const FolderEntry entry = entry_at(path);
+  if (entry.kind == FolderEntry::kAbsent) {
     // If the settings beside missing weights cannot run, that is the more useful thing to say.
-    if (needs_weights && path.filename() == kWeights && fs::exists(path.parent_path() / "config.json", error)) {
+    if (needs_weights && path.filename() == kWeights &&
+        entry_at(path.parent_path() / "config.json").kind == FolderEntry::kFile) {
       return {Container::kHuggingFace, path};
     }
     refuse(SF_ERROR_NOT_FOUND, given, "no such file or folder");
   }
-  if (error) refuse(SF_ERROR_IO, given, "{}", error.message());
+  if (entry.failure) refuse(SF_ERROR_IO, given, "{}", entry.failure.message());
 
   fs::path folder = path;
-  if (!fs::is_directory(status)) {
+  if (entry.kind != FolderEntry::kFolder) {
     const std::string name = to_utf8(path.filename());
     folder = path.parent_path();
     if (name.ends_with(".safetensors") || name == kIndex) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 #include "checkpoint/json_file.h"
 
@@ -92,7 +93,7 @@ StoredFiles open_shards(const fs::path& path) {
   StoredFiles files;
   for (const std::string& name : names) {
     const fs::path shard = shard_path(path, name);
-    if (std::error_code error; !fs::exists(shard, error) && !error) {
+    if (entry_at(shard).kind == FolderEntry::kAbsent) {
       refuse(SF_ERROR_NOT_FOUND, path, "shard {} is missing; download it too", in_quotes(name));
     }
     files.add(open_file(shard));

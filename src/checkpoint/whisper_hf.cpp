@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 #include "checkpoint/hf_config.h"
 #include "checkpoint/hf_vocabulary.h"
@@ -29,12 +30,6 @@ SpeechTokens special_tokens_of(const Vocabulary& vocabulary, const std::filesyst
   return tokens;
 }
 
-// A link that leads nowhere is not absent, so that a broken download is reported.
-bool is_absent(const std::filesystem::path& file) {
-  std::error_code ignored;
-  return symlink_status(file, ignored).type() == std::filesystem::file_type::not_found;
-}
-
 // vocab.json gives each text token its id, and may list the first special one.
 Vocabulary read_bare_vocabulary(const std::filesystem::path& file, const SpeechTokens& special) {
   const nlohmann::json ids = read_json_file(file);
@@ -56,7 +51,7 @@ Vocabulary read_bare_vocabulary(const std::filesystem::path& file, const SpeechT
 
 std::vector<uint32_t> listed_alignment_heads(const std::filesystem::path& file, uint32_t heads) {
   std::vector<uint32_t> listed;
-  if (is_absent(file)) return listed;
+  if (!is_named(file)) return listed;
   for (const nlohmann::json& pair : read_json_file(file).value("alignment_heads", nlohmann::json())) {
     const auto is_below = [&](size_t i, uint32_t end) { return pair[i].is_number_unsigned() && pair[i] < end; };
     if (!pair.is_array() || pair.size() != 2 || !is_below(0, kMaxLayers) || !is_below(1, heads)) {
@@ -97,7 +92,7 @@ void read_hf_whisper(const nlohmann::json& object, const std::filesystem::path& 
   speech.alignment_heads = listed_alignment_heads(folder / "generation_config.json", decoder.heads);
 
   // Many tuned models are published so.
-  const bool is_bare = is_absent(folder / "tokenizer.json") && !is_absent(folder / "vocab.json");
+  const bool is_bare = !is_named(folder / "tokenizer.json") && is_named(folder / "vocab.json");
   if (!is_bare) checkpoint.vocabulary = read_hf_vocabulary(folder);
   speech.tokens = is_bare ? special_tokens_ending(decoder.vocabulary)
                           : special_tokens_of(checkpoint.vocabulary, folder / "tokenizer.json");

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/file_system.h"
 #include "base/formatted.h"
 #include "base/path.h"
 
@@ -11,25 +12,23 @@ namespace surefoot {
 CrashMarker::CrashMarker(const std::filesystem::path& folder, std::string_view driver) {
   if (folder.empty()) return;
   path_ = folder / "markers" / formatted("{}.{:x}", driver, std::random_device()());
-  std::error_code unwritable;
-  create_directories(path_.parent_path(), unwritable);
+  make_folder(path_.parent_path());
   file_.emplace(path_);
 }
 
 CrashMarker::~CrashMarker() {
-  std::error_code absent;
-  if (owner_ == process_id()) remove(path_, absent);
+  if (owner_ == process_id()) remove_file(path_);
 }
 
 bool CrashMarker::take_crash(const std::filesystem::path& folder, std::string_view driver) {
   if (folder.empty()) return false;
   bool crashed = false;
   std::error_code failure;
-  for (std::filesystem::directory_iterator at(folder / "markers", failure), end; at != end; at.increment(failure)) {
-    if (!to_utf8(at->path().filename()).starts_with(formatted("{}.", driver))) continue;
-    const LockedFile abandoned(at->path());
+  for (const std::filesystem::path& marker : paths_in_folder(folder / "markers", failure)) {
+    if (!to_utf8(marker.filename()).starts_with(formatted("{}.", driver))) continue;
+    const LockedFile abandoned(marker);
     crashed = crashed || abandoned.get() == '1';
-    if (abandoned.is_held()) remove(at->path(), failure);
+    if (abandoned.is_held()) remove_file(marker);
   }
   return crashed;
 }

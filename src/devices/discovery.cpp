@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/file_system.h"
 #include "base/gpu_drivers.h"
 #include "base/path.h"
 #include "devices/drivers.h"
@@ -205,8 +206,7 @@ std::vector<Verdict> Discovery::unasked() const {
 }
 
 bool Discovery::lacks_module(std::string_view api) const {
-  std::error_code unreadable;
-  return !exists(request_.module_folder / module_file_name(api), unreadable) && !unreadable;
+  return entry_at(request_.module_folder / module_file_name(api)).kind == FolderEntry::kAbsent;
 }
 
 std::vector<Verdict> Discovery::find(std::string_view api, const Events& events) {
@@ -216,9 +216,8 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
   const std::filesystem::path module = request_.module_folder / module_file_name(api);
   const std::filesystem::path program = worker::program_in(request_.module_folder);
   if (lacks_module(api)) return none("no_backend", formatted("this build has no {} back end", api));
-  std::error_code unreadable;
   const bool in_process = request_.in_process.value_or(false);
-  if (!in_process && !exists(program, unreadable)) {
+  if (!in_process && entry_at(program).kind != FolderEntry::kFile) {
     return none("module_failed", formatted("{} is missing; ship it beside the library", to_utf8(program.filename())));
   }
 

@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/file_system.h"
 #include "base/gpu_drivers.h"
 #include "base/path.h"
 #include "devices/verdicts.h"
@@ -35,13 +36,12 @@ std::vector<std::filesystem::path> vulkan_manifests() {
   for (const std::filesystem::path& place : places) {
     std::error_code absent;
     std::set<std::filesystem::path> files = {place};
-    for (std::filesystem::directory_iterator at(place, absent), end; at != end; at.increment(absent)) {
-      files.insert(at->path());
-    }
+    std::ranges::copy(paths_in_folder(place, absent), std::inserter(files, files.end()));
     for (const std::filesystem::path& file : files) {
-      const auto is_same = [&](const std::filesystem::path& known) { return equivalent(known, file, absent); };
-      if (file.extension() == ".json" && is_regular_file(file, absent) && std::ranges::none_of(manifests, is_same)) {
-        manifests.push_back(absolute(file, absent));
+      const auto is_same = [&](const std::filesystem::path& known) { return is_same_file(known, file); };
+      if (file.extension() == ".json" && entry_at(file).kind == FolderEntry::kFile &&
+          std::ranges::none_of(manifests, is_same)) {
+        manifests.push_back(absolute_path(file));
       }
     }
   }
@@ -84,7 +84,7 @@ std::vector<Driver> vulkan_drivers() {
 
 std::vector<Driver> installed_drivers(std::string_view api) {
   if (api == "vulkan") return vulkan_drivers();
-  if (api != "cuda") return {Driver()};
+  if (api == "d3d12") return {Driver{.stamp = direct3d_stamp()}};
   const std::string settings = values_of({"SUREFOOT_CUDA_DRIVER", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"});
   return {Driver{.stamp = settings + nvidia_driver_stamp()}};
 }

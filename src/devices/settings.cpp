@@ -11,6 +11,7 @@
 #include "base/cache_folder.h"
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/path.h"
 
 namespace surefoot {
@@ -80,8 +81,7 @@ uint32_t disabled_features() {
 
 std::filesystem::path cache_folder(std::string named) {
   if (named.empty()) named = environment_variable("SUREFOOT_CACHE_DIR");
-  std::error_code no_folder;
-  if (!named.empty()) return absolute(to_path(named), no_folder);
+  if (!named.empty()) return absolute_path(to_path(named));
   const std::filesystem::path caches = user_cache_folder();
   return caches.empty() ? caches : caches / "surefoot";
 }

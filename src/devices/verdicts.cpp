@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file.h"
+#include "base/file_system.h"
 #include "base/path.h"
 #include "devices/settings.h"
 
@@ -205,18 +206,17 @@ void Verdicts::forget_all() const {
   const std::scoped_lock lock(verdicts_mutex);
   unwritten_verdicts().erase(folder_);
   if (folder_.empty()) return;
-  std::error_code error;
-  remove_all(folder_ / "markers", error);
+  std::error_code absent;
+  for (const std::filesystem::path& marker : paths_in_folder(folder_ / "markers", absent)) remove_file(marker);
   const std::filesystem::path file = folder_ / kVerdictsFile;
-  if (exists(file, error) && !remove(file, error)) {
+  if (const std::error_code error = remove_file(file); error && entry_at(file).kind == FolderEntry::kFile) {
     fail(SF_ERROR_IO, "cannot remove {}: {}", to_utf8(file), error.message());
   }
 }
 
 std::string stamp_of(const std::filesystem::path& file) {
-  std::error_code absent;
-  const uintmax_t size = file_size(file, absent);
-  return absent ? "" : formatted("{} {}", size, int64_t{last_write_time(file, absent).time_since_epoch().count()});
+  const FolderEntry entry = entry_at(file);
+  return entry.kind == FolderEntry::kFile ? formatted("{} {}", entry.size, entry.modified) : "";
 }
 
 }  // namespace surefoot

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file.h"
+#include "base/file_system.h"
 #include "devices/record.h"
 
 namespace surefoot {
@@ -88,9 +89,8 @@ Verdict likeliest_device(DeviceRequest request, Discovery& discovery, const Even
 }
 
 bool is_writable(const std::filesystem::path& folder) {
-  std::error_code absent;
   const bool written = !folder.empty() && replace_file(folder / "trial", "");
-  if (written) remove(folder / "trial", absent);
+  if (written) remove_file(folder / "trial");
   return written;
 }
 

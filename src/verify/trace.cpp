@@ -7,6 +7,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "base/file_system.h"
 #include "base/process.h"
 #include "checkpoint/bad_file.h"
 #include "checkpoint/json_file.h"
@@ -118,7 +119,7 @@ std::string model_text(const Subject& subject) {
 
 // A slip of the hand must not replace a model.
 fs::path replaceable(fs::path path) {
-  if (std::error_code absent; !fs::exists(path, absent)) return path;
+  if (const FolderEntry entry = entry_at(path); entry.kind == FolderEntry::kAbsent || entry.failure) return path;
   const File file(path);
   std::string start(std::min<uint64_t>(file.size(), kLengthBytes + kMarker.size()), '\0');
   file.read(0, std::as_writable_bytes(std::span(start)));
@@ -193,13 +194,12 @@ Matrix Trace::matrix(const std::string& name) const {
 TraceWriter::Scratch::Scratch(const fs::path& destination) : path(destination) {
   static std::atomic<uint32_t> made = 0;
   path += formatted(".{}-{}.partial", process_id(), made++);
-  stream.open(path, std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
+  stream.open(system_path(path), std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
 }
 
 TraceWriter::Scratch::~Scratch() {
   stream.close();
-  std::error_code gone;
-  fs::remove(path, gone);
+  remove_file(path);
 }
 
 TraceWriter::TraceWriter(fs::path path) : path_(replaceable(std::move(path))), data_(path_) {
@@ -252,8 +252,7 @@ void TraceWriter::finish(const Subject& subject) {
   whole.stream.close();
   require_written(whole.stream);
 
-  std::error_code error;
-  fs::rename(whole.path, path_, error);
+  const std::error_code error = move_file(whole.path, path_);
   if (error) refuse(SF_ERROR_IO, path_, "the trace cannot be written: {}", error.message());
 }
 

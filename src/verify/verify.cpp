@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 #include "models/network.h"
 #include "verify/checksum.h"
@@ -245,7 +246,7 @@ void validate_options(const Options& options) {
   if (options.against) validate({.order = *options.against});
   if (!options.against_trace) return;
   if (options.against) fail(SF_ERROR_ARGUMENT, "compare with a device or with a trace, not with both");
-  if (std::error_code absent; options.save && equivalent(*options.save, *options.against_trace, absent)) {
+  if (options.save && is_same_file(*options.save, *options.against_trace)) {
     fail(SF_ERROR_ARGUMENT, "the new trace would replace the one to compare with; save it under another name");
   }
   if (options.prompt) fail(SF_ERROR_ARGUMENT, "a trace brings its own tokens, so no prompt can be given with one");

@@ -32,6 +32,8 @@ std::string nvidia_driver_stamp() {
   return version;
 }
 
+std::string direct3d_stamp() { return ""; }
+
 std::string gpu_hardware_stamp() {
   std::set<std::string> names;
   for (const char* folder : {"/dev/dri", "/dev/dri/by-path", "/proc/driver/nvidia/gpus"}) {

@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/path.h"
 #include "base/windows/system.h"
 
@@ -48,29 +49,76 @@ std::wstring environment_block(const Variables& variables) {
   return block;
 }
 
-// It inherits `handles` and no other, and starts suspended.
-PROCESS_INFORMATION create_process(const std::filesystem::path& program, const Variables& variables,
-                                   std::span<HANDLE> handles) {
+// An app that lacks one of these calls may start no process.
+template <typename Function>
+Function* required(Function* function) {
+  if (function == nullptr) fail(SF_ERROR_UNSUPPORTED, "cannot start a process: this edition of Windows has no jobs");
+  return function;
+}
+
+#define SUREFOOT_KERNEL(name) required(SUREFOOT_DESKTOP_FUNCTION("kernel32.dll", name))
+
+// Its processes end when it is closed, and a crash ends them with no dialog.
+OwnedHandle create_job() {
+  OwnedHandle job = made(SUREFOOT_KERNEL(CreateJobObjectW)(nullptr, nullptr));
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+  limits.BasicLimitInformation.LimitFlags =
+      JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
+  if (!SUREFOOT_KERNEL(SetInformationJobObject)(job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits)) {
+    fail_to_start_child();
+  }
+  return job;
+}
+
+// It is in `job` from its first moment, inherits `handles` and no other, and has no console. It works in the system's
+// folder, so it keeps none of the user's from being deleted, and a driver finds no DLL of theirs.
+OwnedHandle create_process(const std::filesystem::path& program, const Variables& variables, HANDLE job,
+                           std::span<HANDLE> handles) {
+  const auto start_list = SUREFOOT_KERNEL(InitializeProcThreadAttributeList);
+  const auto add_to_list = SUREFOOT_KERNEL(UpdateProcThreadAttribute);
+  const auto end_list = SUREFOOT_KERNEL(DeleteProcThreadAttributeList);
   SIZE_T size = 0;
-  InitializeProcThreadAttributeList(nullptr, 1, 0, &size);
+  start_list(nullptr, 2, 0, &size);
   std::vector<std::byte> list(size);
   STARTUPINFOEXW startup{{.cb = sizeof startup, .dwFlags = STARTF_FORCEOFFFEEDBACK},
                          reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(list.data())};
+  if (!start_list(startup.lpAttributeList, 2, 0, &size)) fail_to_start_child();
+  const std::unique_ptr<_PROC_THREAD_ATTRIBUTE_LIST, decltype(end_list)> attributes(startup.lpAttributeList, end_list);
+
   std::wstring environment = environment_block(variables);
-  std::wstring command = L'"' + program.native() + L'"';
-  if (!InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &size)) fail_to_start_child();
-  const std::unique_ptr<_PROC_THREAD_ATTRIBUTE_LIST, decltype(&DeleteProcThreadAttributeList)> attributes(
-      startup.lpAttributeList, DeleteProcThreadAttributeList);
-  constexpr DWORD kFlags =
-      CREATE_SUSPENDED | DETACHED_PROCESS | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
+  std::wstring command = program.filename().native();
+  constexpr DWORD kFlags = DETACHED_PROCESS | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
   PROCESS_INFORMATION process{};
-  if (!UpdateProcThreadAttribute(attributes.get(), 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, handles.data(),
-                                 handles.size_bytes(), nullptr, nullptr) ||
-      !CreateProcessW(program.c_str(), command.data(), nullptr, nullptr, TRUE, kFlags, environment.data(), nullptr,
-                      &startup.StartupInfo, &process)) {
+  if (!add_to_list(attributes.get(), 0, PROC_THREAD_ATTRIBUTE_JOB_LIST, static_cast<void*>(&job), sizeof job, nullptr,
+                   nullptr) ||
+      !add_to_list(attributes.get(), 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, static_cast<void*>(handles.data()),
+                   handles.size_bytes(), nullptr, nullptr) ||
+      !CreateProcessW(system_path(program).c_str(), command.data(), nullptr, nullptr, TRUE, kFlags, environment.data(),
+                      system_folder().c_str(), &startup.StartupInfo, &process)) {
     fail_to_start_child();
   }
-  return process;
+  CloseHandle(process.hThread);
+  return OwnedHandle(process.hProcess);
+}
+
+#undef SUREFOOT_KERNEL
+
+std::string fault_named(DWORD code) {
+  static const std::map<DWORD, const char*> names = {{0xC0000005, "access violation"},
+                                                     {0xC000001D, "illegal instruction"},
+                                                     {0xC0000094, "division by zero"},
+                                                     {0xC00000FD, "stack overflow"},
+                                                     {0xC0000135, "a DLL is missing"},
+                                                     {0xC0000374, "heap corruption"},
+                                                     {0xC0000409, "abort"}};
+  if (names.contains(code)) return formatted("{}, {:#x}", names.at(code), code);
+  return code < 256 ? formatted("exit status {}", code) : formatted("exit status {:#x}", code);
+}
+
+// Windows' own way out would write a report first, or start a debugger, while the app waits.
+LONG WINAPI end_at_fault(EXCEPTION_POINTERS* fault) {
+  TerminateProcess(GetCurrentProcess(), fault->ExceptionRecord->ExceptionCode);
+  return EXCEPTION_EXECUTE_HANDLER;
 }
 
 }  // namespace
@@ -103,27 +151,14 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, const Variables
   memory_ = map_shared(section.get(), shared_bytes);
   handles_->own_bell = made(CreateEventW(&inherited, FALSE, FALSE, nullptr));
   handles_->other_bell = made(CreateEventW(&inherited, FALSE, FALSE, nullptr));
-  handles_->job = made(CreateJobObjectW(nullptr, nullptr));
-  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
-  limits.BasicLimitInformation.LimitFlags =
-      JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
-  if (!SetInformationJobObject(handles_->job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits)) {
-    fail_to_start_child();
-  }
+  handles_->job = create_job();
 
   std::array<HANDLE, 3> shared = {section.get(), handles_->other_bell.get(), handles_->own_bell.get()};
   Variables all = variables;
   for (HANDLE handle : shared) all[kHandlesVariable] += formatted("{} ", reinterpret_cast<uintptr_t>(handle));
-  const PROCESS_INFORMATION process = create_process(program, all, shared);
-  const OwnedHandle thread(process.hThread);
-  handles_->child.reset(process.hProcess);
-  if (!AssignProcessToJobObject(handles_->job.get(), process.hProcess)) {
-    const DWORD code = GetLastError();
-    end();
-    SetLastError(code);
-    fail_to_start_child();
-  }
-  ResumeThread(thread.get());
+  handles_->child = create_process(program, all, handles_->job.get(), shared);
+  // Or the app's own children would get them.
+  for (HANDLE handle : shared) SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
 }
 
 std::chrono::nanoseconds ChildProcess::processor_time() const {
@@ -140,7 +175,7 @@ std::optional<std::string> ChildProcess::end() {
   DWORD code = kKilled;
   if (WaitForSingleObject(child.get(), 2000) == WAIT_OBJECT_0) GetExitCodeProcess(child.get(), &code);
   if (code == kKilled || code == 1) return std::nullopt;  // Task Manager gives 1.
-  return formatted("exit status {:#x}", code);
+  return fault_named(code);
 }
 
 ParentProcess::ParentProcess(size_t shared_bytes) {
@@ -153,7 +188,8 @@ ParentProcess::ParentProcess(size_t shared_bytes) {
   memory_ = map_shared(section.get(), shared_bytes);
   handles_->own_bell.reset(reinterpret_cast<HANDLE>(shared[1]));
   handles_->other_bell.reset(reinterpret_cast<HANDLE>(shared[2]));
-  SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+  SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
+  SetUnhandledExceptionFilter(end_at_fault);
 }
 
 }  // namespace surefoot

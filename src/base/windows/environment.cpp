@@ -6,7 +6,7 @@
 namespace surefoot {
 
 std::string environment_variable(const char* name) {
-  std::wstring value(32768, L'\0');  // The longest value that Windows allows, and its terminator.
+  std::wstring value(kLongestPath, L'\0');
   value.resize(GetEnvironmentVariableW(to_path(name).c_str(), value.data(), static_cast<DWORD>(value.size())));
   return to_utf8(value);
 }

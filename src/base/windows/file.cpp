@@ -11,9 +11,7 @@ namespace surefoot {
 namespace {
 
 [[noreturn]] void fail_to(const char* action, const std::filesystem::path& path, DWORD code) {
-  if (code == ERROR_FILE_NOT_FOUND || code == ERROR_PATH_NOT_FOUND) {
-    fail(SF_ERROR_NOT_FOUND, "{} does not exist", to_utf8(path));
-  }
+  if (means_absence(code)) fail(SF_ERROR_NOT_FOUND, "{} does not exist", to_utf8(path));
   fail(code == ERROR_NOT_ENOUGH_MEMORY ? SF_ERROR_OUT_OF_MEMORY : SF_ERROR_IO, "cannot {} {}: {}", action,
        to_utf8(path), describe_windows_error(code));
 }
@@ -21,11 +19,12 @@ namespace {
 }  // namespace
 
 File::File(std::filesystem::path path) : path_(std::move(path)) {
-  // With backup semantics a folder opens too, where it would otherwise be reported as "access denied".
-  const HANDLE opened = CreateFileW(path_.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr,
-                                    OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr);
-  if (opened == INVALID_HANDLE_VALUE) fail_to("open", path_, GetLastError());
-  OwnedHandle handle(opened);
+  // With backup semantics a folder opens too, where it would otherwise be reported as "access denied". Unless
+  // a handle is overlapped, its reads take turns.
+  OwnedHandle handle = open_handle(path_, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, OPEN_EXISTING,
+                                   FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OVERLAPPED);
+  if (!handle) fail_to("open", path_, GetLastError());
+  HANDLE opened = handle.get();
   if (GetFileType(opened) != FILE_TYPE_DISK) fail(SF_ERROR_IO, "{} is a pipe or device, not a file", to_utf8(path_));
   FILE_STANDARD_INFO facts = {};
   if (!GetFileInformationByHandleEx(opened, FileStandardInfo, &facts, sizeof facts)) {
@@ -39,12 +38,17 @@ File::File(std::filesystem::path path) : path_(std::move(path)) {
 File::~File() { CloseHandle(reinterpret_cast<HANDLE>(handle_)); }
 
 size_t File::read_some(uint64_t offset, std::span<std::byte> into) const {
+  const OwnedHandle done(CreateEventW(nullptr, TRUE, FALSE, nullptr));
+  if (!done) fail_to("read", path_, GetLastError());
   OVERLAPPED position = {};
+  position.hEvent = done.get();
   position.Offset = static_cast<DWORD>(offset);
   position.OffsetHigh = static_cast<DWORD>(offset >> 32);
   const auto wanted = static_cast<DWORD>(std::min(into.size(), size_t{1} << 30));
   DWORD count = 0;
-  if (!ReadFile(reinterpret_cast<HANDLE>(handle_), into.data(), wanted, &count, &position)) {
+  auto* file = reinterpret_cast<HANDLE>(handle_);
+  const bool started = ReadFile(file, into.data(), wanted, nullptr, &position) || GetLastError() == ERROR_IO_PENDING;
+  if (!started || !GetOverlappedResult(file, &position, &count, TRUE)) {
     if (const DWORD code = GetLastError(); code != ERROR_HANDLE_EOF) fail_to("read", path_, code);
   }
   return count;

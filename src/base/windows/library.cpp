@@ -1,6 +1,7 @@
 #include "base/library.h"
 
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/path.h"
 #include "base/windows/system.h"
 
@@ -11,8 +12,9 @@ Library::Library(const std::filesystem::path& path) {
   DWORD error_mode = 0;
   SetThreadErrorMode(SEM_FAILCRITICALERRORS, &error_mode);
   // What the module imports comes from its own folder or from Windows, never from PATH or the working directory.
-  handle_ = LoadLibraryExW(std::filesystem::path(path).make_preferred().c_str(), nullptr,
-                           (path.is_absolute() ? LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR : 0) | LOAD_LIBRARY_SEARCH_SYSTEM32);
+  handle_ = is_absolute_path(path) ? LoadLibraryExW(system_path(path).c_str(), nullptr,
+                                                    LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32)
+                                   : LoadLibraryExW(path.c_str(), nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
   const DWORD code = GetLastError();
   SetThreadErrorMode(error_mode, nullptr);
   if (handle_ == nullptr) fail(SF_ERROR_DEVICE, "cannot load {}: {}", to_utf8(path), describe_windows_error(code));
@@ -29,7 +31,7 @@ void* Library::symbol(const char* name) const {
 std::filesystem::path own_folder() {
   static const wchar_t anchor = 0;
   HMODULE module = nullptr;
-  std::wstring name(32768, L'\0');  // The longest path that Windows allows, and its terminator.
+  std::wstring name(kLongestPath, L'\0');
   const bool found = GetModuleHandleExW(
       GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, &anchor, &module);
   const DWORD length = found ? GetModuleFileNameW(module, name.data(), static_cast<DWORD>(name.size())) : 0;

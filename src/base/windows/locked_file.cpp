@@ -4,10 +4,10 @@
 
 namespace surefoot {
 
-// INVALID_HANDLE_VALUE is -1.
-LockedFile::LockedFile(const std::filesystem::path& path)
-    : handle_(reinterpret_cast<intptr_t>(CreateFileW(path.c_str(), GENERIC_READ | GENERIC_WRITE, FILE_SHARE_DELETE,
-                                                     nullptr, OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr))) {}
+LockedFile::LockedFile(const std::filesystem::path& path) {
+  OwnedHandle file = open_handle(path, GENERIC_READ | GENERIC_WRITE, FILE_SHARE_DELETE, OPEN_ALWAYS, 0);
+  if (file) handle_ = reinterpret_cast<intptr_t>(file.release());
+}
 
 LockedFile::~LockedFile() {
   if (is_held()) CloseHandle(reinterpret_cast<HANDLE>(handle_));

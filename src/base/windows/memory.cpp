@@ -14,7 +14,9 @@ namespace surefoot {
 Pages::Pages(size_t size, std::optional<uint32_t> node) {
   if (size == 0) return;
   constexpr DWORD kKind = MEM_RESERVE | MEM_COMMIT;
-  void* start = node ? VirtualAllocExNuma(GetCurrentProcess(), nullptr, size, kKind, PAGE_READWRITE, *node) : nullptr;
+  const auto on_node = node ? SUREFOOT_DESKTOP_FUNCTION("kernel32.dll", VirtualAllocExNuma) : nullptr;
+  void* start =
+      on_node ? on_node(GetCurrentProcess(), nullptr, size, kKind, PAGE_READWRITE, node.value_or(0)) : nullptr;
   data_ = static_cast<std::byte*>(start != nullptr ? start : VirtualAlloc(nullptr, size, kKind, PAGE_READWRITE));
   if (data_ == nullptr) fail(SF_ERROR_OUT_OF_MEMORY, "cannot allocate {} of memory", formatted_bytes(size));
   size_ = size;

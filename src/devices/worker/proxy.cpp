@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/file_system.h"
 #include "base/guard.h"
 #include "base/library.h"
 #include "base/path.h"
@@ -55,12 +56,10 @@ class RemoteDevice final : public Device {
     constexpr double kSlowestDisk = 4e6;  // Bytes a second.
     const Seconds reading(
         static_cast<double>(weight.rows * info(Format{weight.stored_format}).bytes_for(weight.columns)) / kSlowestDisk);
-    // The worker has other descriptors, which a path such as /dev/fd/7 would name.
-    std::error_code nameless;
-    const std::string path = to_utf8(canonical(to_path(weight.path), nameless));
+    const std::string path = to_utf8(shareable_path(to_path(weight.path)));
     sfp_weight named = weight;
-    if (!nameless) named.path = path.c_str();
-    if (nameless && exists(to_path(weight.path), nameless)) {
+    if (!path.empty()) named.path = path.c_str();
+    if (path.empty() && entry_at(to_path(weight.path)).kind == FolderEntry::kFile) {
       throw DeviceFailure(SF_ERROR_UNSUPPORTED, "load_failed",
                           "the model's file has no name by which a worker can open it");
     }
