@@ -1,6 +1,6 @@
 # The programs use the public API alone: nothing here may include a header from src/.
 
-find_package(fmt REQUIRED)
+surefoot_dependency(inline_fmt fmt/core.h DEFINES FMT_HEADER_ONLY)
 
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)

@@ -22,9 +22,7 @@ constexpr std::string_view kHelp = R"(  /clear    Start a new conversation
   /help     Show this
   /exit     Leave, as Ctrl-D does
   Ctrl-C    Stop the reply, or drop what you have typed
-  Up, Down  Earlier messages; Ctrl-R searches them
-To send several lines, paste them, press Alt-Enter between them, end each but
-the last with \, or put them between """ and """.)";
+)";
 
 std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(kBlanks);
@@ -43,12 +41,6 @@ bool concerns_one_message(sf_status status) {
          status == SF_ERROR_ARGUMENT || status == SF_ERROR_OUT_OF_MEMORY;
 }
 
-std::optional<std::filesystem::path> history_file(const Arguments& arguments) {
-  const std::optional<std::filesystem::path> folder = state_folder();
-  if (arguments.no_history || !folder) return std::nullopt;
-  return *folder / "surefoot" / "history";
-}
-
 class Chat {
  public:
   explicit Chat(const Arguments& arguments)
@@ -58,7 +50,7 @@ class Chat {
         model_(load_model(arguments, log_).model),
         session_(start_session(model_, options_, arguments, log_)) {
     if (!is_terminal(stdin)) return;
-    editor_.emplace(history_file(arguments));
+    editor_.emplace(arguments.no_history ? LineEditor::Keeping::kUnsaved : LineEditor::Keeping::kSaved);
     interrupts_.emplace(cancel_);
     tell(fmt::format("{} on {}\nType /help for help, or Ctrl-D to leave.\n", model_.info().name, model_.info().device));
   }
@@ -113,7 +105,7 @@ class Chat {
       session_.clear();
       tell("The conversation is cleared.");
     } else if (command == "/help" || command == "/?") {
-      tell(kHelp);
+      tell(fmt::format("{}{}", kHelp, LineEditor::help()));
     } else {
       tell_error(fmt::format("there is no command {}; /help lists them", command));
       return false;

@@ -1,8 +1,6 @@
 // `surefoot doctor`: one report on this machine's devices, with what to do about each problem, for a bug ticket.
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -14,6 +12,7 @@
 #include "cli/devices.h"
 #include "cli/loading.h"
 #include "cli/output.h"
+#include "cli/system.h"
 
 namespace surefoot::cli {
 namespace {
@@ -55,6 +54,11 @@ bool is_the_systems(std::string_view path) {
   return path.starts_with("/usr/") || path.starts_with("/etc/") || path.starts_with("/lib/");
 }
 
+std::string with_slashes(std::string text) {
+  std::ranges::replace(text, static_cast<char>(std::filesystem::path::preferred_separator), '/');
+  return text;
+}
+
 // The folders that this run was told of, the longest first. Whatever marks their names hold, they can be found whole.
 std::vector<std::string> private_folders(const std::string& model) {
   std::error_code no_folder;
@@ -64,12 +68,15 @@ std::vector<std::string> private_folders(const std::string& model) {
     folders.push_back(absolute(path, no_folder).parent_path().string());
   };
   add_parents(model);
-  for (char** line = environ; *line != nullptr; ++line) {
-    const std::string_view text = *line;
+  for (const std::string& line : environment_lines()) {
+    const std::string_view text = line;
     const std::string_view value = text.substr(text.find('=') + 1);
-    if (text.starts_with("HOME=") || text.starts_with("SUREFOOT_CACHE_DIR=")) folders.emplace_back(value);
+    for (const char* start : {"HOME=", "USERPROFILE=", "SUREFOOT_CACHE_DIR="}) {
+      if (text.starts_with(start)) folders.emplace_back(value);
+    }
     if (text.starts_with("SUREFOOT_") || text.starts_with("VK_")) add_parents(value);
   }
+  std::ranges::transform(folders, folders.begin(), with_slashes);
   std::erase_if(folders, [](const std::string& folder) { return folder.size() < 3 || is_the_systems(folder + '/'); });
   std::ranges::sort(folders, std::greater(), &std::string::size);
   return folders;
@@ -93,7 +100,7 @@ std::string without_paths(std::string text, const std::vector<std::string>& fold
 }
 
 void remove_paths(json& value, const std::vector<std::string>& folders) {
-  if (value.is_string()) value = without_paths(value.get<std::string>(), folders);
+  if (value.is_string()) value = without_paths(with_slashes(value.get<std::string>()), folders);
   if (!value.is_structured()) return;
   for (json& part : value) remove_paths(part, folders);
 }
@@ -105,8 +112,7 @@ json settings() {
                                        "SUREFOOT_GPU_LAYERS", "SUREFOOT_GPU_DISABLE", "SUREFOOT_IN_PROCESS",
                                        "SUREFOOT_LOG",        "SUREFOOT_GPU_TIMEOUT", "VK_INSTANCE_LAYERS"};
   json found = json::object();
-  for (char** line = environ; *line != nullptr; ++line) {
-    const std::string text = *line;
+  for (const std::string& text : environment_lines()) {
     const std::string name = text.substr(0, text.find('='));
     if (!name.starts_with("SUREFOOT_") && !name.starts_with("VK_")) continue;
     found[name] = plain.contains(name) ? text.substr(name.size() + 1) : "(set)";
@@ -153,10 +159,8 @@ int run_doctor(const Arguments& arguments) {
                {"reason", error.what()},
                {"advice", "Check the model's name, or download it again."}};
   }
-  utsname system{};
-  uname(&system);
   report["version"] = version();
-  report["system"] = fmt::format("{} {} on {}", system.sysname, system.release, system.machine);
+  report["system"] = system_description();
   report["settings"] = settings();
   report["problems"] = problems_in(report, events);
   if (!trouble.is_null()) report["problems"].push_back(trouble);

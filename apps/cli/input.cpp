@@ -59,10 +59,11 @@ std::string read_exactly(const std::string& path) {
                                                                std::fclose);
   std::FILE* file = path == "-" ? stdin : opened.get();
   if (!file) fail_to_read(path);
+  const bool is_typed = is_terminal(file) && is_terminal(stdin);
   if (is_terminal(file)) tell("Type the text, then Ctrl-D on a line of its own.");
-  std::string bytes;
+  std::string bytes = is_typed ? read_typed_text() : "";
   std::array<char, 65536> buffer{};
-  while (std::feof(file) == 0) {
+  while (!is_typed && std::feof(file) == 0) {
     const size_t count = std::fread(buffer.data(), 1, buffer.size(), file);
     if (std::ferror(file) != 0) fail_to_read(path);
     check_length(bytes.size() + count, name_of(path));

@@ -22,7 +22,7 @@ int report(const char* message, int status) {
 int main(int argc, char** argv) {
   using namespace surefoot::cli;
   try {
-    report_broken_writes_as_errors();
+    prepare_standard_streams();
     const std::optional<Arguments> arguments = parse_arguments(argc, argv);
     return arguments ? arguments->command(*arguments) : 0;
   } catch (const OutputClosed&) {

@@ -4,8 +4,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <stdexcept>
 #include <utility>
 
@@ -37,7 +35,7 @@ std::string printable(std::string_view text) {
 }
 
 void erase_progress() {
-  if (std::exchange(progress_is_shown, false)) std::fputs("\r\x1b[K", stderr);
+  if (std::exchange(progress_is_shown, false)) write_text(stderr, "\r\x1b[K");
 }
 
 // At most `width` bytes from the end, where the names of a model's parts differ. No character is wider than its bytes.
@@ -55,17 +53,17 @@ void print(std::string_view text) {
   erase_progress();
   const std::string bytes = terminal ? printable(text) : std::string(text);
   if (terminal && !bytes.empty()) line_is_open = !bytes.ends_with('\n');
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() && std::fflush(stdout) == 0) return;
-  if (errno == EPIPE) throw OutputClosed();
-  throw std::runtime_error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+  const std::error_code failure = write_text(stdout, bytes);
+  if (failure == std::errc::broken_pipe) throw OutputClosed();
+  if (failure) throw std::runtime_error(fmt::format("cannot write to standard output: {}", failure.message()));
 }
 
 void print_row(std::string_view label, std::string_view value) { print(fmt::format("{:<15}{}\n", label, value)); }
 
 void tell(std::string_view message) {
   erase_progress();
-  if (is_terminal(stderr) && std::exchange(line_is_open, false)) std::fputc('\n', stderr);
-  std::fputs((printable(message) + '\n').c_str(), stderr);
+  if (is_terminal(stderr) && std::exchange(line_is_open, false)) write_text(stderr, "\n");
+  write_text(stderr, printable(message) + '\n');
 }
 
 void tell_error(std::string_view message) { tell(fmt::format("error: {}", message)); }
@@ -124,7 +122,7 @@ void ProgressBar::update(std::string_view label, uint64_t done, uint64_t total) 
   }
   line += fmt::format("{:>2}%  {}", static_cast<int>(share * 100),
                       figures(done, total, std::chrono::duration<double>(now - started_).count()));
-  std::fputs(fmt::format("\r{}\x1b[K", line.substr(0, width)).c_str(), stderr);
+  write_text(stderr, fmt::format("\r{}\x1b[K", line.substr(0, width)));
   progress_is_shown = true;
 }
 

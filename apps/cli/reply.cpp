@@ -31,7 +31,7 @@ void explain(const Reply& reply) {
 std::string chat_template(const std::string& argument) {
   const bool is_jinja = argument.find("{{") != std::string::npos || argument.find("{%") != std::string::npos;
   std::error_code absent;
-  const bool is_name = argument != "-" && argument.find_first_of("./") == std::string::npos &&
+  const bool is_name = argument != "-" && argument.find_first_of("./\\") == std::string::npos &&
                        !std::filesystem::exists(argument, absent);
   if (is_jinja || is_name) return argument;
   if (argument.ends_with(".json")) {

@@ -1,12 +1,12 @@
-// All that the command line asks of the operating system beyond the standard library: terminals and signals.
+// Terminals, the standard streams and Ctrl-C.
 #pragma once
 
 #include <cstdio>
-#include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <surefoot/surefoot.hpp>
+#include <system_error>
 
 namespace surefoot::cli {
 
@@ -15,11 +15,15 @@ bool is_terminal(std::FILE* stream);
 // The width of standard error's terminal. 0 if it is no terminal, or one that cannot redraw a line.
 int status_columns();
 
-// Makes a write to a closed pipe, or past a limit on file size, fail like any other instead of ending the process.
-void report_broken_writes_as_errors();
+// From here on pipes and files carry exact bytes, and a write to a closed pipe or past a limit on file size fails like
+// any other instead of ending the process.
+void prepare_standard_streams();
 
-// Where this user's programs keep such things as histories. Nothing, if the user has no home.
-std::optional<std::filesystem::path> state_folder();
+// Writes UTF-8 at once. A reader that has gone gives std::errc::broken_pipe.
+std::error_code write_text(std::FILE* stream, std::string_view text);
+
+// What is typed at standard input's terminal, up to a Ctrl-D.
+std::string read_typed_text();
 
 // While one exists, Ctrl-C raises the flag instead of ending the process.
 class InterruptHandler {
@@ -29,6 +33,8 @@ class InterruptHandler {
   InterruptHandler(const InterruptHandler&) = delete;
   InterruptHandler& operator=(const InterruptHandler&) = delete;
 };
+
+inline constexpr std::string_view kInterruptDelayNote = "\nfinishing what is in the pipe; Ctrl-C again quits\n";
 
 // While one exists, the first Ctrl-C only says that a second would end the process. It still ends the program that
 // feeds a pipe, and so what that has written can be finished.
@@ -41,16 +47,19 @@ class InterruptDelay {
 };
 
 // Reads lines of UTF-8 from the terminal, whatever the locale, and echoes them on standard error. A line may hold
-// line breaks, from a paste or from Alt-Enter. Ctrl-C needs an InterruptHandler.
+// line breaks, as from a paste. Ctrl-C needs an InterruptHandler.
 class LineEditor {
  public:
   enum class Outcome { kLine, kInterrupted, kEnded };
+  enum class Keeping { kSaved, kUnsaved };  // Of the history.
 
-  // With no file, the history lasts as long as the editor.
-  explicit LineEditor(std::optional<std::filesystem::path> history_file);
+  explicit LineEditor(Keeping keeping);
   ~LineEditor();
   LineEditor(const LineEditor&) = delete;
   LineEditor& operator=(const LineEditor&) = delete;
+
+  // Its keys, as the last lines of a table of them.
+  static std::string_view help();
 
   Outcome read(const std::string& prompt, std::string& line);
   void remember(const std::string& message);

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <optional>
 
@@ -16,6 +17,7 @@
 #include "cli/loading.h"
 #include "cli/output.h"
 #include "cli/profile.h"
+#include "cli/system.h"
 #include "cli/terminal.h"
 #include "cli/transcript.h"
 
@@ -36,7 +38,8 @@ std::string format_of(const Arguments& arguments) {
 }
 
 // One for each recording, or none for standard output. The folder is made now, so that no work is done in vain.
-std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, const std::string& format) {
+std::vector<fs::path> destinations_of(const std::vector<std::string>& files, const Arguments::Transcribe& request,
+                                      const std::string& format) {
   std::vector<fs::path> paths;
   if (!request.output_folder) return paths;
   const fs::path folder = *request.output_folder;
@@ -47,7 +50,7 @@ std::vector<fs::path> destinations_of(const Arguments::Transcribe& request, cons
                                  folder.extension().string().substr(1), folder.string()));
   }
   std::map<fs::path, std::string> sources;
-  for (const std::string& file : request.files) {
+  for (const std::string& file : files) {
     const fs::path name = file == "-" ? fs::path("stdin") : fs::path(file).filename();
     paths.push_back(folder / fs::path(name).replace_extension(format));
     if (const auto [other, is_new] = sources.emplace(paths.back(), file); !is_new) {
@@ -146,13 +149,16 @@ void transcribe_file(const Arguments& arguments, const Model& model, EventLog lo
 }  // namespace
 
 int run_transcribe(const Arguments& arguments) {
-  const std::vector<std::string>& files = arguments.transcribe.files;
+  std::vector<std::string> files;
+  for (const std::string& argument : arguments.transcribe.files) {
+    std::ranges::copy(files_meant_by(argument), std::back_inserter(files));
+  }
   const std::string format = format_of(arguments);
   if (std::ranges::count(files, "-") > (is_terminal(stdin) ? 0 : 1)) {
     throw UsageError("- stands for audio that is piped to standard input, and can be given once");
   }
   check_utf8(arguments.transcribe.options.prompt.value_or(""), "the prompt");
-  const std::vector<fs::path> destinations = destinations_of(arguments.transcribe, format);
+  const std::vector<fs::path> destinations = destinations_of(files, arguments.transcribe, format);
   EventLog log(arguments.verbose);
   const LoadedModel loaded = load_model(arguments, log);
   // Options that do not suit the model are no fault of any one file.

@@ -10,7 +10,10 @@
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
-#include <string_view>
+#include <filesystem>
+#include <iostream>
+#include <iterator>
+#include <optional>
 #include <tuple>
 
 namespace surefoot::cli {
@@ -46,6 +49,14 @@ std::string_view variable(const char* name) {
   return value ? value : "";
 }
 
+// Nothing, if the user has no home.
+std::optional<std::filesystem::path> saved_history() {
+  const std::filesystem::path file = "surefoot/history";
+  if (variable("XDG_STATE_HOME").starts_with('/')) return variable("XDG_STATE_HOME") / file;
+  if (variable("HOME").empty()) return std::nullopt;
+  return variable("HOME") / (".local/state" / file);
+}
+
 unsigned char insert_paste(EditLine* editor, wint_t /*key*/) {
   std::wstring pasted;
   for (wchar_t key = 0; !pasted.ends_with(kPasteEnd); pasted += key) {
@@ -72,16 +83,17 @@ int status_columns() {
   return size.ws_col > 0 ? size.ws_col : 80;
 }
 
-void report_broken_writes_as_errors() {
+void prepare_standard_streams() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
-std::optional<std::filesystem::path> state_folder() {
-  if (variable("XDG_STATE_HOME").starts_with('/')) return variable("XDG_STATE_HOME");
-  if (variable("HOME").empty()) return std::nullopt;
-  return std::filesystem::path(variable("HOME")) / ".local/state";
+std::error_code write_text(std::FILE* stream, std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0) return {};
+  return {errno, std::generic_category()};
 }
+
+std::string read_typed_text() { return {std::istreambuf_iterator<char>(std::cin), {}}; }
 
 InterruptHandler::InterruptHandler(Cancel& cancel) {
   interrupt_target = &cancel;
@@ -95,9 +107,8 @@ InterruptHandler::~InterruptHandler() {
 
 InterruptDelay::InterruptDelay() {
   const auto say_so = [](int /*signal*/) {
-    constexpr std::string_view kNote = "\nfinishing what is in the pipe; Ctrl-C again quits\n";
     const int error = errno;
-    std::ignore = write(STDERR_FILENO, kNote.data(), kNote.size());
+    std::ignore = write(STDERR_FILENO, kInterruptDelayNote.data(), kInterruptDelayNote.size());
     errno = error;
   };
   handle_interrupts(say_so, static_cast<int>(SA_RESTART | SA_RESETHAND));
@@ -131,14 +142,14 @@ struct LineEditor::State {
   }
 };
 
-LineEditor::LineEditor(std::optional<std::filesystem::path> history_file) {
+LineEditor::LineEditor(Keeping keeping) {
   // libedit decodes keys by the locale, and under "C" it would drop all but ASCII.
   if (!std::setlocale(LC_CTYPE, "") || std::string_view(nl_langinfo(CODESET)) != "UTF-8") {
     std::setlocale(LC_CTYPE, "C.UTF-8");
   }
   state_ = std::make_unique<State>();
   if (!state_->entries || !state_->editor) throw std::bad_alloc();
-  state_->history_file = std::move(history_file);
+  if (keeping == Keeping::kSaved) state_->history_file = saved_history();
   state_->change_history(H_SETSIZE, kHistoryEntries);
   state_->change_history(H_SETUNIQUE, 1);
   state_->load_history();
@@ -169,6 +180,12 @@ LineEditor::LineEditor(std::optional<std::filesystem::path> history_file) {
 }
 
 LineEditor::~LineEditor() = default;
+
+std::string_view LineEditor::help() {
+  return R"(  Up, Down  Earlier messages; Ctrl-R searches them
+To send several lines, paste them, press Alt-Enter between them, end each but
+the last with \, or put them between """ and """.)";
+}
 
 LineEditor::Outcome LineEditor::read(const std::string& prompt, std::string& line) {
   EditLine* editor = state_->editor.get();

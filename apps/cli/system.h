@@ -1,0 +1,21 @@
+// What the command line asks of the operating system beyond the standard library and a terminal.
+//
+// On Windows the program's manifest makes UTF-8 its code page, so arguments, variables and paths are that here too.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace surefoot::cli {
+
+// Such as "Linux 6.1.0 on x86_64".
+std::string system_description();
+
+// Each as NAME=VALUE.
+std::vector<std::string> environment_lines();
+
+// The files that an argument means, in order. Windows' shells leave `*` and `?` for the program to match, and no file's
+// name has them there. Elsewhere, and where nothing matches, it is the argument itself.
+std::vector<std::string> files_meant_by(const std::string& argument);
+
+}  // namespace surefoot::cli
