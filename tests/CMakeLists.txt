@@ -10,6 +10,15 @@ target_compile_definitions(surefoot_test_support PRIVATE
   SUREFOOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SUREFOOT_MODULE_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_link_libraries(surefoot_test_support PUBLIC surefoot_base GTest::gmock GTest::gtest_main)
 
+if(WIN32)
+  # What differs there. tests/windows runs these under Wine.
+  add_subdirectory(base)
+  add_subdirectory(audio)
+  add_subdirectory(backends)
+  add_subdirectory(compute)
+  return()
+endif()
+
 add_subdirectory(base)
 add_subdirectory(quant)
 add_subdirectory(checkpoint)

@@ -19,6 +19,9 @@ if(TARGET surefoot-cuda)
 endif()
 
 # A tier that this machine lacks is built a second time, over portable twins of its instructions.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 include(CheckCXXSourceRuns)
 check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx2\"); }" SUREFOOT_HOST_RUNS_avx2)
 foreach(tier avx2 avxvnni avx512)

@@ -69,7 +69,16 @@ def test_dev_run_installs_what_is_missing_and_then_stays_out_of_the_way(tmp_path
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["unknown"], ["test", "--everything"], ["fuzz", "gguf", "long"], ["gpu-check", "now"]]
+    "arguments",
+    [
+        [],
+        ["unknown"],
+        ["test", "--everything"],
+        ["fuzz", "gguf", "long"],
+        ["gpu-check", "now"],
+        ["package"],
+        ["package", "windows", "dos"],
+    ],
 )
 def test_dev_refuses_wrong_usage(arguments):
     result = subprocess.run([ROOT / "dev", *arguments], capture_output=True, text=True)
