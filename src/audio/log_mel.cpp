@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "audio/lanes.h"
+
 namespace surefoot {
 namespace {
 
@@ -15,9 +17,7 @@ constexpr size_t kHalfSide = kSide / 2;
 constexpr float kSilence = -10;
 constexpr float kLoudestUnscaled = 8;
 
-// A value for each of four hops.
-using Lanes = float __attribute__((vector_size(16)));
-constexpr size_t kLanes = 4;
+// Each hop has a lane of its own.
 static_assert(kWindowHops % kLanes == 0);
 
 // The transform of 400 samples, as 20 by 20: bin 20h + j is term h of the transform over b of W^(bj) Y[b][j], where
@@ -145,7 +145,7 @@ Spectrogram LogMel::of(std::span<const float> samples) const {
     spectrum.of(&padded[hop * kHopSamples], powers);
     for (size_t i = 0; i < bands_.size(); ++i) {
       Lanes power{};
-      for (size_t bin = bands_[i].first_bin; const float weight : bands_[i].weights) power += weight * powers[bin++];
+      for (size_t bin = bands_[i].first_bin; const float weight : bands_[i].weights) power += powers[bin++] * weight;
       for (size_t lane = 0; lane < kLanes; ++lane) {
         if (power[lane] <= 1e-10F) continue;
         result.values[((hop + lane) * bands_.size()) + i] = std::log(power[lane]) * std::numbers::log10e_v<float>;
