@@ -1,4 +1,4 @@
-"""Here `surefoot` is the Windows build, under Wine, and `native` this machine's. `scripts/mingw.sh --test` runs these."""
+"""Here `surefoot` is the Windows build, under Wine, and `native` this machine's. See scripts/mingw.sh --test."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""The zips of `./dev package`, as a user gets them: unpacked into a folder that cannot be written, and run from another."""
+"""The zips of `./dev package`, as a user has them: unpacked into a read-only folder, and run from another."""
 
 import json
 import re
