@@ -26,10 +26,10 @@ class Pace {
  public:
   using Seconds = std::chrono::duration<double>;
 
-  explicit Pace(sfp_device_kind kind)
-      : most_{.multiplies = uint64_t{1} << (kind == SFP_DEVICE_SOFTWARE ? 27 : 32),
-              .bytes = uint64_t{kind == SFP_DEVICE_INTEGRATED ? 4U : 16U} << 30},
-        has_watchdog_(kind != SFP_DEVICE_SOFTWARE) {}
+  explicit Pace(const sfp_device_info& device)
+      : most_{.multiplies = uint64_t{1} << (device.kind == SFP_DEVICE_SOFTWARE ? 27 : 32),
+              .bytes = first_bytes(device)},
+        has_watchdog_(device.kind != SFP_DEVICE_SOFTWARE) {}
 
   // Powers of two that change seldom, since each change means recording again.
   [[nodiscard]] Work most() const { return most_; }
@@ -38,11 +38,19 @@ class Pace {
     if (done.multiplies > 0) {
       follow(most_.multiplies, done.multiplies, Seconds(0.1) / time, 0x1p24);
     } else if (has_watchdog_) {
-      follow(most_.bytes, done.bytes, Seconds(0.25) / time, 0x1p29);  // A token stays whole for as long as is safe.
+      follow(most_.bytes, done.bytes, Seconds(0.25) / time, 0x1p27);  // A token stays whole for as long as is safe.
     }
   }
 
  private:
+  // Half a second's worth, if the slowest integrated GPU decodes 1 GiB of weights a second, the slowest card of up to
+  // 4 GiB decodes 4, and the slowest larger one 32. Arithmetic bounds those, far below the speed of their memory.
+  static uint64_t first_bytes(const sfp_device_info& device) {
+    constexpr uint64_t kGiB = uint64_t{1} << 30;
+    if (device.kind == SFP_DEVICE_INTEGRATED) return kGiB / 2;
+    return device.kind == SFP_DEVICE_DISCRETE && device.total_bytes <= 4 * kGiB ? 2 * kGiB : 16 * kGiB;
+  }
+
   // `spare` is the time that a submission should take, over the time that this one took.
   static void follow(uint64_t& most, uint64_t done, double spare, double least) {
     const bool was_slow = spare < 1.0 / 3;

@@ -13,7 +13,7 @@ namespace surefoot::gpu {
 
 class Runner {
  public:
-  explicit Runner(Context& context) : context_(context), pace_(context.driver().info().kind) {}
+  explicit Runner(Context& context) : context_(context), pace_(context.driver().info()) {}
 
   // Takes the memory, and compiles the kernels, that the program's smallest and largest steps need.
   void prepare(const Program& program);

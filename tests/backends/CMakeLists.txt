@@ -3,7 +3,7 @@ target_link_libraries(surefoot_test_rig PUBLIC surefoot_devices surefoot_test_su
 add_dependencies(surefoot_test_rig surefoot_modules)
 
 surefoot_test(conformance SOURCES conformance_test.cpp frame_ops_test.cpp joined_ops_test.cpp shortlist_test.cpp
-              tensor_ops_test.cpp tolerances.cpp USES surefoot_test_rig ARGUMENTS --gtest_filter=-*vulkan*:*cuda* LABELS threaded)
+              tensor_ops_test.cpp tolerances.cpp USES surefoot_test_rig ARGUMENTS --gtest_filter=-*vulkan*:*cuda*:*d3d12* LABELS threaded)
 if(TARGET surefoot-vulkan)
   # Compiling shaders takes a minute for each variant, so tests/oracles has the others.
   foreach(variant base integer_dot_subgroups)

@@ -22,6 +22,8 @@ const std::map<std::string, uint32_t>& gpu_subjects() {
       {"vulkan_fp16", SFP_FEATURE_FP16},
       {"vulkan_fp16_subgroups", SFP_FEATURE_FP16 | SFP_FEATURE_SUBGROUPS},
       {"vulkan_cooperative_matrix", SFP_FEATURE_COOPERATIVE_MATRIX | SFP_FEATURE_SUBGROUPS},
+      {"d3d12_base", 0},
+      {"d3d12_unified_memory", SFP_FEATURE_UNIFIED_MEMORY},
       {"cuda_base", 0},
       {"cuda_integer_dot", SFP_FEATURE_INTEGER_DOT},
       {"cuda_cooperative_matrix", SFP_FEATURE_COOPERATIVE_MATRIX | SFP_FEATURE_INTEGER_DOT}};
@@ -97,6 +99,9 @@ std::unique_ptr<Device> open_subject(const std::string& subject, sfp_device_opti
   const uint32_t features = features_of(subject);
   const uint32_t in_place = (features & SFP_FEATURE_SUBGROUPS) != 0 ? uint32_t{SFP_FEATURE_UNIFIED_MEMORY} : 0;
   options.features_off = ~(features | in_place | SFP_FEATURE_EARLY_LAUNCH);
+  // Each case opens a device, and Direct3D's compiler is too slow to start afresh in each.
+  static const std::string cache = environment_variable("SUREFOOT_CACHE_DIR");
+  if (subject.starts_with("d3d12")) options.cache_folder = cache.c_str();
   return subject_named(subject).backend->open(subject_named(subject).index, options);
 }
 

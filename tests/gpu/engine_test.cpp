@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <fstream>
 
+#include "gpu/drivers/d3d12/shader_store.h"
 #include "gpu/kernel_store.h"
+#include "gpu/ops/lowering.h"
 #include "gpu/pace.h"
 #include "gpu/paper_driver.h"
 #include "gpu/paper_model.h"
@@ -144,7 +146,7 @@ TEST_F(Engine, ALongPrefillIsCutAndCanBeAbandonedBetweenSubmissions) {
 }
 
 TEST(Pace, FollowsTheDeviceButNotItsJitter) {
-  gpu::Pace pace(SFP_DEVICE_DISCRETE);
+  gpu::Pace pace({.kind = SFP_DEVICE_DISCRETE});
   const auto run_at = [&](double multiplies_a_second) {
     const auto seconds = [&] { return static_cast<double>(pace.most().multiplies) / multiplies_a_second; };
     pace.observe({.multiplies = pace.most().multiplies}, std::chrono::duration<double>(seconds()));
@@ -159,9 +161,31 @@ TEST(Pace, FollowsTheDeviceButNotItsJitter) {
   EXPECT_LT(pace.most().multiplies, settled.multiplies / 8) << "a small submission that was slow counts too";
 }
 
+TEST(Pace, NoSubmissionComesNearTheWatchdogOnASlowGpuNotEvenTheFirst) {
+  struct Slow {
+    sfp_device_info info;
+    double bytes_a_second;
+    double float_multiplies_a_second;
+  };
+  for (const Slow& slow : {Slow{{.kind = SFP_DEVICE_INTEGRATED, .total_bytes = 8ULL << 30}, 1e9, 1e9},
+                           Slow{{.kind = SFP_DEVICE_DISCRETE, .total_bytes = 2ULL << 30}, 4e9, 4e9}}) {
+    gpu::Pace pace(slow.info);
+    for (int round = 0; round < 3; ++round) {
+      const gpu::Work most = pace.most();
+      const gpu::Pace::Seconds token(static_cast<double>(most.bytes) / slow.bytes_a_second);
+      const gpu::Pace::Seconds prefill(static_cast<double>(most.multiplies) / gpu::kFloatSlowness /
+                                       slow.float_multiplies_a_second);
+      EXPECT_LT(std::max(token, prefill).count(), 0.75) << slow.info.kind;
+      pace.observe({.bytes = most.bytes}, token);
+      pace.observe({.multiplies = most.multiplies}, prefill);
+    }
+  }
+}
+
 TEST(Pace, ATokenIsCutOnlyWhereItWouldComeNearTheWatchdog) {
-  gpu::Pace pace(SFP_DEVICE_INTEGRATED);
+  gpu::Pace pace({.kind = SFP_DEVICE_INTEGRATED});
   const gpu::Work token{.bytes = 3'800'000'000};
+  pace.observe({.bytes = pace.most().bytes}, 20ms);
   pace.observe(token, 500ms);
   EXPECT_GT(pace.most().bytes, token.bytes);
   pace.observe(token, 1500ms);
@@ -211,6 +235,29 @@ TEST(KernelStore, GivesBackOnlyWhatIsWholeAndForTheSameDriver) {
   std::filesystem::resize_file(folder + "/kernels", 3);
   EXPECT_EQ(load("1"), "");
   EXPECT_NO_THROW(gpu::KernelStore((folder + "/kernels").c_str(), "under a file", "1").save("compiled"));
+}
+
+TEST(ShaderStore, KeepsWhatEachProcessAddsAndForgetsADamagedFile) {
+  const ScratchFolder scratch;
+  const std::string folder = scratch.path().string();
+  const auto open = [&](const char* settings) { return gpu::d3d12::ShaderStore(folder.c_str(), settings); };
+  gpu::d3d12::ShaderStore first = open("O1");
+  gpu::d3d12::ShaderStore second = open("O1");
+  const std::string bytecode("DXBC\0\1", 6);
+  first.add("one", bytecode);
+  second.add("two", "other");
+  EXPECT_EQ(open("O1").find("one"), bytecode);
+  EXPECT_EQ(open("O1").find("two"), "other");
+  EXPECT_EQ(open("O1").find("three"), "");
+  EXPECT_EQ(open("O3").find("one"), "");
+
+  const std::filesystem::path file = scratch.path() / "d3d12.shaders";
+  std::filesystem::resize_file(file, std::filesystem::file_size(file) - 1);
+  EXPECT_EQ(open("O1").find("one") + open("O1").find("two"), "");
+
+  gpu::d3d12::ShaderStore nowhere(nullptr, "O1");
+  nowhere.add("one", bytecode);
+  EXPECT_EQ(nowhere.find("one"), bytecode);
 }
 
 }  // namespace

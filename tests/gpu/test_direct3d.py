@@ -13,6 +13,7 @@ import pytest
 # The shaders are the same whichever build is under test.
 pytestmark = pytest.mark.native
 
+EMBED = Path(__file__).resolve().parents[2] / "backends/gpu/drivers/d3d12/embed_hlsl.cmake"
 PREAMBLE = """#version 450
 #extension GL_KHR_shader_subgroup_arithmetic : enable
 layout(local_size_x = 64) in;
@@ -40,12 +41,15 @@ def specialised(hlsl, constants):
 
 
 @pytest.fixture(scope="module")
-def base_shaders(build_dir):
-    """The HLSL of each, by name."""
+def base_shaders(build_dir, tmp_path_factory):
+    """The HLSL of each, by name, as the Direct3D 12 module embeds it."""
     files = [file for file in build_dir.glob("shaders/*.spv") if "." not in file.stem]
     if not files:
         pytest.skip("no shaders were built: they need glslc and libvulkan-dev")
-    return {file.stem: to_hlsl(file) for file in files}
+    folder = tmp_path_factory.mktemp("hlsl")
+    for file in files:
+        run("cmake", "-DSPIRV_CROSS=spirv-cross", f"-DINPUT={file}", f"-DOUTPUT={folder / file.stem}", "-P", EMBED)
+    return {file.stem: file.read_text() for file in folder.glob("*.hlsl")}
 
 
 @pytest.fixture(scope="module")

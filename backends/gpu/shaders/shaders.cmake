@@ -1,4 +1,5 @@
-# The list of shaders. It compiles each to SPIR-V, and sets `spirv_sources` to the files that embed them.
+# The list of shaders. The target surefoot_shaders compiles each to SPIR-V in `spirv_folder`. `spirv_sources` are the
+# files that embed them, and `base_shaders` the names of those with a base variant.
 
 set(shader_folder ${CMAKE_CURRENT_LIST_DIR})
 set(spirv_folder ${PROJECT_BINARY_DIR}/shaders)
@@ -7,6 +8,7 @@ file(MAKE_DIRECTORY ${spirv_folder})
 set(spirv_sources ${spirv_folder}/spirv.cpp)
 set(spirv_arrays "")
 set(spirv_entries "")
+set(base_shaders "")
 
 # A variant of NAME.comp, or of SOURCE, for each of VARIANTS: "base", or features with dots between. The source sees
 # each feature as a macro. Drivers optimise for themselves, and do it better with the constants known, so glslc does not.
@@ -19,7 +21,9 @@ function(surefoot_shader name)
     set(output ${spirv_folder}/${name})
     set(features 0)
     set(defines ${arg_DEFINES})
-    if(NOT variant STREQUAL base)
+    if(variant STREQUAL base)
+      list(APPEND base_shaders ${name})
+    else()
       string(APPEND output .${variant})
       string(TOUPPER ${variant} macros)
       string(REPLACE "." ";" macros ${macros})
@@ -37,7 +41,7 @@ function(surefoot_shader name)
     string(APPEND spirv_arrays "constexpr uint32_t ${array}[] =\n#include \"${output}.inc\"\n;\n")
     string(APPEND spirv_entries "    {\"${name}\", ${features}, ${array}},\n")
   endforeach()
-  return(PROPAGATE spirv_sources spirv_arrays spirv_entries)
+  return(PROPAGATE spirv_sources spirv_arrays spirv_entries base_shaders)
 endfunction()
 
 surefoot_shader(attention VARIANTS base subgroups)
@@ -60,7 +64,9 @@ surefoot_shader(taps VARIANTS base)
 
 execute_process(COMMAND ${glslc} -DFP16 ${shader_folder}/matmul_cooperative.comp -o -
                 RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
-file(STRINGS ${SUREFOOT_vulkan_INCLUDE_DIR}/vulkan/vulkan_core.h declared REGEX "define VK_KHR_cooperative_matrix ")
+if(SUREFOOT_vulkan_INCLUDE_DIR)
+  file(STRINGS ${SUREFOOT_vulkan_INCLUDE_DIR}/vulkan/vulkan_core.h declared REGEX "define VK_KHR_cooperative_matrix ")
+endif()
 if(declared AND NOT refused)
   set(has_cooperative_matrix TRUE)
   surefoot_shader(matmul SOURCE matmul_cooperative.comp VARIANTS cooperative_matrix DEFINES FP16)
@@ -86,3 +92,4 @@ std::span<const Spirv> all_spirv() { return embedded::kAll; }
 
 }  // namespace surefoot::gpu::vulkan
 ]] @ONLY)
+add_custom_target(surefoot_shaders DEPENDS ${spirv_sources})

@@ -3,10 +3,9 @@
 #include <mutex>
 #include <tuple>
 
-#include "base/environment.h"
 #include "base/error.h"
-#include "base/path.h"
 #include "base/process.h"
+#include "gpu/driver_library.h"
 #include "gpu/drivers/cuda/images.h"
 
 namespace surefoot::gpu::cuda {
@@ -18,20 +17,8 @@ constexpr const char* kDriverName = "nvcuda.dll";
 constexpr const char* kDriverName = "libcuda.so.1";
 #endif
 
-std::unique_ptr<Library> open_library() {
-  const std::string chosen = environment_variable("SUREFOOT_CUDA_DRIVER");
-  if (!chosen.empty() && !to_path(chosen).is_absolute()) {
-    fail(SF_ERROR_DEVICE, "SUREFOOT_CUDA_DRIVER must be an absolute path, not \"{}\"", chosen);
-  }
-  try {
-    return std::make_unique<Library>(to_path(chosen.empty() ? kDriverName : chosen));
-  } catch (const Error& error) {
-    fail(SF_ERROR_DEVICE,
-         "there is no NVIDIA driver ({}); if this machine has an NVIDIA card, install its driver. No CUDA toolkit is "
-         "needed",
-         error.what());
-  }
-}
+constexpr DriverLibrary kDriver = {"SUREFOOT_CUDA_DRIVER", kDriverName, "NVIDIA driver",
+                                   "if this machine has an NVIDIA card, install its driver. No CUDA toolkit is needed"};
 
 // What a user can do about it, or know of it.
 const char* advice_on(CUresult result) {
@@ -81,7 +68,7 @@ const Api& Api::shared() {
 
 #define SUREFOOT_FIND(name, suffix) name = reinterpret_cast<decltype(name)>(library_->symbol("cu" #name suffix));
 
-Api::Api() : library_(open_library()) {
+Api::Api() : library_(kDriver.open()) {
   SUREFOOT_CUDA_QUERIES(SUREFOOT_FIND)
 #ifdef _WIN32
   SUREFOOT_FIND(DeviceGetLuid, "")

@@ -1,12 +1,8 @@
-find_program(SUREFOOT_GLSLC glslc)
-find_path(SUREFOOT_vulkan_INCLUDE_DIR vulkan/vulkan_core.h)
 if(NOT SUREFOOT_GLSLC OR NOT SUREFOOT_vulkan_INCLUDE_DIR)
   message(STATUS "The Vulkan back end is left out: it needs glslc and Vulkan's headers")
   return()
 endif()
 
-include(../../shaders/shaders.cmake)
-add_custom_target(surefoot_shaders DEPENDS ${spirv_sources})
 surefoot_backend(vulkan USES surefoot_gpu_engine surefoot_shader_choice SOURCES
   ${spirv_sources} adapter.cpp buffer.cpp commands.cpp driver.cpp loader.cpp logical_device.cpp pipeline.cpp)
 target_include_directories(surefoot-vulkan SYSTEM PRIVATE ${SUREFOOT_vulkan_INCLUDE_DIR})

@@ -2,10 +2,9 @@
 
 #include <mutex>
 
-#include "base/environment.h"
 #include "base/error.h"
-#include "base/path.h"
 #include "base/process.h"
+#include "gpu/driver_library.h"
 
 namespace surefoot::gpu::vulkan {
 namespace {
@@ -16,17 +15,8 @@ constexpr const char* kLoaderName = "vulkan-1.dll";
 constexpr const char* kLoaderName = "libvulkan.so.1";
 #endif
 
-std::unique_ptr<Library> open_loader() {
-  const std::string chosen = environment_variable("SUREFOOT_VULKAN_LOADER");
-  if (!chosen.empty() && !to_path(chosen).is_absolute()) {
-    fail(SF_ERROR_DEVICE, "SUREFOOT_VULKAN_LOADER must be an absolute path, not \"{}\"", chosen);
-  }
-  try {
-    return std::make_unique<Library>(to_path(chosen.empty() ? kLoaderName : chosen));
-  } catch (const Error& error) {
-    fail(SF_ERROR_DEVICE, "there is no Vulkan loader ({}); it comes with the GPU's driver", error.what());
-  }
-}
+constexpr DriverLibrary kLoader = {"SUREFOOT_VULKAN_LOADER", kLoaderName, "Vulkan loader",
+                                   "it comes with the GPU's driver"};
 
 [[noreturn]] void fail_for_no_driver() {
   fail(SF_ERROR_DEVICE, "there is no Vulkan driver for any GPU here; install or update the GPU's driver");
@@ -67,7 +57,7 @@ const Instance& Instance::shared() {
 }
 
 Instance::Instance()
-    : library_(open_loader()),
+    : library_(kLoader.open()),
       find_(reinterpret_cast<PFN_vkGetInstanceProcAddr>(library_->symbol("vkGetInstanceProcAddr"))) {
   if (function("vkEnumerateInstanceVersion") == nullptr) {
     fail(SF_ERROR_DEVICE, "the Vulkan loader has version 1.0, and 1.1 is needed; update the GPU's driver");
