@@ -16,6 +16,7 @@ if(WIN32)
   add_subdirectory(audio)
   add_subdirectory(backends)
   add_subdirectory(compute)
+  add_subdirectory(gpu)
   return()
 endif()
 

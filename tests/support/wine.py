@@ -4,9 +4,10 @@ import fcntl
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from processes import state_of
 from program import Program
 
 # Wine's own copy of the shader compiler knows no compute shaders, and nothing here needs .NET, a browser or menus.
@@ -16,6 +17,17 @@ OVERRIDES = "d3dcompiler_47=n;mscoree,mshtml,winemenubuilder.exe="
 def windows_path(path):
     """How a Windows program names an absolute path of this machine."""
     return "Z:" + str(path).replace("/", "\\")
+
+
+def processes_named(name, wine):
+    """Wine starts a process apart from its parent, so it is found by its command and its prefix."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            is_ours = f"WINEPREFIX={wine['WINEPREFIX']}\0".encode() in (folder / "environ").read_bytes()
+            if is_ours and name.encode() in (folder / "cmdline").read_bytes() and state_of(folder.name) != "Z":
+                found.append(int(folder.name))
+    return found
 
 
 @contextmanager

@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from processes import eventually, state_of
+from processes import eventually
 from toy_whisper import Whisper, recording
-from wine import windows_path
+from wine import processes_named, windows_path
 
 CPU = ("--device", "cpu", "--strict")
 GREEDY = ("--raw", "--temperature", 0, "--ignore-stop-tokens")
@@ -92,17 +92,6 @@ def test_doctor_names_windows_and_no_folder_of_the_user(surefoot, tmp_path):
     report = surefoot("doctor", tmp_path / "Ann Other" / "absent.gguf", *CPU).stdout
     assert "Windows 10.0." in report and "absent.gguf" in report
     assert "Ann Other" not in report and tmp_path.name not in report
-
-
-def processes_named(name, wine):
-    """Wine starts a process apart from its parent, so it is found by its command and its prefix."""
-    found = []
-    for folder in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            is_ours = f"WINEPREFIX={wine['WINEPREFIX']}\0".encode() in (folder / "environ").read_bytes()
-            if is_ours and name.encode() in (folder / "cmdline").read_bytes() and state_of(folder.name) != "Z":
-                found.append(int(folder.name))
-    return found
 
 
 @pytest.fixture

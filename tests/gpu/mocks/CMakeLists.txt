@@ -1,6 +1,23 @@
-# What the Python tests put under and beside the Vulkan module. They skip where these are missing.
+# What the Python tests put under and beside the GPUs' modules. They skip where these are missing.
+if(WIN32)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  set(CMAKE_SHARED_MODULE_PREFIX "")
+  set(CMAKE_UNITY_BUILD OFF)
+  if(MINGW AND TARGET surefoot-vulkan)
+    add_library(faulty_vulkan MODULE faulty_icd.c profile.c trace.c)
+    set_target_properties(faulty_vulkan PROPERTIES C_STANDARD 11)
+    target_compile_definitions(faulty_vulkan PRIVATE VK_NO_PROTOTYPES)
+    target_include_directories(faulty_vulkan SYSTEM PRIVATE ${SUREFOOT_vulkan_INCLUDE_DIR})
+    target_link_libraries(faulty_vulkan PRIVATE Threads::Threads)
+  endif()
+  if(MINGW AND TARGET surefoot-d3d12)
+    add_library(strict_d3d12 MODULE strict_d3d12.cpp)
+  endif()
+  return()
+endif()
+
 find_package(Vulkan QUIET)
-if(NOT Vulkan_FOUND OR NOT Vulkan_GLSLC_EXECUTABLE OR WIN32)
+if(NOT Vulkan_FOUND OR NOT Vulkan_GLSLC_EXECUTABLE)
   return()
 endif()
 

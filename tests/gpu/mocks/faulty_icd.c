@@ -3,6 +3,9 @@
 //
 //   VK_ICD_FILENAMES=build/release/tests/gpu/mocks/faulty_icd.json FAULTY_ICD_REAL=/path/libvulkan_lvp.so PROGRAM
 //
+// For Windows it is faulty_vulkan.dll, which SUREFOOT_VULKAN_LOADER names. That forwards to the system's loader, so
+// that under Wine a fault happens in Windows code, as a driver's would.
+//
 // FAULTY_ICD_MODE
 //   none            correct, but far slower than the CPU (the default)
 //   crash-init      SIGSEGV in vkCreateInstance
@@ -24,7 +27,6 @@
 //
 // A bad setting exits with status 97, so that a typo cannot pass as a healthy run.
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -38,13 +40,18 @@
 #include "profile.h"
 #include "trace.h"
 
+#ifdef _WIN32
+#include <windows.h>
+#define EXPORT __declspec(dllexport)
+#else
+#include <dlfcn.h>
 #define EXPORT __attribute__((visibility("default")))
+#endif
 
 static enum { NONE, CRASH_INIT, HANG_INIT, CRASH_PIPELINE, NO_DEVICE, FAIL_INIT, OOM, LOST, CRASH, HANG, WRONG } mode;
 static enum { PLAIN, INTEGRATED, DISCRETE, MINIMAL } profile;
 static unsigned long long mode_arg, heap_bytes, bindings;
-static VkResult (*real_negotiate)(uint32_t*);
-static PFN_vkGetInstanceProcAddr real_instance_proc, real_physical_proc;
+static PFN_vkGetInstanceProcAddr real_instance_proc;
 static atomic_ullong submits, dispatches;
 static atomic_bool lost;
 
@@ -96,6 +103,8 @@ static void read_mode(const char* text) {
   if (mode == OOM) mode_arg <<= 20;
 }
 
+static void open_real(void);
+
 static void configure(void) {
   const char* mode_name = getenv("FAULTY_ICD_MODE");
   if (mode_name) read_mode(mode_name);
@@ -114,14 +123,7 @@ static void configure(void) {
 
   const char* heap = getenv("FAULTY_ICD_HEAP_MIB");
   if (heap) heap_bytes = number("FAULTY_ICD_HEAP_MIB", heap, 1) << 20;
-
-  const char* path = getenv("FAULTY_ICD_REAL");
-  void* lib = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-  if (!lib) bad_setting("FAULTY_ICD_REAL", path ? dlerror() : "not set");
-  real_negotiate = (VkResult(*)(uint32_t*))dlsym(lib, "vk_icdNegotiateLoaderICDInterfaceVersion");
-  real_instance_proc = (PFN_vkGetInstanceProcAddr)dlsym(lib, "vk_icdGetInstanceProcAddr");
-  real_physical_proc = (PFN_vkGetInstanceProcAddr)dlsym(lib, "vk_icdGetPhysicalDeviceProcAddr");
-  if (!real_negotiate || !real_instance_proc) bad_setting("FAULTY_ICD_REAL", "not a Vulkan ICD");
+  open_real();
 }
 
 static void init(void) {
@@ -131,7 +133,9 @@ static void init(void) {
 
 static void fired(const char* what) {
   static atomic_bool said;
-  if (!atomic_exchange(&said, true) && getenv("FAULTY_ICD_LOG")) fprintf(stderr, "faulty_icd: fired: %s\n", what);
+  if (atomic_exchange(&said, true)) return;
+  trace_call("fired", 1);
+  if (getenv("FAULTY_ICD_LOG")) fprintf(stderr, "faulty_icd: fired: %s\n", what);
 }
 
 // A real bad write, not raise(), and one that no sanitizer steps in front of.
@@ -209,7 +213,7 @@ static VkResult my_CreateInstance(const VkInstanceCreateInfo* info, const VkAllo
   if (mode == CRASH_INIT) crash("vkCreateInstance");
   if (mode == HANG_INIT || mode == FAIL_INIT) fired("vkCreateInstance");
   if (mode == FAIL_INIT) return VK_ERROR_INITIALIZATION_FAILED;
-  while (mode == HANG_INIT) pause();
+  while (mode == HANG_INIT) sleep(1000);
   return real_CreateInstance(info, a, out);
 }
 static VkResult my_CreateComputePipelines(VkDevice d, VkPipelineCache cache, uint32_t n,
@@ -326,7 +330,7 @@ static bool submit_is_lost(VkQueue q) {
   if ((mode != LOST && mode != CRASH && mode != HANG) || ++submits < mode_arg) return false;
   if (mode == CRASH) crash("vkQueueSubmit");
   if (mode == HANG) fired("vkQueueSubmit");
-  while (mode == HANG) pause();
+  while (mode == HANG) sleep(1000);
   // Let accepted work end, or lavapipe would touch memory the program now frees.
   real_QueueWaitIdle(q);
   lost = true;
@@ -410,6 +414,30 @@ static PFN_vkVoidFunction my_GetDeviceProcAddr(VkDevice d, const char* name) {
   if (!real_QueueWaitIdle) real_QueueWaitIdle = (PFN_vkQueueWaitIdle)real_GetDeviceProcAddr(d, "vkQueueWaitIdle");
   return wrap(name, real_GetDeviceProcAddr(d, name));
 }
+
+#ifdef _WIN32
+static void open_real(void) {
+  HMODULE loader = LoadLibraryExW(L"vulkan-1.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  if (!loader) bad_setting("system", "it has no vulkan-1.dll");
+  real_instance_proc = (PFN_vkGetInstanceProcAddr)(PFN_vkVoidFunction)GetProcAddress(loader, "vkGetInstanceProcAddr");
+}
+EXPORT PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) {
+  init();
+  return wrap(name, real_instance_proc(instance, name));
+}
+#else
+static VkResult (*real_negotiate)(uint32_t*);
+static PFN_vkGetInstanceProcAddr real_physical_proc;
+
+static void open_real(void) {
+  const char* path = getenv("FAULTY_ICD_REAL");
+  void* lib = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+  if (!lib) bad_setting("FAULTY_ICD_REAL", path ? dlerror() : "not set");
+  real_negotiate = (VkResult(*)(uint32_t*))dlsym(lib, "vk_icdNegotiateLoaderICDInterfaceVersion");
+  real_instance_proc = (PFN_vkGetInstanceProcAddr)dlsym(lib, "vk_icdGetInstanceProcAddr");
+  real_physical_proc = (PFN_vkGetInstanceProcAddr)dlsym(lib, "vk_icdGetPhysicalDeviceProcAddr");
+  if (!real_negotiate || !real_instance_proc) bad_setting("FAULTY_ICD_REAL", "not a Vulkan ICD");
+}
 EXPORT VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t* version) {
   init();
   if (*version > 6) *version = 6;  // 7 would let the loader fetch the real vk_icd* functions.
@@ -424,3 +452,4 @@ EXPORT PFN_vkVoidFunction vk_icdGetPhysicalDeviceProcAddr(VkInstance instance, c
   init();
   return real_physical_proc ? wrap(name, real_physical_proc(instance, name)) : NULL;
 }
+#endif

@@ -5,6 +5,11 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+#ifdef _WIN32
+#define O_CLOEXEC O_NOINHERIT
+#endif
 
 static int trace_file = -1;
 
@@ -36,7 +41,9 @@ bool trace_open(const char* path) {
 }
 
 void trace_call(const char* name, uint64_t number) {
-  if (trace_file >= 0) dprintf(trace_file, "%s %" PRIu64 "\n", name, number);
+  if (trace_file < 0) return;
+  char line[64];
+  if (write(trace_file, line, snprintf(line, sizeof line, "%s %" PRIu64 "\n", name, number)) < 0) abort();
 }
 
 void trace_recording(VkCommandBuffer commands) {

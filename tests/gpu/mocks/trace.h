@@ -4,6 +4,7 @@
 //   submit                              the dispatches in the command buffers submitted
 //   record                              always 1, for vkBeginCommandBuffer
 //   device_memory, host_memory, buffer  the bytes
+//   fired                               always 1, when the fault first fires
 //   pipelines, descriptor_sets, command_buffers   how many
 #pragma once
 
