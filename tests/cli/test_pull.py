@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import threading
 import time
+from email.utils import formatdate
 from pathlib import Path
 
 import pexpect
@@ -176,6 +177,59 @@ def test_a_cache_without_links_holds_the_files_themselves(surefoot, hub, cache):
     assert surefoot.json("pull", NAME)["downloaded_bytes"] == 0
 
 
+def test_an_update_without_links_downloads_only_what_changed(surefoot, hub):
+    surefoot.environment["HF_HUB_DISABLE_SYMLINKS"] = "1"
+    old = surefoot.json("pull", NAME)["path"]
+    hub.files["chat_template.jinja"] = b"new"
+    hub.requests.clear()
+    new = surefoot.json("pull", NAME)["path"]
+    assert hub.downloads() == ["chat_template.jinja"]
+    assert (contents(old), contents(new)) == (FOLDER, FOLDER | {"chat_template.jinja": b"new"})
+    assert Path(old, SHARD).samefile(Path(new, SHARD))
+
+
+def test_a_redirect_may_be_relative_and_keeps_its_spelling(surefoot, hub):
+    signed = "/signed/a%2Fb%20c?policy=x%3D~_-&name=a%3B+b*"
+    seen = []
+
+    def answer(handler):
+        if not handler.path.startswith("/signed"):
+            return hub.route(handler)
+        seen.append((handler.path, handler.headers["Authorization"]))
+        return hub.serve_file(handler, "config.json")
+
+    hub.answer = answer
+    hub.faults["config.json"] = [refuse(307, {"Location": signed}), refuse(308, {"Location": "other?a=b#c"})]
+    assert contents(surefoot.json("pull", NAME, env={"HF_TOKEN": "hf_a"})["path"]) == FOLDER
+    assert seen == [(signed, "Bearer hf_a"), ("/signed/other?a=b", "Bearer hf_a")]
+
+
+@pytest.mark.parametrize(
+    "wait", [lambda: "2", lambda: formatdate(time.time() + 4, usegmt=True)], ids=["seconds", "date"]
+)
+def test_the_server_says_how_long_to_wait(surefoot, hub, wait):
+    times = []
+
+    def busy(handler, _):
+        times.append(time.monotonic())
+        handler.send(429, headers={"Retry-After": wait()})
+
+    def ready(handler, data):
+        times.append(time.monotonic())
+        handler.send_file(data)
+
+    hub.faults[SHARD] = [busy, ready]
+    surefoot("pull", NAME)
+    assert times[1] - times[0] >= 2
+
+
+def test_names_that_mean_something_else_on_windows_are_never_written(surefoot, hub, tmp_path):
+    names = ["..\\a-Q4_0.gguf", "a:b-Q4_0.gguf", "NUL.Q4_0.gguf", "com1/a-Q4_0.gguf", "a./b-Q4_0.gguf", "a?-Q4_0.gguf"]
+    hub.files = dict.fromkeys(names, b"four")
+    assert "holds no model" in surefoot.fails("pull", NAME)
+    assert contents(tmp_path) == {}
+
+
 def test_a_broken_connection_is_resumed(surefoot, hub):
     hub.faults[SHARD] = [refuse(503), break_off]
     assert contents(surefoot.json("pull", NAME)["path"]) == FOLDER
@@ -268,6 +322,7 @@ def test_an_index_can_name_only_listed_files(surefoot, hub):
         (lambda handler: handler.send(200, b'{"sha": "../../escaped"}'), "not a hash"),
         (lambda handler: handler.send(200, b"[" * 100_000 + b"]" * 100_000), "not the JSON"),
         (lambda handler: handler.send(302, headers={"Location": handler.path}), "redirects"),
+        (refuse(302, {"Location": "file:///config.json"}), "not an http address"),
         (refuse(401), "has no model acme/tiny. If it is private, set HF_TOKEN"),
         (refuse(403, {"X-Error-Code": "GatedRepo"}), "acme/tiny is gated: ask for access at"),
         (refuse(400, {"X-Error-Message": "a\x1b[2Jb"}), "400: a\\u001b[2Jb"),
@@ -319,6 +374,10 @@ def test_tls_needs_a_trusted_certificate_and_goes_through_a_proxy(surefoot, tmp_
         for variable in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"):
             assert contents(surefoot.json("pull", NAME, env={variable: "ca.pem"})["path"]) == FOLDER
         assert {request.path for request in proxy.requests} == {hub.address, hub.store.address}
+        with Server(hub.route) as plain:
+            hub.answer = refuse(302, {"Location": plain.url})
+            assert "not an https address" in surefoot.fails("pull", NAME, env={"SSL_CERT_FILE": "ca.pem"})
+        assert plain.requests == []
 
 
 @pytest.mark.parametrize("disabled", ["0", "1"])

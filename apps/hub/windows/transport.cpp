@@ -33,7 +33,8 @@ void check_request(bool succeeded) {
   if (succeeded) return;
   const DWORD code = GetLastError();
   std::string message = describe_error(code, GetModuleHandleW(L"winhttp.dll"));
-  if (code == ERROR_WINHTTP_SECURE_FAILURE) {
+  if (code == ERROR_WINHTTP_SECURE_FAILURE || code == ERROR_WINHTTP_SECURE_INVALID_CA ||
+      code == ERROR_WINHTTP_SECURE_CHANNEL_ERROR) {
     message += " (if a proxy inspects your traffic, add its certificate authority to those that Windows trusts)";
   }
   throw ConnectionError(kind_of(code), message);
