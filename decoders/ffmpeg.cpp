@@ -182,7 +182,7 @@ class FfmpegStream final : public sfa_stream {
   sfa_block read_decoded() {
     if (frame_->nb_samples == 0) {
       if (!decode_frame()) return {};
-      silent_frames_ = frames_of_gap();
+      silent_frames_ = gap_before_frame();
     }
     const auto channels = static_cast<uint32_t>(frame_->ch_layout.nb_channels);
     sfa_block block{.frames = std::min<uint64_t>(silent_frames_, 4096),
@@ -199,19 +199,14 @@ class FfmpegStream final : public sfa_stream {
     return block;
   }
 
-  // Where a track starts late, pauses or has lost packets, silence keeps its subtitles in step with the picture. A
-  // longer jump than `longest` is a clock that was set anew, as it often is in a broadcast.
-  uint64_t frames_of_gap() {
-    constexpr double kJitter = 0.1;
+  uint64_t gap_before_frame() {
     const double longest = (container_->iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10 : 600;
     if (frame_->best_effort_timestamp == AV_NOPTS_VALUE) return 0;
     // Ogg counts samples, and FFmpeg keeps the first rate for a stream that is chained on at another.
     if (is("ogg") && frame_->sample_rate != track_->time_base.den) return 0;
-    const double gap = (static_cast<double>(frame_->best_effort_timestamp) * av_q2d(track_->time_base)) - clock_;
-    if (gap < -kJitter || gap > longest) clock_ += gap;
-    if (!(gap > kJitter)) return 0;
-    is_damaged_ = is_damaged_ || is("flac,ogg");  // These have no pauses.
-    return gap > longest ? 0 : static_cast<uint64_t>(gap * std::max(frame_->sample_rate, 0));
+    const double time = static_cast<double>(frame_->best_effort_timestamp) * av_q2d(track_->time_base);
+    is_damaged_ = is_damaged_ || (time - clock_ > kJitter && is("flac,ogg"));  // These have no pauses.
+    return frames_of_gap(clock_, time, longest, std::max(frame_->sample_rate, 0));
   }
 
   // A packet that cannot be decoded is passed over. At the end of an MP3 or a FLAC file it is likely a tag.

@@ -81,11 +81,9 @@ class SndfileStream final : public sfa_stream {
     return count;
   }
 
-  // Whether more is left than tags would be: of files that were joined, libsndfile reads the first.
+  // Of files that were joined, libsndfile reads the first.
   [[nodiscard]] bool has_stopped_early() const {
-    const int64_t size = cursor_.source.size;
-    const int64_t left = size - std::max<int64_t>(cursor_.position, riff_length_);
-    return left > std::clamp<int64_t>(size / 8, int64_t{8} << 10, int64_t{4} << 20);
+    return leaves_audio(cursor_.source, std::max<int64_t>(cursor_.position, riff_length_));
   }
 
   Cursor cursor_;

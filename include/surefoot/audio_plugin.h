@@ -14,6 +14,7 @@ extern "C" {
 
 enum { SFA_VERSION = 1 };
 
+/* A module may call it from any thread, and at any time until the stream is closed. */
 typedef struct sfa_source {
   void* self;
   int64_t size; /* -1 for a pipe, which cannot seek. */

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "audio/audio_source.h"
-#include "audio/containers.h"
+#include "audio/modules.h"
 #include "base/error.h"
 #include "base/library.h"
 #include "base/path.h"
@@ -78,40 +78,31 @@ AudioFile::AudioFile(const fs::path& path, const fs::path& module_folder,
 
 AudioFile::~AudioFile() = default;
 
-// FFmpeg takes a tenth of a second and 30 MB to load, which a WAV file can do without unless it has outgrown its 32-bit
-// lengths, and it misreads big-endian ones. For all else, libsndfile stands in where FFmpeg is absent or finds a file
-// damaged.
 void AudioFile::start_decoding(const fs::path& module_folder) {
-  const bool is_plain = is_big_endian_wav(source_->start()) ||
-                        (is_wav(source_->start()) && source_->can_seek() && source_->table().size <= UINT32_MAX);
   std::optional<Error> refusal;
-  std::string absence;  // Why FFmpeg's module did not load.
-  for (const std::string_view module : {is_plain ? "sndfile" : "ffmpeg", is_plain ? "ffmpeg" : "sndfile"}) {
+  std::string absence;  // What a module that did not load is needed for, and why it did not.
+  for (const AudioModule& module : modules_for(*source_)) {
     try {
-      const sfa_decoder& decoder = decoder_in(module_folder, module);
-      if (module == "sndfile" || needs_seeking(source_->start())) source_->make_seekable();
+      const sfa_decoder& decoder = decoder_in(module_folder, module.name);
+      if (module.needs_seeking) source_->make_seekable();
       decoding_ = std::make_unique<Decoding>(decoder, *source_);
       return;
     } catch (const Error& error) {
       source_->require_readable();
       if (error.status() == SF_ERROR_DEVICE) {
-        if (module == "ffmpeg") absence = error.what();
+        if (!module.advice.empty()) absence = formatted(". {}: {}", module.advice, error.what());
         continue;
       }
       if (!refusal) refusal = error;
-      const bool may_suit_other =
-          error.status() == SF_ERROR_CORRUPT || (is_plain && error.status() == SF_ERROR_UNSUPPORTED);
-      // libsndfile leaks memory when it fails to open Vorbis.
-      if (!may_suit_other || !source_->can_seek() || is_ogg(source_->start())) break;
+      const bool may_suit_next = (error.status() == SF_ERROR_CORRUPT && module.hands_on_damaged) ||
+                                 (error.status() == SF_ERROR_UNSUPPORTED && module.hands_on_unknown);
+      if (!may_suit_next || !source_->can_seek()) break;
     }
   }
-  if (!refusal) fail(SF_ERROR_UNSUPPORTED, "no module that decodes audio could be loaded: {}", absence);
-  if (refusal->status() == SF_ERROR_UNSUPPORTED && source_->is_cut()) {
-    fail(SF_ERROR_CORRUPT, "the file is cut, and what is there cannot be decoded");
-  }
-  if (absence.empty() || refusal->status() != SF_ERROR_UNSUPPORTED) fail(refusal->status(), "{}", refusal->what());
-  fail(SF_ERROR_UNSUPPORTED, "{}. Formats other than WAV, FLAC, MP3 and Ogg need the FFmpeg module: {}",
-       refusal->what(), absence);
+  if (!refusal) fail(SF_ERROR_UNSUPPORTED, "no module that decodes audio of this kind could be loaded{}", absence);
+  if (refusal->status() != SF_ERROR_UNSUPPORTED) fail(refusal->status(), "{}", refusal->what());
+  if (source_->is_cut()) fail(SF_ERROR_CORRUPT, "the file is cut, and what is there cannot be decoded");
+  fail(SF_ERROR_UNSUPPORTED, "{}{}", refusal->what(), absence);
 }
 
 std::optional<Pcm> AudioFile::read() {

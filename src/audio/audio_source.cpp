@@ -7,6 +7,7 @@
 
 #include "audio/containers.h"
 #include "base/error.h"
+#include "base/file_system.h"
 
 namespace surefoot {
 
@@ -17,18 +18,17 @@ AudioSource::AudioSource(const std::filesystem::path& path, std::shared_ptr<cons
              },
              [](void* self, int64_t position) { return static_cast<AudioSource*>(self)->seek(position) ? 1 : 0; }},
       cancel_(std::move(cancel)) {
-  std::error_code error;
-  const std::filesystem::file_status status = std::filesystem::status(path, error);
-  if (status.type() == std::filesystem::file_type::not_found) fail(SF_ERROR_NOT_FOUND, "no such file");
-  if (is_directory(status)) fail(SF_ERROR_IO, "this is a folder, not an audio file");
-  if (path == "/dev/stdin" && !is_regular_file(status)) {
+  const FolderEntry entry = entry_at(path);
+  if (path == "/dev/stdin" && entry.kind != FolderEntry::kFile) {
     // It cannot be opened again if it is a socket, as Node.js gives its children, or another user's pipe.
-    stream_ = Stream(stdin, [](std::FILE*) { return 0; });
+    stream_ = open_standard_input();
   } else {
-    file_.open(path, std::ios::binary);
-    if (!file_) fail(SF_ERROR_IO, "cannot open it: {}", std::generic_category().message(errno));
+    if (entry.kind == FolderEntry::kAbsent) fail(SF_ERROR_NOT_FOUND, "no such file");
+    if (entry.kind == FolderEntry::kFolder) fail(SF_ERROR_IO, "this is a folder, not an audio file");
+    file_.open(system_path(path), std::ios::binary);
   }
-  if (is_regular_file(status)) table_.size = static_cast<int64_t>(file_size(path, error));
+  if (!stream_ && !file_.is_open()) fail(SF_ERROR_IO, "cannot open it: {}", std::generic_category().message(errno));
+  if (entry.kind == FolderEntry::kFile) table_.size = static_cast<int64_t>(entry.size);
   std::array<char, kContainerStartBytes> start{};
   start_.assign(start.data(), read_file(start.data(), start.size()));
   require_readable();
@@ -51,7 +51,7 @@ std::string AudioSource::read_end(int64_t most_bytes) {
 
 void AudioSource::make_seekable() {
   if (can_seek()) return;
-  Stream copy(std::tmpfile(), std::fclose);
+  Stream copy = open_temporary_file();
   std::vector<char> buffer(size_t{1} << 16);
   int64_t size = 0;
   while (const int64_t count = read(buffer.data(), std::ssize(buffer))) {
@@ -66,22 +66,25 @@ void AudioSource::make_seekable() {
 }
 
 bool AudioSource::seek(int64_t position) {
+  const std::scoped_lock lock(mutex_);
   if (position < 0 || (!can_seek() && std::max(position, position_) > std::ssize(start_))) return position == position_;
   position_ = position;
   if (!can_seek()) return true;
   // The system may refuse a place far past the end, which is no failure to read.
   position = std::max<int64_t>(std::min(position, table_.size), std::ssize(start_));
   file_.clear(file_.rdstate() & std::ios::badbit);
-  return stream_ ? std::fseek(stream_.get(), static_cast<long>(position), SEEK_SET) == 0 : file_.seekg(position).good();
+  return stream_ ? seek_stream(stream_.get(), position) : file_.seekg(position).good();
 }
 
 void AudioSource::require_readable() const {
+  const std::scoped_lock lock(mutex_);
   if (cancel_ && *cancel_) fail(SF_CANCELLED, "cancelled");
   if (stream_ ? std::ferror(stream_.get()) != 0 : file_.bad()) fail(SF_ERROR_IO, "reading it failed");
 }
 
 int64_t AudioSource::read(char* into, int64_t bytes) {
   if (bytes <= 0) return 0;
+  const std::scoped_lock lock(mutex_);
   const auto again = static_cast<int64_t>(position_ < std::ssize(start_) ? start_.copy(into, bytes, position_) : 0);
   const int64_t count = again + read_file(into + again, bytes - again);
   position_ += count;

@@ -4,20 +4,21 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "audio/streams.h"
 #include "surefoot/audio_plugin.h"
 
 namespace surefoot {
 
 class AudioSource {
  public:
-  // Fails unless it has a byte to read.
+  // Fails unless it has a byte to read. On every system, "/dev/stdin" is standard input.
   AudioSource(const std::filesystem::path& path, std::shared_ptr<const std::atomic<bool>> cancel);
   AudioSource(const AudioSource&) = delete;
   AudioSource& operator=(const AudioSource&) = delete;
@@ -37,12 +38,11 @@ class AudioSource {
   void require_readable() const;
 
  private:
-  using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
   std::string read_end(int64_t most_bytes);
   int64_t read(char* into, int64_t bytes);
   int64_t read_file(char* into, int64_t bytes);
 
+  mutable std::mutex mutex_;  // A module may read ahead, on a thread of its own.
   sfa_source table_;
   std::shared_ptr<const std::atomic<bool>> cancel_;
   std::ifstream file_;

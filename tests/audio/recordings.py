@@ -59,6 +59,18 @@ def read_by_ffmpeg(folder, paths):
     return [np.fromfile(folder / f"{i}.raw", "<f4") for i in range(len(paths))]
 
 
+def parse_decoded(printed, files):
+    """What decode_audio wrote for so many files."""
+    output = io.BytesIO(printed)
+    results = []
+    for _ in range(files):
+        *numbers, message = output.readline().decode().removesuffix("\n").split(" ", 5)
+        status, rate, channels, *counts = map(int, numbers)
+        samples, heard = (np.frombuffer(output.read(4 * count), "<f4") for count in counts)
+        results.append(Decoded(status, message, rate, samples.reshape(-1, channels or 1), heard))
+    return results
+
+
 class Decoder:
     """Runs decode_audio, with the named modules alone."""
 
@@ -77,14 +89,7 @@ class Decoder:
         run = subprocess.run(command, cwd=self.folder, capture_output=True, timeout=60, **options)
         assert run.returncode == 0, run.stderr.decode()
         self.errors = run.stderr.decode()
-        output = io.BytesIO(run.stdout)
-        results = []
-        for _ in paths:
-            *numbers, message = output.readline().decode().removesuffix("\n").split(" ", 5)
-            status, rate, channels, *counts = map(int, numbers)
-            samples, heard = (np.frombuffer(output.read(4 * count), "<f4") for count in counts)
-            results.append(Decoded(status, message, rate, samples.reshape(-1, channels or 1), heard))
-        return results
+        return parse_decoded(run.stdout, len(paths))
 
     def write(self, files):
         for name, data in files.items():
