@@ -18,7 +18,8 @@ fetch_compiler() (
 )
 
 [[ $(uname -m) == x86_64 ]] || die 1 "Direct3D's compiler runs on x86-64 only"
-install_packages gcc-mingw-w64-x86-64-posix wine wine64
+# Without its preloader, Wine now and then finds its addresses taken and cannot start a process.
+install_packages gcc-mingw-w64-x86-64-posix wine wine64 wine64-preloader
 if [[ -z ${SUREFOOT_D3DCOMPILER-} ]]; then
   export SUREFOOT_D3DCOMPILER=$root/build/direct3d/d3dcompiler_47.dll
   [[ -f $SUREFOOT_D3DCOMPILER ]] || fetch_compiler build/direct3d

@@ -163,9 +163,11 @@ def test_warp_is_used_only_by_name(tell, direct3d):
     assert tell(*STRICT, env=direct3d(adapter="warp"))["device"] == "d3d12:0"
 
 
-def test_a_gpu_with_no_budget_is_passed_over(tell, direct3d):
-    report = tell("--device", "d3d12", env=direct3d(adapter="discrete", budget_mib=0))
-    assert report["device"].startswith("cpu:") and "memory" in report["events"][0]["reason"]
+def test_a_gpu_with_no_budget_is_passed_over_and_gives_no_memory(surefoot, stories, tell, direct3d):
+    spent = direct3d(adapter="discrete", budget_mib=0)
+    report = tell("--device", "d3d12", env=spent)
+    assert report["device"].startswith("cpu:") and report["events"][0]["code"] == "out_of_memory"
+    assert "Windows' budget" in surefoot.fails("verify", stories, "--device", "d3d12", env=spent)
 
 
 def test_a_story_goes_on_after_the_watchdog_and_the_reason_is_told(tell, direct3d):

@@ -108,7 +108,7 @@ void hook(const decltype(kHook)& entry) {
   real<kHook> = entry;
   auto* const writable = const_cast<decltype(kHook)*>(&entry);
   DWORD protection = 0;
-  VirtualProtect(writable, sizeof entry, PAGE_EXECUTE_READWRITE, &protection);
+  VirtualProtect(static_cast<void*>(writable), sizeof entry, PAGE_EXECUTE_READWRITE, &protection);
   *writable = kHook;
 }
 
@@ -334,7 +334,7 @@ HRESULT query_memory(IDXGIAdapter3* self, UINT node, DXGI_MEMORY_SEGMENT_GROUP g
 template <typename Function>
 Function* from_wine(const char* name) {
   static const HMODULE module = LoadLibraryA(setting("REAL").c_str());
-  return reinterpret_cast<Function*>(reinterpret_cast<void*>(GetProcAddress(module, name)));
+  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(GetProcAddress(module, name)));
 }
 
 }  // namespace

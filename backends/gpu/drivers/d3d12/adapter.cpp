@@ -27,7 +27,7 @@ std::string driver_version(IDXGIAdapter& adapter) {
   LARGE_INTEGER version = {};
   if (FAILED(adapter.CheckInterfaceSupport(__uuidof(IDXGIDevice), &version))) return "of unknown version";
   const auto parts = std::bit_cast<std::array<uint16_t, 4>>(version.QuadPart);
-  return formatted("{}.{}.{}.{}", parts[3], parts[2], parts[1], parts[0]);
+  return formatted("version {}.{}.{}.{}", parts[3], parts[2], parts[1], parts[0]);
 }
 
 // Byte by byte, as Vulkan and CUDA give it.
@@ -61,7 +61,7 @@ Adapter::Adapter(ComPtr<IDXGIAdapter3> listed) : handle(std::move(listed)) {
   DXGI_ADAPTER_DESC1 description = {};
   check(handle->GetDesc1(&description), "describe a GPU");
   set_text(info.name, to_utf8(description.Description));
-  set_text(info.driver, "Direct3D 12 driver " + driver_version(*handle.Get()));
+  set_text(info.driver, driver_version(*handle.Get()));
   set_text(info.card, card_name(description.AdapterLuid));
   info.vendor = description.VendorId;
   info.kind = is_software(description) ? SFP_DEVICE_SOFTWARE : SFP_DEVICE_DISCRETE;
