@@ -10,6 +10,15 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  set(SUREFOOT_ARM64 ON)
+  if(NOT MSVC)
+    # Only the kernels fuse a multiply with an add, so that weights are converted to the same bits as on x86.
+    add_compile_options(-ffp-contract=off)
+    add_compile_options(-Wno-psabi)  # GCC remarks that it passes some arguments otherwise than GCC 9 did.
+  endif()
+endif()
+
 # Modules are found beside the library's own file, which on Windows lies with the programs.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(WIN32)

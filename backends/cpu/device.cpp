@@ -15,8 +15,8 @@ namespace {
 
 class CpuDevice final : public backend::HostDevice {
  public:
-  explicit CpuDevice(const sfp_device_options& options)
-      : pool_(teams_for_this_machine(options.threads, options.places_by_node != 0)) {}
+  CpuDevice(const sfp_device_options& options, std::span<const Core> cores)
+      : pool_(teams_for_this_machine(options.threads, cores, options.places_by_node != 0), processors_in(cores)) {}
   ~CpuDevice() override { abandoned_ = true; }
 
   void require_support(const sfp_graph& graph, const sfp_op& op) override {
@@ -99,7 +99,7 @@ namespace surefoot::backend {
 std::vector<sfp_device_info> list_devices() { return {host_device(processor_name())}; }
 
 std::unique_ptr<Device> open_device(uint32_t /*index*/, const sfp_device_options& options) {
-  return std::make_unique<cpu::CpuDevice>(options);
+  return std::make_unique<cpu::CpuDevice>(options, usable_cores());
 }
 
 }  // namespace surefoot::backend

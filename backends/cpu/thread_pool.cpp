@@ -1,11 +1,10 @@
 #include "cpu/thread_pool.h"
 
-#include <emmintrin.h>
-
 #include <utility>
 
 #include "base/error.h"
 #include "base/process.h"
+#include "cpu/isa/hints.h"
 #include "cpu/kernels/kernels.h"
 
 namespace surefoot::cpu {
@@ -34,19 +33,12 @@ bool linger(std::chrono::microseconds limit, Ready ready, Pass pass) {
   return true;
 }
 
-size_t usable_processors() {
-  size_t count = 0;
-  for (const Core& core : usable_cores()) count += core.processors.size();
-  return count;
-}
-
-void keep_core() { _mm_pause(); }
 void offer_core() { std::this_thread::yield(); }
 
 }  // namespace
 
-ThreadPool::ThreadPool(std::vector<Team> teams)
-    : teams_(std::move(teams)), spin_(size() > usable_processors() ? kCrowdedSpin : kSpin) {
+ThreadPool::ThreadPool(std::vector<Team> teams, size_t processors)
+    : teams_(std::move(teams)), spin_(size() > processors ? kCrowdedSpin : kSpin) {
   threads_.reserve(size());
   try {
     start_without_signals([&] {

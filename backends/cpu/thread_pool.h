@@ -47,7 +47,8 @@ class ThreadPool {
   // is left to take: it is over when the first call has returned and the others have followed.
   using Job = std::function<void(Worker& worker)>;
 
-  explicit ThreadPool(std::vector<Team> teams);
+  // `processors` are the logical ones that its threads may run on.
+  ThreadPool(std::vector<Team> teams, size_t processors);
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;

@@ -9,12 +9,14 @@ else()
   list(APPEND platform_sources posix/system_files.cpp)
 endif()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+if(NOT SUREFOOT_ARM64)
   list(APPEND platform_sources processor_x86.cpp)
+elseif(WIN32)
+  list(APPEND platform_sources windows/processor_arm64.cpp)
 else()
-  list(APPEND platform_sources processor_arm64.cpp)
+  list(APPEND platform_sources posix/processor_arm64.cpp)
 endif()
 
 surefoot_layer(base
-  SOURCES file.cpp formatted.cpp processor.cpp topology.cpp unicode.cpp ${platform_sources}
+  SOURCES arm_cores.cpp file.cpp formatted.cpp processor.cpp topology.cpp unicode.cpp ${platform_sources}
   USES surefoot::fmt surefoot::utf8proc Threads::Threads ${CMAKE_DL_LIBS})

@@ -7,11 +7,12 @@
 
 namespace surefoot {
 
-// Whether both the processor and the operating system support an extension. The names are those of GCC's -m
-// options: "avx", "avx2", "fma", "f16c", "avxvnni", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni".
+// Whether both the processor and the operating system support an extension. The names are those of GCC's options.
+// On x86: "avx", "avx2", "fma", "f16c", "avxvnni", "avx512f", "avx512bw", "avx512dq", "avx512vl" and "avx512vnni".
+// On Arm64: "dotprod" and "i8mm".
 bool processor_has(std::string_view extension);
 
-// The maker's name for it, such as "AMD Ryzen 7 5800X".
+// The maker's name for it, such as "AMD Ryzen 7 5800X". On Arm64 Linux it is that of its cores' designs.
 std::string processor_name();
 
 struct ThreadBudget {

@@ -8,6 +8,12 @@
 
 namespace surefoot {
 
+size_t processors_in(std::span<const Core> cores) {
+  size_t count = 0;
+  for (const Core& core : cores) count += core.processors.size();
+  return count;
+}
+
 ThreadBudget thread_budget_for(std::span<const Core> cores, std::optional<double> quota) {
   const auto efficient = std::ranges::count_if(cores, &Core::is_efficient);
   const auto cached =
@@ -42,8 +48,8 @@ std::vector<Team> teams_for(size_t threads, std::span<const Core> cores) {
   return teams;
 }
 
-std::vector<Team> teams_for_this_machine(size_t threads, bool by_node) {
-  std::vector<Team> teams = teams_for(threads, by_node ? usable_cores() : std::vector<Core>());
+std::vector<Team> teams_for_this_machine(size_t threads, std::span<const Core> cores, bool by_node) {
+  std::vector<Team> teams = teams_for(threads, by_node ? cores : std::span<const Core>());
   return teams.size() > 1 && has_numa_policy() ? teams_for(threads, {}) : teams;
 }
 

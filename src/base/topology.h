@@ -22,6 +22,8 @@ struct Core {
 // Those of the calling thread's affinity mask, or on Windows of the process's.
 std::vector<Core> usable_cores();
 
+size_t processors_in(std::span<const Core> cores);
+
 // Efficiency cores count, since a thread takes only as much work as it gets through. Those that lie outside the cache
 // which other efficiency cores share do not: they are a third kind, for idling, and several times slower still.
 ThreadBudget thread_budget_for(std::span<const Core> cores, std::optional<double> quota);
@@ -38,8 +40,8 @@ struct Team {
 // single team with no node, or every small process would crowd the same few.
 std::vector<Team> teams_for(size_t threads, std::span<const Core> cores);
 
-// The same on this machine, but one team unless `by_node`, or if the calling thread's memory has a NUMA policy.
-std::vector<Team> teams_for_this_machine(size_t threads, bool by_node);
+// The same, but one team unless `by_node`, or if the calling thread's memory has a NUMA policy.
+std::vector<Team> teams_for_this_machine(size_t threads, std::span<const Core> cores, bool by_node);
 
 // Keeps the calling thread on these processors, if there are any and the system allows it.
 void keep_thread_on(std::span<const int> processors);

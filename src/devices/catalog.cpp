@@ -11,11 +11,16 @@ namespace surefoot {
 std::span<const KnownDevice> known_devices() {
   // The extensions match the options in backends/cpu/CMakeLists.txt.
   static const std::vector<KnownDevice> devices = {
+#if defined(__aarch64__) || defined(_M_ARM64)
+      {"cpu:i8mm", "cpu-i8mm", {"dotprod", "i8mm"}},
+      {"cpu:dotprod", "cpu-dotprod", {"dotprod"}},
+#else
       {"cpu:avx512",
        "cpu-avx512",
        {"avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"}},
       {"cpu:avxvnni", "cpu-avxvnni", {"avx", "avx2", "fma", "f16c", "avxvnni"}},
       {"cpu:avx2", "cpu-avx2", {"avx", "avx2", "fma", "f16c"}},
+#endif
       {"cpu:baseline", "cpu-baseline", {}},
       {"reference", "reference", {}},
   };

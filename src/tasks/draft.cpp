@@ -9,6 +9,8 @@ StepCosts step_costs_on(const Executor::Whereabouts& where) {
   // reading. The fifth starts a second pass over each block. Only AVX2's have been timed.
   static constexpr std::array<double, kMaxDecodeRows> kAvx512 = {1, 1.08, 1.17, 1.28, 1.55, 1.7, 1.85, 2};
   static constexpr std::array<double, kMaxDecodeRows> kAvx2 = {1, 1.12, 1.28, 1.47, 1.9, 2.15, 2.4, 2.65};
+  // Arm's dot products take three rows in a pass, and from the seventh unpack the weights first.
+  static constexpr std::array<double, kMaxDecodeRows> kArmDot = {1, 1.3, 1.65, 2.3, 2.7, 3.1, 3.5, 3.8};
   static constexpr std::array<double, kMaxDecodeRows> kOtherCpu = {1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5};
   // A GPU multiplies up to four rows one by one, with the weights in its cache. More would go to the kernels of a
   // prompt, which round otherwise.
@@ -19,6 +21,8 @@ StepCosts step_costs_on(const Executor::Whereabouts& where) {
     costs = kGpu;
   } else if (where.device_id.starts_with("cpu:avx")) {
     costs = where.device_id == "cpu:avx512" ? kAvx512 : kAvx2;
+  } else if (where.device_id == "cpu:dotprod" || where.device_id == "cpu:i8mm") {
+    costs = kArmDot;
   }
   return costs.first(std::min<size_t>(costs.size(), max_outputs_for(where.max_rows)));
 }

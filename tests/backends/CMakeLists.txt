@@ -18,6 +18,10 @@ if(TARGET surefoot-cuda)
   endforeach()
 endif()
 
+if(SUREFOOT_ARM64)
+  return() # qemu runs each of its tiers: see tests/arm64.
+endif()
+
 # A tier that this machine lacks is built a second time, over portable twins of its instructions.
 if(CMAKE_CROSSCOMPILING)
   return()

@@ -77,7 +77,7 @@ TEST_P(CpuConformance, ARowsProductDoesNotDependOnTheOtherRowsOfItsStep) {
       const float* from = x.at(first).data();
       test.add_step(plain_batch(height), {std::vector(from, from + (height * columns))});
     };
-    const std::array<uint32_t, 5> heights = {2, 5, 7, 8, kTallest};
+    const std::array<uint32_t, 7> heights = {2, 5, 6, 7, 8, 9, kTallest};
     for (size_t row = 0; row < kTallest; ++row) add_step(row, 1);
     for (const uint32_t height : heights) add_step(0, height);
 
@@ -90,6 +90,24 @@ TEST_P(CpuConformance, ARowsProductDoesNotDependOnTheOtherRowsOfItsStep) {
           << height << " rows";
       at += height * kOutputs;
     }
+  }
+}
+
+// Rows are multiplied 264 at a time, and those that are left over may lie otherwise: they are few, or an odd number.
+TEST_P(CpuConformance, ARowsProductIsTheSameAfterAWholeBatchOfOthers) {
+  constexpr size_t kOutputs = 3;
+  constexpr size_t kColumns = 64;
+  constexpr uint32_t kBatch = 264;
+  for (const uint32_t rest : {1, 6, 7}) {
+    Case test;
+    const WeightId matrix = test.random_weight(Format::kQ4_1, {kOutputs, kColumns}).id;
+    const std::vector<float> x = test.random_values((kBatch + rest) * kColumns);
+    test.add_step(plain_batch(kBatch + rest), {x});
+    test.add_step(plain_batch(rest + 1), {std::vector(x.end() - ((rest + 1) * kColumns), x.end())});
+    const std::vector<float> all =
+        test.run(GetParam(), test.graph.gated_linear("gated", test.graph.input("x", kColumns), matrix, matrix));
+    const size_t count = (rest + 1) * kOutputs;
+    EXPECT_TRUE(std::ranges::equal(std::span(all).last(2 * count).first(count), std::span(all).last(count))) << rest;
   }
 }
 

@@ -59,6 +59,9 @@ Subject find_gpu(const std::string& name) {
 Subject find_tier(const std::string& name) {
   const KnownDevice& known = *std::ranges::find(known_devices(), name, &KnownDevice::id);
   const Verdict verdict = probe(known, module_folder());
+  if (verdict.code == "missing_instructions" && !name.starts_with("cpu:avx")) {  // Arm's tiers have no twins.
+    return {.lack = formatted("{} did not run: {}", name, verdict.reason)};
+  }
   if (verdict.code == "missing_instructions") {
     std::printf("[ TIER     ] %s ran over portable twins of its instructions, not natively\n", name.c_str());
     return {load_module(module_folder() / module_file_name(formatted("{}-twin", known.module)))};

@@ -14,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/arm_cores.h"
 #include "base/environment.h"
 #include "base/memory.h"
 #include "base/numa.h"
@@ -145,6 +146,31 @@ TEST(ThreadBudget, LeavesOutLowPowerCoresOnlyWhereTheyAreAThirdKind) {
                        {{"sys/devices/cpu_atom/cpus", "12-19\n"}, {"sys/devices/cpu_lowpower/cpus", "20,21\n"}});
   EXPECT_EQ(budget_of(laptop, 0, 22), "14: 6 performance and 8 efficiency cores, without the 2 low-power ones");
   EXPECT_EQ(budget_of(Machine(hybrid_processor(4, 4, 4)), 0, 12), "8: 4 performance and 4 efficiency cores");
+}
+
+// Each core's capacity, and its MIDR_EL1.
+Files arm_processor(const std::vector<std::pair<int, uint32_t>>& cores) {
+  Files files = {{"sys/devices/system/cpu/online", formatted("0-{}\n", cores.size() - 1)}};
+  for (size_t core = 0; core < cores.size(); ++core) {
+    const std::string folder = formatted("sys/devices/system/cpu/cpu{}/", core);
+    files[folder + "cpu_capacity"] = formatted("{}\n", cores[core].first);
+    files[folder + "regs/identification/midr_el1"] = formatted("{:#018x}\n", cores[core].second);
+  }
+  return files;
+}
+
+TEST(ThreadBudget, TellsArmsLittleCoresByTheirCapacity) {
+  const Machine board(arm_processor({{414, 0}, {414, 0}, {414, 0}, {1002, 0}, {1024, 0}}));
+  EXPECT_EQ(budget_of(board, 0, 5), "5: 2 performance and 3 efficiency cores");
+  EXPECT_EQ(budget_of(board, 0, 3), "3: 3 physical cores");
+  EXPECT_EQ(budget_of(board, 3, 5), "2: 2 physical cores");
+}
+
+TEST(Processor, OfArmIsNamedForTheDesignsOfItsCores) {
+  const auto name = [](const Files& files) { return name_of_arm_cores(Machine(files).system().arm_core_ids()); };
+  EXPECT_EQ(name(arm_processor({{414, 0x412FD050}, {414, 0x412FD050}, {1024, 0x414FD0B0}})), "Cortex-A55 + Cortex-A76");
+  EXPECT_EQ(name(arm_processor({{1024, 0x611F0221}})), "Arm64 core 0x022 of implementer 0x61");
+  EXPECT_EQ(name({}), "Arm64 processor");
 }
 
 TEST(Teams, FollowTheNodesInProportionToTheirCores) {
@@ -283,6 +309,8 @@ TEST(Processor, HasWhatTheKernelReports) {
   }
   EXPECT_EQ(processor_has("avx512vnni"), flags.find(" avx512_vnni ") != std::string::npos);
   EXPECT_EQ(processor_has("avxvnni"), flags.find(" avx_vnni ") != std::string::npos);
+  EXPECT_EQ(processor_has("dotprod"), cpuinfo_line("Features").find(" asimddp ") != std::string::npos);
+  EXPECT_EQ(processor_has("i8mm"), cpuinfo_line("Features").find(" i8mm ") != std::string::npos);
   EXPECT_FALSE(processor_has("unheard-of"));
   EXPECT_THAT(processor_name(), testing::Not(testing::IsEmpty()));
   if (!flags.empty()) {

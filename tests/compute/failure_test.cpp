@@ -96,7 +96,7 @@ class ComputeFailure : public testing::Test {
 
  private:
   std::filesystem::path copy_modules() {
-    for (const char* name : {"cpu-avx512", "cpu-avxvnni", "cpu-avx2", "cpu-baseline"}) {
+    for (const char* name : {"cpu-avx512", "cpu-avxvnni", "cpu-avx2", "cpu-i8mm", "cpu-dotprod", "cpu-baseline"}) {
       std::filesystem::create_symlink(module_folder() / module_file_name(name),
                                       folder_.path() / module_file_name(name));
     }

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from c_abi import CPU_TIERS
 from program import Program
 
-HOST_DEVICES = ["cpu:avx512", "cpu:avxvnni", "cpu:avx2", "cpu:baseline", "reference"]
+HOST_DEVICES = [*reversed(CPU_TIERS), "reference"]
 
 
 @pytest.fixture

@@ -136,7 +136,7 @@ TEST(Schedule, RunsEachItemOnceAndInItsStageWhateverTheThreads) {
   const std::vector<std::vector<Team>> layouts = {
       {{.end = 1}}, {{.end = 2}}, {{.end = 32}}, {{.end = 2}, {.first = 2, .end = 3}, {.first = 3, .end = 6}}};
   for (const std::vector<Team>& teams : layouts) {
-    ThreadPool pool(teams);
+    ThreadPool pool(teams, processors_in(usable_cores()));
     Relay relay(pool.size());
     std::atomic<size_t> items = 0;
     relay.on_item = [&] {
@@ -154,7 +154,7 @@ TEST(Schedule, RunsEachItemOnceAndInItsStageWhateverTheThreads) {
 }
 
 TEST(Schedule, WaitsOnlyForTheItemInAStalledThreadsHands) {
-  ThreadPool pool({Team{.end = 3}});
+  ThreadPool pool({Team{.end = 3}}, 2);
   Relay relay(pool.size());
   std::atomic<size_t> items = 0;
   std::latch others_begun(Relay::kItems - 1);
@@ -173,7 +173,7 @@ TEST(Schedule, WaitsOnlyForTheItemInAStalledThreadsHands) {
 }
 
 TEST(Schedule, SkipsWhatIsLeftOfAnAbandonedStep) {
-  ThreadPool pool({Team{.end = 4}});
+  ThreadPool pool({Team{.end = 4}}, 2);
   Relay relay(pool.size());
   std::atomic<size_t> items = 0;
   relay.on_item = [&] {
@@ -186,7 +186,7 @@ TEST(Schedule, SkipsWhatIsLeftOfAnAbandonedStep) {
 }
 
 TEST(ThreadPool, PassesOnAJobsFailureAndTakesTheNext) {
-  ThreadPool pool({Team{.end = 3}});
+  ThreadPool pool({Team{.end = 3}}, 2);
   EXPECT_THROW(pool.run([](ThreadPool::Worker& /*worker*/) { throw std::runtime_error("unreadable"); }),
                std::runtime_error);
   std::atomic<bool> has_run = false;

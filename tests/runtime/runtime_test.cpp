@@ -31,6 +31,7 @@ class DeviceChoice : public testing::Test {
   }
 
   static std::string best_tier() {
+    if (processor_has("dotprod")) return processor_has("i8mm") ? "cpu:i8mm" : "cpu:dotprod";
     if (processor_has("avx512vnni")) return "cpu:avx512";
     if (processor_has("avxvnni")) return "cpu:avxvnni";
     return processor_has("avx2") ? "cpu:avx2" : "cpu:baseline";
@@ -67,10 +68,11 @@ TEST_F(DeviceChoice, ADamagedModuleIsAFallbackThatIsReported) {
   const ScratchFolder folder;
   modules = folder.path();
   std::filesystem::copy(module_folder() / module_file_name("cpu-baseline"), modules);
-  folder.write(module_file_name("cpu-avx2").string(), "not a library");
+  const std::string damaged = processor_has("dotprod") ? "dotprod" : "avx2";
+  folder.write(module_file_name("cpu-" + damaged).string(), "not a library");
   const Strings seen = choose("cpu");
   EXPECT_EQ(Strings(seen.end() - 3, seen.end()),
-            (Strings{"rejected module_failed cpu:avx2", "fallback preferred_device_unusable cpu:baseline",
+            (Strings{"rejected module_failed cpu:" + damaged, "fallback preferred_device_unusable cpu:baseline",
                      "chosen fastest cpu:baseline"}));
   error_of(SF_ERROR_DEVICE, [&] { choose("cpu", true); });
 }

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import platform
 from contextlib import ExitStack
 from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-CPU_TIERS = ["cpu:baseline", "cpu:avx2", "cpu:avxvnni", "cpu:avx512"]
+X86_TIERS = ["cpu:baseline", "cpu:avx2", "cpu:avxvnni", "cpu:avx512"]
+CPU_TIERS = ["cpu:baseline", "cpu:dotprod", "cpu:i8mm"] if platform.machine() == "aarch64" else X86_TIERS
 DEVICES = ["reference", *CPU_TIERS]
 
 

@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 import tiny_models
+from c_abi import CPU_TIERS
 
 SHORT = ("-p", "Mind the step")
 
@@ -17,10 +18,9 @@ def assert_all_pass(report):
         assert tensor["coverage"] > (0.75 if tensor["scope"] == "op" else 0.1), f"zeros might pass: {tensor}"
 
 
-@pytest.mark.parametrize("tier", ["baseline", "avx2", "avxvnni", "avx512"])
+@pytest.mark.parametrize("device", CPU_TIERS)
 @pytest.mark.parametrize("conversion", [(), ("--quantize", "q4_0")], ids=["f32", "q4_0"])
-def test_each_tier_passes_on_a_trained_model(surefoot, stories, tier, conversion):
-    device = f"cpu:{tier}"
+def test_each_tier_passes_on_a_trained_model(surefoot, stories, device, conversion):
     if not any(found["id"] == device and found["usable"] for found in surefoot.json("devices")["devices"]):
         pytest.skip(f"this processor cannot run {device}")
     report = surefoot.json("verify", stories, "--device", device, *conversion)

@@ -11,15 +11,8 @@ inline constexpr int kTileTokens = 4;
 
 inline Ints add_pair_products(Ints sums, Ints a, Ints b) { return settled(add(sums, _mm256_madd_epi16(a, b))); }
 
-// Sums in two 16-bit halves of each lane, at two instructions for 32 products where full sums would take three.
-// The halves may wrap on the way. What counts is that the true sum of a group fits: it has 16 products of at most
-// 16 * 127, or 8 of at most 32 * 127, since the seed has taken the codes' centre out.
-struct ByteDot {
-  using Activation = int8_t;
-
-  static int32_t seed(int32_t first_two, int32_t last_two) {
-    return static_cast<int32_t>((static_cast<uint32_t>(first_two) & 0xFFFF) | (static_cast<uint32_t>(last_two) << 16));
-  }
+// It takes two instructions for 32 products, where full sums would take three.
+struct ByteDot : HalfSums {
   static Ints step(Ints sums, Ints codes, Ints activations) {
     return settled(_mm256_add_epi16(sums, _mm256_maddubs_epi16(codes, activations)));
   }
@@ -28,6 +21,7 @@ struct ByteDot {
 
 // For 8-bit codes, two of whose products would saturate the byte multiply.
 struct WordDot : FullSums<int16_t> {
+  static Ints high_bytes(Ints a) { return _mm256_srli_epi16(a, 8); }
   static Ints step(Ints sums, Ints codes, Ints activations) { return add_pair_products(sums, codes, activations); }
   static Ints finish(Ints sums) { return sums; }
 };

@@ -29,7 +29,6 @@ inline Ints bit_and(Ints a, Ints b) { return _mm512_and_si512(a, b); }
 inline Ints bit_or(Ints a, Ints b) { return _mm512_or_si512(a, b); }
 inline Ints shift_left(Ints a, int bits) { return _mm512_slli_epi32(a, bits); }
 inline Ints shift_right(Ints a, int bits) { return _mm512_srli_epi32(a, bits); }
-inline Ints high_bytes(Ints a) { return _mm512_srli_epi16(a, 8); }
 inline Floats to_floats(Ints a) { return _mm512_cvtepi32_ps(a); }
 inline Ints rounded(Floats a) { return _mm512_cvtps_epi32(a); }
 inline Floats as_floats(Ints a) { return _mm512_castsi512_ps(a); }

@@ -2,20 +2,29 @@
 //
 //   Floats, Ints       vectors of kLanes 32-bit lanes
 //   load, store        unaligned, converting from and to the 16-bit float types, and from signed bytes
-//   larger, smaller    give their second argument if either is NaN
+//   larger, smaller    give NaN if their second argument is. If only the first is, x86 gives the second, and Arm NaN.
 //   shift_*            move bits within each lane, filling with zeros
-//   high_bytes         the upper byte of each 16-bit half of a lane
+//   high_nibbles       the upper half of each byte
+//   with_bits          adds to a vector that has zeros under a mask what another has there
 //   load_pieces        a vector whose pieces of four lanes lie `stride` bytes apart
 //   interleave_*       in each piece, the first two lanes of both vectors in turn, or the last two
-//   add_pair_products  adds to each lane the products of its two signed 16-bit halves in two vectors
 //   kTileTokens        how many tokens' sums fit in registers beside two vectors of weights
+//   kMostPackedTokens  for more than these, unpacking the weights first pays in every format
 //   kWideFloatRows     how many rows of float sums fit in registers at four vectors each
+//   kWidensSlowly      whether a load that converts holds up multiply-adds so much that doing it once, ahead, pays
+//   Sums               a dot product's running sums, in a form of its own. sums_from() makes them of a seed.
+//   step_operand       a group's activations for one step of a dot product: four bytes, which every lane is to meet
 //   DotFor<bits>       the integer dot product for unsigned codes of that many bits:
 //     Activation         int8_t or int16_t. A lane of `codes` and of `activations` holds four or two of that size.
-//     step               adds each lane's products to running sums, whose form is the dot product's own
+//     step               adds each lane's products to running sums
 //     seed               sums that start at `first_two + last_two`, the parts that belong to the first and the last two
 //                        of every four activations
 //     finish             the running sums as 32-bit integers, unless they are BiasedSums
+//     high_bytes         only for int16_t: the upper byte of each 16-bit half of a lane
+//     centred            only if it takes codes as signed: subtracts a number from each byte
+//     top_bits           likewise: 6-bit codes from the top two bits of three vectors' bytes, the lowest first
+//     Pairs              only if it can take two tokens at once: see i8mm.h
+//   add_pair_products  only on x86: adds to each lane the products of its two signed 16-bit halves in two vectors
 #pragma once
 
 #include <atomic>
@@ -23,32 +32,22 @@
 #include <cstdint>
 
 #include SUREFOOT_ISA
+#include "cpu/isa/hints.h"
+#include "cpu/isa/unroll.h"
 #include "cpu/kernels/kernels.h"
-
-// Arrays of vectors stay in registers only if the loops over them are unrolled. Instrumented builds would take minutes.
-#if defined(__GNUC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(SUREFOOT_TWINS)
-#define SUREFOOT_UNROLL _Pragma("GCC unroll 16")
-#define SUREFOOT_INLINE [[gnu::always_inline]] inline
-#define SUREFOOT_INLINE_LAMBDA __attribute__((always_inline))
-#else
-#define SUREFOOT_UNROLL
-#define SUREFOOT_INLINE inline
-#define SUREFOOT_INLINE_LAMBDA
+#if !defined(__aarch64__) && !defined(_M_ARM64)
+#include "cpu/isa/x86.h"
 #endif
 
 namespace surefoot::cpu {
 
 inline constexpr size_t kTileRows = size_t{kTilePanels} * kLanes;
 
-// It is only a hint, so the address may lie past the end of the data.
-inline void prefetch(const std::byte* from, size_t ahead) {
-  _mm_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(from) + ahead), _MM_HINT_T0);
-}
+template <typename Dot>
+concept TakesSignedCodes = requires { &Dot::centred; };
 
-// Into the second-level cache only, for what is needed much later.
-inline void prefetch_far(const std::byte* from, size_t ahead) {
-  _mm_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(from) + ahead), _MM_HINT_T1);
-}
+template <typename Dot>
+concept TakesPairs = requires { typename Dot::Pairs; };
 
 // Keeps loads inside their loop. The compiler would hoist more of them than there are registers, and spill.
 inline void read_memory_again() { std::atomic_signal_fence(std::memory_order_seq_cst); }

@@ -28,7 +28,6 @@ inline Ints bit_and(Ints a, Ints b) { return _mm256_and_si256(a, b); }
 inline Ints bit_or(Ints a, Ints b) { return _mm256_or_si256(a, b); }
 inline Ints shift_left(Ints a, int bits) { return _mm256_slli_epi32(a, bits); }
 inline Ints shift_right(Ints a, int bits) { return _mm256_srli_epi32(a, bits); }
-inline Ints high_bytes(Ints a) { return _mm256_srli_epi16(a, 8); }
 inline Floats to_floats(Ints a) { return _mm256_cvtepi32_ps(a); }
 inline Ints rounded(Floats a) { return _mm256_cvtps_epi32(a); }
 inline Floats as_floats(Ints a) { return _mm256_castsi256_ps(a); }

@@ -1,11 +1,12 @@
 // Matrices in any block format.
 //
-// A few tokens are multiplied straight from the packed blocks. For more, a chunk of two panels is unpacked into the
+// A few tokens are multiplied straight from the packed blocks. For more, a chunk of the tile is unpacked into the
 // first-level cache, once for all the tokens.
 #pragma once
 
 #include <algorithm>
 
+#include "cpu/kernels/centred_multiply.h"
 #include "cpu/kernels/decode_multiply.h"
 #include "cpu/kernels/prefill_multiply.h"
 
@@ -17,12 +18,15 @@ class BlockMatrix {
   using Use = typename Block::Use;
   using Run = typename Use::Run;
   using Group = UnpackedGroup<Use>;
+  using Dot = typename Use::Dot;
+  using PrefillUse = std::conditional_t<TakesPairs<Dot>, PairedRecipe<Use>, Use>;
 
   // Unpacking pays sooner where a code lies in two places.
   static constexpr int kBits = Description::kShape.code_bits;
-  static constexpr size_t kFewTokens = kBits == 4 || kBits == 8 ? 16 : 8;
+  static constexpr size_t kFewTokens = std::min<size_t>(kBits == 4 || kBits == 8 ? 16 : 8, kMostPackedTokens);
 
   static_assert(kFewTokens >= kTileTokens);
+  static_assert(kFewTokens == kMostPackedTokens || !TakesPairs<Dot>);
   static_assert(kChunkRuns % Block::kRuns == 0);
   static_assert(kChunkRuns * Use::kGroups * sizeof(Group) <= kMultiplyScratchBytes);
 
@@ -58,7 +62,7 @@ class BlockMatrix {
   }
 
   static void decode_row(Tile tile, size_t row, size_t columns, float* weights) {
-    using Code = std::make_unsigned_t<typename Use::Activation>;
+    using Code = std::conditional_t<Block::kSigned, int8_t, std::make_unsigned_t<typename Use::Activation>>;
     const std::byte* block = tile.panel(row / kLanes);
     const auto lane = [&](const auto& vector) {
       return reinterpret_cast<const std::byte*>(&vector) + (row % kLanes * 4);
@@ -86,8 +90,9 @@ class BlockMatrix {
       for (size_t panel = 0; panel < kTilePanels; panel += kTileVectors) {
         for (int v = 0; v < kTileVectors; ++v) unpack(tile.panel(panel + v) + skipped, count, groups, v);
         // After the last chunk comes the next tile's first.
-        Upcoming upcoming({tile.panel(panel) + skipped + panel_bytes(count * kRunColumns), tile.band_bytes},
-                          panel_bytes(kChunkRuns * kRunColumns), tokens / kTileTokens);
+        Upcoming<kTileVectors> upcoming(
+            {tile.panel(panel) + skipped + panel_bytes(count * kRunColumns), tile.band_bytes},
+            panel_bytes(kChunkRuns * kRunColumns), tokens / kTileTokens);
         multiply_chunk<Use, Block::kShifted>(groups, runs + Use::index_of(first, 0, tokens), count, tokens,
                                              totals + (panel * kLanes), upcoming);
       }
@@ -99,11 +104,16 @@ class BlockMatrix {
     if (x.tokens == 1) return DecodeMultiply<Block>::one(tile, runs, x.columns, totals);
     std::fill_n(totals, x.tokens * kTileRows, 0.0F);
     if (x.tokens <= kFewTokens) return DecodeMultiply<Block>::few(tile, runs, x.columns, x.tokens, totals);
-    multiply_many(tile, runs, x.columns, x.tokens, totals, reinterpret_cast<Group*>(scratch));
+    if constexpr (TakesSignedCodes<Dot> && std::derived_from<Dot, BiasedSums>) {
+      CentredMultiply<PrefillUse, Block::kShifted>::template multiply<Block>(tile, x, totals, scratch);
+    } else {
+      multiply_many(tile, runs, x.columns, x.tokens, totals, reinterpret_cast<Group*>(scratch));
+    }
   }
 
  public:
-  static constexpr MatrixKernels kKernels{panel_bytes, pack, decode_row, Use::quantize, Use::bytes, multiply};
+  static constexpr MatrixKernels kKernels{panel_bytes,       pack,    decode_row, PrefillUse::quantize,
+                                          PrefillUse::bytes, multiply};
 };
 
 }  // namespace surefoot::cpu

@@ -15,7 +15,7 @@ class DecodeMultiply {
   using TileFactors = typename Block::AllFactors[kTilePanels];
 
   // In a pass over a block. Further passes find it in the first-level cache.
-  static constexpr int kPassTokens = 4;
+  static constexpr int kPassTokens = std::min(4, kTileTokens);
 
  public:
   // One token's totals stay in registers.
@@ -53,7 +53,7 @@ class DecodeMultiply {
     Block::prefetch_after(block, run);
     SUREFOOT_UNROLL
     for (int group = 0; group < Use::kGroups; ++group) {
-      Ints sums = activations.seed(group);
+      Sums sums = activations.seed(group);
       SUREFOOT_UNROLL
       for (int step = 0; step < Use::kSteps; ++step) {
         sums = Use::Dot::step(sums, Block::operand(block, run, group, step), activations.operand(group, step));

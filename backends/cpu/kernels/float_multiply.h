@@ -4,6 +4,9 @@
 // with one by the memory that B comes from.
 #pragma once
 
+#include <algorithm>
+#include <type_traits>
+
 #include "cpu/isa/isa.h"
 #include "cpu/kernels/kernels.h"
 
@@ -57,9 +60,15 @@ void multiply_float_tile(const FloatProduct<Element>& product, size_t row, size_
   }
 }
 
+template <typename Element, bool kPrefetches>
+void multiply_widened(const FloatProduct<Element>& product, size_t rows, size_t columns);
+
 // `columns` is a multiple of two vectors.
 template <typename Element, bool kPrefetches = false, int kRows = kFloatRows>
 void multiply_floats(const FloatProduct<Element>& product, size_t rows, size_t columns, size_t row = 0) {
+  if constexpr (kWidensSlowly && kRows == kFloatRows && !std::is_same_v<Element, float>) {
+    if (rows > 3 * kFloatRows) return multiply_widened<Element, kPrefetches>(product, rows, columns);
+  }
   for (; row + kRows <= rows; row += kRows) {
     size_t column = 0;
     if constexpr (kRows <= kWideFloatRows) {
@@ -70,6 +79,32 @@ void multiply_floats(const FloatProduct<Element>& product, size_t rows, size_t c
   }
   if constexpr (kRows > 1) {
     if (row < rows) multiply_floats<Element, kPrefetches, kRows - 1>(product, rows, columns, row);
+  }
+}
+
+// Converts a strip of B once for all the rows. Each sum takes the same terms in the same order as otherwise.
+template <typename Element, bool kPrefetches>
+void multiply_widened(const FloatProduct<Element>& product, size_t rows, size_t columns) {
+  constexpr size_t kDepth = 128;
+  constexpr size_t kWidth = size_t{2} * kLanes;
+  alignas(64) float strip[kDepth * kWidth];
+  for (size_t first = 0; first < product.depth; first += kDepth) {
+    const size_t depth = std::min(kDepth, product.depth - first);
+    for (size_t column = 0; column < columns; column += kWidth) {
+      const Element* b = product.b + (first * product.b_stride) + (column / kLanes * product.b_vector_stride);
+      for (size_t k = 0; k < depth; ++k, b += product.b_stride) {
+        if (kPrefetches) prefetch(reinterpret_cast<const std::byte*>(b), product.ahead);
+        store(strip + (k * kWidth), load(b));
+        store(strip + (k * kWidth) + kLanes, load(b + product.b_vector_stride));
+      }
+      multiply_floats<float>({.a = {product.a.data + first, product.a.stride},
+                              .b = strip,
+                              .b_stride = kWidth,
+                              .b_vector_stride = kLanes,
+                              .depth = depth,
+                              .c = {product.c.data + column, product.c.stride}},
+                             rows, kWidth);
+    }
   }
 }
 

@@ -262,12 +262,17 @@ class FrameKernel {
   size_t filled_ = 0;  // The positions of the page in hand.
 };
 
-}  // namespace
-
 size_t frame_attention_scratch_bytes(size_t query_count, size_t head_size) {
   return FrameScratch(nullptr, query_count, head_size).bytes;
 }
 
 void attend_to_frames(const FrameAttention& job, std::byte* scratch) { FrameKernel(job, scratch).run(); }
+
+}  // namespace
+
+const FrameKernels* frame_kernels() {
+  static constexpr FrameKernels kKernels{frame_attention_scratch_bytes, attend_to_frames};
+  return &kKernels;
+}
 
 }  // namespace surefoot::cpu

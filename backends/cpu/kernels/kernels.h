@@ -42,7 +42,7 @@ struct Tile {
 };
 
 // What a multiply's scratch memory must hold. It is aligned to 64 bytes.
-inline constexpr size_t kMultiplyScratchBytes = size_t{32} << 10;
+inline constexpr size_t kMultiplyScratchBytes = size_t{40} << 10;
 
 // The rows that a matrix is multiplied with: as floats, and for block formats also as `quantize` left them.
 struct Activations {
@@ -59,8 +59,9 @@ struct MatrixKernels {
   void (*decode_row)(Tile tile, size_t row, size_t columns, float* weights);
   // Null for float formats. Formats with the same function can share its result.
   void (*quantize)(const float* row, size_t columns, size_t token, size_t tokens, std::byte* quantized);
+  // After an even number of tokens, those of others may follow at that many times the bytes of one.
   size_t (*quantized_bytes)(size_t columns, size_t tokens);
-  // Sets sums[token * tile_rows() + row].
+  // Sets sums[token * tile_rows() + row], and may write over those of one token more.
   void (*multiply)(Tile tile, const Activations& activations, float* sums, std::byte* scratch);
 };
 
@@ -68,7 +69,7 @@ const MatrixKernels& kernels_for(Format format);
 
 // ---- Rows ----
 
-// Makes the calling thread flush subnormal results to zero, which some processors take a hundred cycles to produce.
+// Makes the calling thread flush subnormal results to zero on x86, where some processors take a hundred cycles for one.
 void prepare_thread();
 
 void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out);
@@ -127,7 +128,12 @@ struct FrameAttention {
   Rows out;
 };
 
-size_t frame_attention_scratch_bytes(size_t query_count, size_t head_size);
-void attend_to_frames(const FrameAttention& job, std::byte* scratch);
+struct FrameKernels {
+  size_t (*scratch_bytes)(size_t query_count, size_t head_size);
+  void (*attend)(const FrameAttention& job, std::byte* scratch);
+};
+
+// Null where HeadKernels are as fast.
+const FrameKernels* frame_kernels();
 
 }  // namespace surefoot::cpu

@@ -4,8 +4,10 @@
 //   the scale, and the offset if there is one, as halves;
 //   the groups' scales and then their offsets, as one stream of bits, if there are any;
 //   for each run of 32 codes, one vector for each bit that a code has.
-// A lane of codes holds a quad: four neighbouring codes, one in each byte. 8-bit codes lie a quad to a vector. Shorter
-// ones have their low nibbles in four vectors, two quads in each, and their remaining bits in the vectors after those.
+// A lane of codes holds a quad: four neighbouring codes, one in each byte. 8-bit codes lie a quad to a vector, less
+// their zero where the dot product takes them as signed. Shorter ones have their low nibbles in four vectors, two quads
+// in each, and their remaining bits in the vectors after those. But on Arm, which can shift bits into a byte, three
+// vectors hold a quad of 6-bit codes each, and in their top bits a fourth.
 #pragma once
 
 #include <algorithm>
@@ -30,9 +32,12 @@ class PackedBlock {
   static constexpr size_t kCodesAt = kFieldsAt + (kFieldVectors * sizeof(Ints));
   // Codes that have no zero are centred too where a dot product's short sums need that.
   static constexpr int kCentre = kShape.has_offset && kBits > 4 ? 1 << (kBits - 1) : kShape.zero;
+  static constexpr bool kInThrees = kBits == 6 && TakesSignedCodes<DotFor<kBits>>;
 
  public:
-  using Use = Recipe<DotFor<kBits>, kShape.group_weights, kCentre>;
+  static constexpr bool kSigned = kBits == 8 && TakesSignedCodes<DotFor<kBits>>;
+
+  using Use = Recipe<DotFor<kBits>, kShape.group_weights, kSigned ? 0 : kCentre>;
 
   static constexpr int kColumns = kShape.weights;
   static constexpr int kRuns = kColumns / kRunColumns;
@@ -100,7 +105,7 @@ class PackedBlock {
       return quad(codes, index);
     } else {
       const Ints four = quad(codes, index / 2);
-      return index % 2 == 0 ? bit_and(four, splat_int(0x00FF00FF)) : high_bytes(four);
+      return index % 2 == 0 ? bit_and(four, splat_int(0x00FF00FF)) : Use::Dot::high_bytes(four);
     }
   }
 
@@ -145,8 +150,14 @@ class PackedBlock {
     SUREFOOT_UNROLL
     for (int i = 0; i < 8; ++i) {
       const Ints quad = in_operand_order(quads[i]);
-      if constexpr (kBits == 8) {
+      if constexpr (kSigned) {
+        words[i] = Use::Dot::centred(quad, kCentre);
+      } else if constexpr (kBits == 8) {
         words[i] = quad;
+      } else if constexpr (kInThrees) {
+        if (i % 4 == 3) continue;
+        const Ints fourth = moved(quads[i | 3], 6 - (2 * (i % 4)));
+        words[i - (i / 4)] = with_bits(quad, fourth, ~0x3F3F3F3F);
       } else {
         words[i / 2] = bit_or(words[i / 2], moved(bit_and(quad, splat_int(0x0F0F0F0F)), i % 2 * 4));
         if constexpr (kHighBits > 0) {
@@ -184,11 +195,16 @@ class PackedBlock {
     const auto vector = [&](int at) { return load_ints(codes + (at * sizeof(Ints))); };
     if constexpr (kBits == 8) {
       return vector(index);
+    } else if constexpr (kInThrees) {
+      const int at = index - (index / 4);
+      if (index % 4 == 3) return Use::Dot::top_bits(vector(at - 3), vector(at - 2), vector(at - 1));
+      return bit_and(vector(at), splat_int(0x3F3F3F3F));
     } else {
-      const Ints low = bit_and(moved(vector(index / 2), index % 2 * -4), splat_int(0x0F0F0F0F));
+      const Ints both = vector(index / 2);
+      const Ints low = index % 2 == 0 ? bit_and(both, splat_int(0x0F0F0F0F)) : high_nibbles(both);
       if constexpr (kHighBits == 0) return low;
       const Ints high = moved(vector(4 + (index * kHighBits / 8)), 4 - (index * kHighBits % 8));
-      return bit_or(low, bit_and(high, splat_int(((1 << kHighBits) - 1) * 0x10101010)));
+      return with_bits(low, high, ((1 << kHighBits) - 1) * 0x10101010);
     }
   }
 };

@@ -14,6 +14,7 @@ struct UnpackedGroup {
 };
 
 // The packed weights that are unpacked next. They are asked for a share at a time, so that no burst holds up the sums.
+template <int kPanels>
 class Upcoming {
  public:
   Upcoming(Tile panels, size_t bytes, size_t shares)
@@ -21,7 +22,7 @@ class Upcoming {
 
   void fetch_share() {
     for (const size_t stop = std::min(end_, fetched_ + share_); fetched_ < stop; fetched_ += 64) {
-      for (int v = 0; v < kTileVectors; ++v) prefetch_far(panels_.panel(v), fetched_);
+      for (int v = 0; v < kPanels; ++v) prefetch_far(panels_.panel(v), fetched_);
     }
   }
 
@@ -66,7 +67,7 @@ void multiply_token_tile(const UnpackedGroup<Use>* weights, const typename Use::
 
 template <typename Use, bool kShifted, int kTokens = kTileTokens>
 void multiply_chunk(const UnpackedGroup<Use>* weights, const typename Use::Run* runs, size_t run_count, size_t tokens,
-                    float* totals, Upcoming& upcoming) {
+                    float* totals, Upcoming<kTileVectors>& upcoming) {
   for (; tokens >= kTokens; tokens -= kTokens, runs += kTokens * kChunkRuns, totals += kTokens * kTileRows) {
     upcoming.fetch_share();
     multiply_token_tile<Use, kShifted, kTokens>(weights, runs, run_count, totals);

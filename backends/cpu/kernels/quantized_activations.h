@@ -25,24 +25,25 @@ struct Recipe {
   using Dot = DotType;
   using Activation = typename Dot::Activation;
 
+  static constexpr int kRunTokens = 1;
   static constexpr int kCentre = kCodeCentre;
   static constexpr int kGroups = kRunColumns / kGroupColumns;  // In a run.
   static constexpr int kStepColumns = 4 / sizeof(Activation);
   static constexpr int kSteps = kGroupColumns / kStepColumns;  // In a group.
 
-  struct Run {
+  // A dot product that loads sixteen activations at once wants them within a cache line.
+  struct alignas(TakesSignedCodes<Dot> ? 16 : 4) Run {
     Activation codes[kRunColumns];
     float scales[kGroups];
     float sums[kGroups];     // Of the values that the codes stand for. They meet the weights' shifts.
     int32_t seeds[kGroups];  // -kCentre times the sum of the codes, which saves centring the weights.
 
-    [[nodiscard]] Ints seed(int group) const { return splat_int(kCentre != 0 ? seeds[group] : Dot::seed(0, 0)); }
-
-    [[nodiscard]] Ints operand(int group, int step) const {
-      int32_t lane = 0;
-      std::memcpy(&lane, &codes[(group * kGroupColumns) + (step * kStepColumns)], sizeof lane);
-      return splat_int(lane);
+    [[nodiscard]] Sums seed(int group) const {
+      return sums_from(splat_int(kCentre != 0 ? seeds[group] : Dot::seed(0, 0)));
     }
+    [[nodiscard]] auto operand(int group, int step) const { return step_operand(&codes[group * kGroupColumns], step); }
+    [[nodiscard]] Floats scale(int group) const { return splat(scales[group]); }
+    [[nodiscard]] Floats sum(int group) const { return splat(sums[group]); }
   };
 
   static size_t bytes(size_t columns, size_t tokens) {
@@ -58,6 +59,10 @@ struct Recipe {
       Run& to = reinterpret_cast<Run*>(quantized)[index_of(run, token, tokens)];
       for (int group = 0; group < kGroups; ++group, row += kGroupColumns) quantize_group(row, to, group);
     }
+  }
+
+  static void quantize_run(const float* values, Run& run) {
+    for (int group = 0; group < kGroups; ++group) quantize_group(values + (group * kGroupColumns), run, group);
   }
 
  private:

@@ -14,23 +14,28 @@ namespace surefoot::cpu {
 inline constexpr int kTileVectors = 2;
 
 template <int kTokens>
-using TileSums = Ints[kTokens][kTileVectors];
+using TileSums = Sums[kTokens][kTileVectors];
 
 // `operand(step, v)` gives the weights' codes. The tokens' runs lie kChunkRuns apart.
 template <typename Use, int kTokens, typename Operand>
-SUREFOOT_INLINE void sum_group(Operand operand, const typename Use::Run* runs, int group, TileSums<kTokens>& sums) {
-  SUREFOOT_UNROLL
-  for (int t = 0; t < kTokens; ++t) sums[t][0] = sums[t][1] = runs[t * kChunkRuns].seed(group);
+SUREFOOT_INLINE void add_steps(Operand operand, const typename Use::Run* runs, int group, TileSums<kTokens>& sums) {
   SUREFOOT_UNROLL
   for (int step = 0; step < Use::kSteps; ++step) {
     const Ints codes[kTileVectors] = {operand(step, 0), operand(step, 1)};
     SUREFOOT_UNROLL
     for (int t = 0; t < kTokens; ++t) {
-      const Ints activations = runs[t * kChunkRuns].operand(group, step);
+      const auto activations = runs[t * kChunkRuns].operand(group, step);
       SUREFOOT_UNROLL
       for (int v = 0; v < kTileVectors; ++v) sums[t][v] = Use::Dot::step(sums[t][v], codes[v], activations);
     }
   }
+}
+
+template <typename Use, int kTokens, typename Operand>
+SUREFOOT_INLINE void sum_group(Operand operand, const typename Use::Run* runs, int group, TileSums<kTokens>& sums) {
+  SUREFOOT_UNROLL
+  for (int t = 0; t < kTokens; ++t) sums[t][0] = sums[t][1] = runs[t * kChunkRuns].seed(group);
+  add_steps<Use, kTokens>(operand, runs, group, sums);
 }
 
 // Of one group in one vector of rows.
@@ -39,16 +44,19 @@ struct Factors {
   Floats shift;
 };
 
-template <typename Use, bool kShifted>
-SUREFOOT_INLINE Floats plus_scaled(Floats total, Ints sums, const Factors& factors, const typename Use::Run& run,
+// A scale has at most 19 bits, so its product with the bias of BiasedSums is exact, and a fused multiply-add cancels
+// it.
+SUREFOOT_INLINE Floats bias_for(Floats scale) { return multiply(scale, splat(-BiasedSums::kFloatBias)); }
+
+template <typename Use, bool kShifted, typename GroupSums>
+SUREFOOT_INLINE Floats plus_scaled(Floats total, GroupSums sums, const Factors& factors, const typename Use::Run& run,
                                    int group) {
-  if constexpr (kShifted) total = multiply_add(factors.shift, splat(run.sums[group]), total);
+  if constexpr (kShifted) total = multiply_add(factors.shift, run.sum(group), total);
   if constexpr (std::derived_from<typename Use::Dot, BiasedSums>) {
-    // A scale has at most 19 bits, so its product with the bias is exact, and the fused multiply-add cancels it.
-    const Floats bias = multiply(factors.scale, splat(-BiasedSums::kFloatBias));
-    return multiply_add(multiply_add(as_floats(sums), factors.scale, bias), splat(run.scales[group]), total);
+    const Floats bias = bias_for(factors.scale);
+    return multiply_add(multiply_add(as_floats(sums), factors.scale, bias), run.scale(group), total);
   } else {
-    return multiply_add(to_floats(Use::Dot::finish(sums)), multiply(factors.scale, splat(run.scales[group])), total);
+    return multiply_add(to_floats(Use::Dot::finish(sums)), multiply(factors.scale, run.scale(group)), total);
   }
 }
 

@@ -1,7 +1,5 @@
 // Kernels that pass over each row once. They are bound by the caches.
 
-#include <xmmintrin.h>
-
 #include <cmath>
 
 #include "cpu/kernels/kernels.h"
@@ -10,7 +8,7 @@
 
 namespace surefoot::cpu {
 
-void prepare_thread() { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); }
+void prepare_thread() { avoid_slow_subnormals(); }
 
 void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out) {
   Floats lanes = splat(0);

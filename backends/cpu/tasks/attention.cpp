@@ -40,7 +40,7 @@ class Attention {
   [[nodiscard]] size_t scratch_bytes() const {
     const size_t floats = result_floats(block_rows_) + (block_rows_ * group_ * (width_ + (2 * kPageTokens)));
     return std::max((floats * sizeof(float)) + (block_rows_ * group_ * sizeof(Visible)),
-                    goes_by_bands(kMostForBands) ? frame_attention_scratch_bytes(kMostForBands, layer_.head_size) : 0);
+                    goes_by_bands(kMostForBands) ? frame_kernels()->scratch_bytes(kMostForBands, layer_.head_size) : 0);
   }
 
   size_t plan() {
@@ -167,7 +167,8 @@ class Attention {
   }
 
   [[nodiscard]] bool goes_by_bands(size_t rows) const {
-    return op_.over_frames != 0 && rows >= kLeastForBands && layer_.head_size % 4 == 0 && layer_.format == Format::kF16;
+    return frame_kernels() != nullptr && op_.over_frames != 0 && rows >= kLeastForBands && layer_.head_size % 4 == 0 &&
+           layer_.format == Format::kF16;
   }
 
   void attend_by_bands(const Part& part, size_t head, std::byte* scratch) const {
@@ -175,14 +176,14 @@ class Attention {
     const auto head_in = [&](size_t page) {
       return reinterpret_cast<const Half*>(head_at(last, page * kPageTokens, head));
     };
-    attend_to_frames({.queries = {features(queries_, part, head, 0), queries_.stride},
-                      .query_count = part.rows,
-                      .head_size = layer_.head_size,
-                      .scale = op_.scale,
-                      .positions = part.end,
-                      .head_in = std::cref(head_in),
-                      .out = {features(out_, part, head, 0), out_.stride}},
-                     scratch);
+    frame_kernels()->attend({.queries = {features(queries_, part, head, 0), queries_.stride},
+                             .query_count = part.rows,
+                             .head_size = layer_.head_size,
+                             .scale = op_.scale,
+                             .positions = part.end,
+                             .head_in = std::cref(head_in),
+                             .out = {features(out_, part, head, 0), out_.stride}},
+                            scratch);
   }
 
   // A result is the sums, the largest scores and the totals of some rows' queries, in whole cache lines.

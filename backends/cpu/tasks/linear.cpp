@@ -29,7 +29,7 @@ class Product {
     row_bytes_ = kernels.quantized_bytes(matrix.columns, 1);
     Buffer*& shared = program.quantized[{&x_, reinterpret_cast<uintptr_t>(kernels.quantize)}];
     if (shared == nullptr) {
-      shared = &program.schedule.add_buffer(row_bytes_ * program.max_count(op.rows));
+      shared = &program.schedule.add_buffer(kernels.quantized_bytes(matrix.columns, program.max_count(op.rows)));
       program.add_row_task(op.rows, {.kernel = "quantize", .reads = {&x_}, .writes = {shared}},
                            [&, &x = x_, shared, row_bytes = row_bytes_](size_t row, std::byte*) {
                              const Batch batch = Batch::at(row / Batch::kMostRows, program.step.count(op.rows));
@@ -61,7 +61,7 @@ Rows part_of(const Buffer* buffer, size_t tile, Batch batch) {
 }
 
 // Adds a task over the tiles of the op's first matrix. `run_tile(tile, batch, sums, scratch)` has room in `sums` for
-// two tiles' results.
+// two tiles' results, and a row to spare.
 template <typename RunTile>
 void add_tile_task(Program& program, const sfp_op& op, Task task, RunTile run_tile) {
   const Weight& matrix = *program.weight(op, 0);
@@ -73,7 +73,7 @@ void add_tile_task(Program& program, const sfp_op& op, Task task, RunTile run_ti
 
   task.kernel += formatted(".{}", info(matrix.format).name);
   const size_t most_rows = std::min(program.max_count(op.rows), Batch::kMostRows);
-  task.scratch_bytes = kMultiplyScratchBytes + (2 * most_rows * tile_rows() * sizeof(float));
+  task.scratch_bytes = kMultiplyScratchBytes + (((2 * most_rows) + 1) * tile_rows() * sizeof(float));
   task.plan = [&, tiles_per_item] {
     const size_t rows = program.step.count(op.rows);
     return rows == 0 ? 0 : divided_up(rows, Batch::kMostRows) * divided_up(matrix.tiles, tiles_per_item(rows));

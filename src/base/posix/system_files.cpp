@@ -76,6 +76,22 @@ std::set<int> numbers_in(std::string_view list) {
   return numbers;
 }
 
+// Where cores differ, as Arm's big and little ones do, each has a capacity, and the fastest 1024. Those of one kind may
+// differ a little too, by their clocks.
+std::set<int> little_among(const Path& folder, std::span<const int> processors) {
+  std::map<int, uint64_t> capacities;
+  uint64_t most = 0;
+  for (const int processor : processors) {
+    const auto capacity = number_in(text_of(folder / formatted("cpu{}/cpu_capacity", processor)));
+    if (capacity) most = std::max(most, capacities[processor] = *capacity);
+  }
+  std::set<int> little;
+  for (const auto& [processor, capacity] : capacities) {
+    if (capacity < most / 4 * 3) little.insert(processor);
+  }
+  return little;
+}
+
 uint64_t saturated_difference(uint64_t whole, uint64_t part) { return whole - std::min(whole, part); }
 
 // The process's group in one hierarchy, from the "ID:CONTROLLERS:PATH" lines of /proc/self/cgroup.
@@ -148,6 +164,7 @@ std::vector<Core> SystemFiles::cores(std::span<const int> processors) const {
   // Each kind of core of Intel's has performance counters of its own, and their folder lists its processors.
   std::set<int> efficient = numbers_in(text_of(devices / "cpu_atom/cpus"));
   efficient.merge(numbers_in(text_of(devices / "cpu_lowpower/cpus")));
+  if (efficient.empty()) efficient = little_among(devices / "system/cpu", processors);
 
   std::vector<Core> cores;
   std::map<std::string, size_t> places;  // In `cores`, by the list of siblings.
@@ -164,6 +181,20 @@ std::vector<Core> SystemFiles::cores(std::span<const int> processors) const {
     cores[place->second].processors.push_back(processor);
   }
   return cores;
+}
+
+std::vector<uint64_t> SystemFiles::arm_core_ids() const {
+  const Path folder = root_ / "sys/devices/system/cpu";
+  std::vector<uint64_t> ids;
+  for (const int processor : numbers_in(text_of(folder / "online"))) {
+    const std::string text = text_of(folder / formatted("cpu{}/regs/identification/midr_el1", processor));
+    uint64_t id = 0;
+    if (text.starts_with("0x") &&
+        std::from_chars(text.data() + 2, text.data() + text.size(), id, 16).ec == std::errc()) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
 }
 
 std::optional<double> SystemFiles::cpu_quota() const {

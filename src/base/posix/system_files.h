@@ -20,6 +20,9 @@ class SystemFiles {
   // The cores that these logical processors lie on.
   [[nodiscard]] std::vector<Core> cores(std::span<const int> processors) const;
 
+  // The MIDR_EL1 of each processor that is online, on Arm64.
+  [[nodiscard]] std::vector<uint64_t> arm_core_ids() const;
+
   // In cores: the tightest quota of the process's control group and its ancestors.
   [[nodiscard]] std::optional<double> cpu_quota() const;
 

@@ -30,7 +30,6 @@ inline Ints bit_and(Ints a, Ints b) { return _mm_and_si128(a, b); }
 inline Ints bit_or(Ints a, Ints b) { return _mm_or_si128(a, b); }
 inline Ints shift_left(Ints a, int bits) { return _mm_slli_epi32(a, bits); }
 inline Ints shift_right(Ints a, int bits) { return _mm_srli_epi32(a, bits); }
-inline Ints high_bytes(Ints a) { return _mm_srli_epi16(a, 8); }
 inline Floats to_floats(Ints a) { return _mm_cvtepi32_ps(a); }
 inline Ints rounded(Floats a) { return _mm_cvtps_epi32(a); }
 inline Floats as_floats(Ints a) { return _mm_castsi128_ps(a); }
@@ -71,6 +70,7 @@ inline void store(Half* to, Floats a) {
 inline Ints add_pair_products(Ints sums, Ints a, Ints b) { return settled(add(sums, _mm_madd_epi16(a, b))); }
 
 struct WordDot : FullSums<int16_t> {
+  static Ints high_bytes(Ints a) { return _mm_srli_epi16(a, 8); }
   static Ints step(Ints sums, Ints codes, Ints activations) { return add_pair_products(sums, codes, activations); }
   static Ints finish(Ints sums) { return sums; }
 };
