@@ -52,6 +52,7 @@ class OggStream : public sfa_stream {
   virtual int64_t decode(sfa_block& block) = 0;
   // In frames, by the pages' own count.
   virtual int64_t place() = 0;
+  virtual int64_t serial_number() = 0;
 
   Cursor cursor_;
   std::vector<float> samples_;
@@ -59,15 +60,17 @@ class OggStream : public sfa_stream {
 
  private:
   void decode_next() {
-    static_assert(OP_HOLE == OV_HOLE);
     const int64_t before = place();
+    const int64_t serial_before = serial_number();
     int64_t frames = decode(decoded_);
     bool has_hole = false;
-    for (; frames == OP_HOLE; frames = decode(decoded_)) has_hole = true;
-    is_damaged_ = is_damaged_ || has_hole || frames < 0;
+    for (; frames == OP_HOLE; frames = decode(decoded_)) has_hole = true;  // OV_HOLE is the same.
+    // From a pipe, vorbisfile sees a hole wherever two files were joined.
+    is_damaged_ = is_damaged_ || frames < 0 || (has_hole && serial_number() == serial_before);
     decoded_.samples = samples_.data();
     decoded_.frames = std::max<int64_t>(frames, 0);
-    if (!has_hole || frames <= 0 || before < 0 || place() < before) return;
+    // The count may jump only at the end of the page after the hole.
+    if (!is_damaged_ || frames <= 0 || before < 0 || place() < before) return;
     constexpr int64_t kLongestGap = 10;  // In seconds.
     if (const int64_t gap = place() - before - frames; gap <= kLongestGap * decoded_.rate) silent_frames_ = gap;
   }
@@ -105,6 +108,7 @@ class OpusStream final : public OggStream {
   }
 
   int64_t place() override { return op_pcm_tell(file_.get()); }
+  int64_t serial_number() override { return op_serialno(file_.get(), -1); }
 
   std::unique_ptr<OggOpusFile, void (*)(OggOpusFile*)> file_{nullptr, op_free};
 };
@@ -143,6 +147,7 @@ class VorbisStream final : public OggStream {
   }
 
   int64_t place() override { return ov_pcm_tell(&file_); }
+  int64_t serial_number() override { return ov_serialnumber(&file_, -1); }
 
   OggVorbis_File file_ = {};
 };

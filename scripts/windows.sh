@@ -42,6 +42,13 @@ build_libraries() (
   touch "$prefix/complete"
 )
 
+# build_ogg_libraries PRESET: those of the audio module surefoot-ogg.
+build_ogg_libraries() (
+  cd "$root/build/$1-dependencies/sources" || return
+  fetch_sources libogg libvorbis opus opusfile
+  cross_install "$1" "$root/cmake/ogg-libraries" -DSOURCES="$PWD"
+)
+
 # prepare_windows_build PRESET, which is mingw or mingw-arm64: its compiler and its libraries.
 prepare_windows_build() {
   local prefix=$root/build/$1-dependencies
@@ -49,6 +56,7 @@ prepare_windows_build() {
   install_packages "${product_packages[@]}" dpkg-dev g++-mingw-w64-x86-64-posix llvm-19 spirv-cross
   [[ $1 == mingw ]] || make_venv "$root/build/zig" "$root/scripts/zig-requirements.txt"
   [[ -f $prefix/complete ]] || build_libraries "$1"
+  [[ -f $prefix/lib/libvorbisfile.a ]] || build_ogg_libraries "$1"
   # These are headers alone. They get a folder of their own because the host's holds glibc's headers too.
   ln -sf /usr/include/{CLI,fmt,nlohmann,vk_video,vulkan} "$prefix/include"
 }
