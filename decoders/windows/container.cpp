@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "decoders/samples.h"
+
 namespace surefoot::decoder {
 namespace {
 
@@ -56,6 +58,20 @@ bool starts_mpeg_audio(std::string_view bytes) {
   return true;
 }
 
+// An MP4 is a row of boxes, each of which starts with its length and its type. A recorder writes the index last.
+bool has_whole_index(const sfa_source& source, int64_t place) {
+  Cursor cursor{source};
+  for (std::array<uint8_t, 16> box{}; cursor.seek(place, SEEK_SET) >= 0 && cursor.read(box.data(), 16) == 16;) {
+    const auto left = static_cast<uint64_t>(source.size - place);
+    uint64_t length = unsigned_of(std::span(box).first(4), true);
+    if (length <= 1) length = length == 0 ? left : unsigned_of(std::span(box).last(8), true);
+    if (length < 8 || length > left) return false;
+    if (std::ranges::equal(std::span(box).subspan(4, 4), "moov"sv)) return true;
+    place += static_cast<int64_t>(length);
+  }
+  return false;
+}
+
 std::optional<Container> container_of(const std::string& start) {
   const auto from = [&](size_t at) { return std::string_view(start).substr(std::min(at, start.size())); };
   const auto has = [&](size_t at, std::string_view mark) { return from(at).starts_with(mark); };
@@ -94,7 +110,11 @@ std::optional<Container> container_of(const std::string& start) {
 std::optional<Container> recognise_container(const sfa_source& source) {
   int64_t place = 0;
   std::optional<Container> container = container_of(read_start(source, place));
-  if (container) container->start += place;
+  if (!container) return std::nullopt;
+  container->start += place;
+  if (container->name == "MP4"sv && !has_whole_index(source, place)) {
+    fail(SF_ERROR_CORRUPT, "the MP4 file is cut or damaged: it has no index, like a recording that was never finished");
+  }
   return container;
 }
 

@@ -16,7 +16,7 @@ struct Container {
   int64_t start = 0;           // After any tags and padding, which not every reader passes over.
 };
 
-// Nothing for what holds no audio of its own.
+// Nothing for what holds no audio of its own. It fails for an MP4 that has lost its index.
 std::optional<Container> recognise_container(const sfa_source& source);
 
 }  // namespace surefoot::decoder

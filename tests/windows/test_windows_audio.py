@@ -217,7 +217,7 @@ def test_mutated_wav_and_ogg_files_are_read_or_refused(n_edition, encoded):
 def test_other_things_that_cannot_be_read(decode, encoded, tmp_path):
     ffmpeg(tmp_path, "-f", "lavfi", "-i", "color=size=16x16:duration=0.2", "-c:v", "mpeg4", "mute.mp4")
     decode.write({"cut.m4a": encoded["a.m4a"][:5000]})
-    causes = {"mute.mp4": "no audio track", "cut.m4a": "cut or damaged", "gone é.wav": "no such file", ".": "folder"}
+    causes = {"mute.mp4": "no audio track", "cut.m4a": "has no index", "gone é.wav": "no such file", ".": "folder"}
     for (name, cause), result in zip(causes.items(), decode.paths(list(causes)), strict=True):
         assert result.status != 0 and result.message.startswith(f"{name}: ") and cause in result.message
 
