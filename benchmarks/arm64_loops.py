@@ -78,8 +78,8 @@ def prefill_trace(code: Code) -> Code:
     return min((loop for loop in loops_in(code) if products_in(loop)), key=len)
 
 
-def predicted(code: Code, model: str, figure: str) -> float:
-    options = ("-mtriple=aarch64", f"-mcpu={model}", "-iterations=100", "-all-views=false", "-summary-view")
+def predicted(code: Code, model: str, figure: str, iterations: int = 1) -> float:
+    options = ("-mtriple=aarch64", f"-mcpu={model}", f"-iterations={iterations}", "-all-views=false", "-summary-view")
     report = output_of("llvm-mca-19", *options, stdin="\n".join(each.text for each in code))
     return float(re.findall(rf"{figure}: +([\d.]+)", report)[0])
 
@@ -87,7 +87,8 @@ def predicted(code: Code, model: str, figure: str) -> float:
 def cell(trace: Code, model: str) -> str:
     """The cycles for 1,024 products, and those that the multiplies alone would take."""
     share = 1024 / products_in(trace)
-    cycles = predicted(trace, model, "Total Cycles") / 100
+    iterations = 10000 // len(trace)
+    cycles = predicted(trace, model, "Total Cycles", iterations) / iterations
     bound = predicted([each for each in trace if MULTIPLY.match(each.text)], model, "Block RThroughput")
     return f"{cycles * share:.0f} ({bound * share:.0f})"
 
