@@ -8,7 +8,7 @@
 
 namespace surefoot::gpu::d3d12 {
 
-// The fastest first, by Windows' own ranking, which follows the user's choice of a GPU for the app.
+// The fastest first, by Windows' own ranking.
 std::vector<ComPtr<IDXGIAdapter3>> adapters_by_preference();
 
 struct Adapter {
