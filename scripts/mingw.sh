@@ -19,7 +19,7 @@ if (($# == 0)); then
   exit
 fi
 
-install_packages wine wine64 wine64-preloader xvfb
+install_packages wine wine64 wine64-preloader xvfb gstreamer1.0-{libav,plugins-{base,good,ugly}}
 scripts/package.sh windows windows-arm64
 prepare_windows_tests
 cmake build/mingw -DSUREFOOT_BUILD_TESTS=ON
