@@ -39,7 +39,8 @@ if(WIN32)
   add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX=1)
 endif()
 if(MSVC)
-  add_compile_options(/utf-8)
+  add_compile_options(/utf-8 /bigobj)
+  set(CMAKE_MSVC_RUNTIME_LIBRARY MultiThreaded$<$<CONFIG:Debug>:Debug>)  # No Visual C++ runtime has to be shipped.
 elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # On Windows GCC aligns the stack to 16 bytes only, and yet spills AVX registers to it with aligned moves.
   add_compile_options(-Wa,-muse-unaligned-vector-move)

@@ -19,7 +19,11 @@ if (($# == 0)); then
   exit
 fi
 
-install_packages wine wine64 wine64-preloader xvfb gstreamer1.0-{libav,plugins-{base,good,ugly}}
+prepare_wine
+# Wine's GPU APIs need a display, and its Media Foundation decodes through GStreamer.
+install_packages xvfb gstreamer1.0-libav gstreamer1.0-plugins-{base,good,ugly} libopusfile0
+configure release
+cmake --build --preset release --target surefoot_cli synth_model
 scripts/package.sh windows windows-arm64
 prepare_windows_tests
 cmake build/mingw -DSUREFOOT_BUILD_TESTS=ON

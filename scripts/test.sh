@@ -32,5 +32,10 @@ if [[ $* == --all ]]; then
   build_every_variant
   python=build/oracles/bin/python run_pytest release tests/oracles --numprocesses "$(nproc)" --dist loadgroup || status=1
   scripts/sanitize.sh --slow || status=1
+  if [[ $(uname -m) == x86_64 ]]; then
+    scripts/direct3d.sh || status=1
+    scripts/mingw.sh --test || status=1
+    scripts/arm64.sh --test || status=1
+  fi
 fi
 exit "$status"

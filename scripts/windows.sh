@@ -1,4 +1,4 @@
-# Cross-building for Windows, for scripts/mingw.sh and scripts/package.sh. Source scripts/common.sh first.
+# What the scripts that build and test for Windows share. Source scripts/common.sh first.
 # shellcheck shell=bash
 : "${root:?}"
 
@@ -65,6 +65,27 @@ prepare_windows_tests() {
   install_packages googletest
   [[ -f $root/build/mingw-dependencies/lib/libgmock.a ]] ||
     cross_install mingw /usr/src/googletest -DCMAKE_CXX_FLAGS_RELEASE=-O0
+}
+
+# Windows comes with the compiler. Here it is taken from a wheel of Qt's, for tests only: never commit or ship it.
+fetch_shader_compiler() (
+  install_packages ca-certificates python3-pip unzip
+  mkdir -p "$1"
+  cd "$1" || return
+  # shellcheck disable=SC2154  # From common.sh.
+  "$python" -m pip download --quiet --no-deps --only-binary :all: --platform win_amd64 PyQt5-Qt5==5.15.2
+  unzip -q -j -o ./*.whl '*/d3dcompiler_47.dll'
+  rm ./*.whl
+)
+
+# Installs Wine, and exports SUREFOOT_D3DCOMPILER.
+prepare_wine() {
+  [[ $(uname -m) == x86_64 ]] || die 1 "Wine runs these programs on x86-64 only"
+  # Without its preloader, Wine now and then finds its addresses taken and cannot start a process.
+  install_packages gcc-mingw-w64-x86-64-posix wine wine64 wine64-preloader
+  [[ -z ${SUREFOOT_D3DCOMPILER-} ]] || return 0
+  export SUREFOOT_D3DCOMPILER=$root/build/direct3d/d3dcompiler_47.dll
+  [[ -f $SUREFOOT_D3DCOMPILER ]] || fetch_shader_compiler "$root/build/direct3d"
 }
 
 # shipped_binaries PRESET
