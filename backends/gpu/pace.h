@@ -36,9 +36,9 @@ class Pace {
 
   void observe(Work done, Seconds time) {
     if (done.multiplies > 0) {
-      follow(most_.multiplies, done.multiplies, Seconds(0.1) / time, 0x1p24);
+      follow(most_.multiplies, done.multiplies, Seconds(0.1) / time, 0x1p24, 4);
     } else if (has_watchdog_) {
-      follow(most_.bytes, done.bytes, Seconds(0.25) / time, 0x1p27);  // A token stays whole for as long as is safe.
+      follow(most_.bytes, done.bytes, Seconds(0.25) / time, 0x1p27, 2);  // A token stays whole while that is safe.
     }
   }
 
@@ -51,12 +51,15 @@ class Pace {
     return device.kind == SFP_DEVICE_DISCRETE && device.total_bytes <= 4 * kGiB ? 2 * kGiB : 16 * kGiB;
   }
 
-  // `spare` is the time that a submission should take, over the time that this one took.
-  static void follow(uint64_t& most, uint64_t done, double spare, double least) {
+  // `spare` is the time that a submission should take, over the time that this one took. The size grows only by
+  // more than `least_growth` times.
+  static void follow(uint64_t& most, uint64_t done, double spare, double least, double least_growth) {
     const bool was_slow = spare < 1.0 / 3;
     if (done < most / (was_slow ? 64 : 4)) return;  // Its time says little about this kind of work.
     const double fitting = std::clamp(static_cast<double>(done) * spare, least, 0x1p44);
-    if (was_slow || fitting > static_cast<double>(most) * 4) most = std::bit_floor(static_cast<uint64_t>(fitting));
+    if (was_slow || fitting > static_cast<double>(most) * least_growth) {
+      most = std::bit_floor(static_cast<uint64_t>(fitting));
+    }
   }
 
   Work most_;

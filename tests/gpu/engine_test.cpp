@@ -182,6 +182,12 @@ TEST(Pace, NoSubmissionComesNearTheWatchdogOnASlowGpuNotEvenTheFirst) {
   }
 }
 
+TEST(Pace, AModestIntegratedGpuSoonTakesASmallModelsTokenWhole) {
+  gpu::Pace pace({.kind = SFP_DEVICE_INTEGRATED});
+  pace.observe({.bytes = pace.most().bytes}, 100ms);
+  EXPECT_GT(pace.most().bytes, 800'000'000U);
+}
+
 TEST(Pace, ATokenIsCutOnlyWhereItWouldComeNearTheWatchdog) {
   gpu::Pace pace({.kind = SFP_DEVICE_INTEGRATED});
   const gpu::Work token{.bytes = 3'800'000'000};

@@ -39,7 +39,7 @@ void* find_system_function(const wchar_t* library, const char* name);
 // A function that only desktop apps may import. Looked up when it is needed, it cannot keep the library from loading in
 // a UWP app or on an Xbox, where it may be null.
 #define SUREFOOT_DESKTOP_FUNCTION(library, name) \
-  reinterpret_cast<decltype(&name)>(surefoot::find_system_function(L"" library, #name))
+  reinterpret_cast<decltype(&(name))>(surefoot::find_system_function(L"" library, #name))
 
 // The limits of the job that this process is in, or zeros outside one.
 template <typename Limits>
