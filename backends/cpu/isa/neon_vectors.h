@@ -27,9 +27,6 @@ inline constexpr int kWideFloatRows = 2;
 inline constexpr bool kWidensSlowly = true;
 inline constexpr size_t kMostPackedTokens = 6;
 
-// None are slow.
-inline void avoid_slow_subnormals() {}
-
 SUREFOOT_INLINE int8x16_t as_bytes(int32x4_t a) { return vreinterpretq_s8_s32(a); }
 
 SUREFOOT_INLINE Floats splat(float value) { return {vdupq_n_f32(value), vdupq_n_f32(value)}; }

@@ -1,8 +1,6 @@
 // The primitives that every x86 tier makes of its others. See isa.h for what each one means.
 #pragma once
 
-#include <xmmintrin.h>
-
 #include <cstring>
 
 #include SUREFOOT_ISA
@@ -12,8 +10,6 @@ namespace surefoot::cpu {
 
 inline constexpr bool kWidensSlowly = false;
 inline constexpr size_t kMostPackedTokens = 16;
-
-inline void avoid_slow_subnormals() { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); }
 
 SUREFOOT_INLINE Ints high_nibbles(Ints a) { return bit_and(shift_right(a, 4), splat_int(0x0F0F0F0F)); }
 SUREFOOT_INLINE Ints with_bits(Ints a, Ints b, int32_t mask) { return bit_or(a, bit_and(b, splat_int(mask))); }

@@ -69,7 +69,8 @@ const MatrixKernels& kernels_for(Format format);
 
 // ---- Rows ----
 
-// Makes the calling thread flush subnormal results to zero on x86, where some processors take a hundred cycles for one.
+// Makes the calling thread flush subnormal results to zero. Some processors take a hundred cycles to produce one, and
+// the far tail of a sigmoid is 0 only so.
 void prepare_thread();
 
 void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out);

@@ -2,13 +2,14 @@
 
 #include <cmath>
 
+#include "cpu/isa/subnormals.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/kernels/runs.h"
 #include "cpu/kernels/vector_math.h"
 
 namespace surefoot::cpu {
 
-void prepare_thread() { avoid_slow_subnormals(); }
+void prepare_thread() { flush_subnormals(); }
 
 void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out) {
   Floats lanes = splat(0);
