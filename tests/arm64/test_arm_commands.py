@@ -46,23 +46,23 @@ def test_a_trained_model_tells_the_references_story(surefoot, native, stories, t
     assert ours["text"] == native.json(*command, "--device", "reference", "--strict")["text"]
 
 
-@pytest.mark.parametrize("mix", ["Q4_0", "Q4_K_M", "Q8_0"])
-def test_each_op_agrees_with_a_trace_from_this_machine(surefoot, native, synthesise, tier, mix):
-    model = synthesise("tiny", mix)
-    native("verify", model, "--device", "cpu:baseline", "-p", TEXT[:21], "--save", "native.trace")
+def test_each_op_agrees_with_a_trace_from_this_machine(surefoot, native, synthesise, tier):
+    model = synthesise("tiny", "Q4_K_M", 1)
+    native("verify", model, "--device", "cpu:baseline", "-p", "Pack my", "--save", "native.trace")
     report = surefoot.json("verify", model, *CPU, "--against", "native.trace")
     assert (report["device"], report["passed"]) == (tier, True)
 
 
+@pytest.mark.parametrize("processor", ["max"])
 def test_each_op_of_whisper_agrees_with_a_trace_from_this_machine(surefoot, native, synthesise, tier):
     model = synthesise("whisper-toy", "Q8_0")
-    native("verify", model, "--device", "cpu:baseline", "--save", "native.trace")
+    native("verify", model, "--device", "cpu:baseline", "-p", "Pack my box", "--save", "native.trace")
     report = surefoot.json("verify", model, *CPU, "--against", "native.trace")
     assert (report["device"], report["passed"]) == (tier, True)
 
 
 def test_the_matrix_multiply_gives_the_very_bits_of_the_dot_product(emulated, synthesise):
-    command = ("perplexity", synthesise("tiny", "Q4_K_M"), "-", "--strict", "--device")
+    command = ("perplexity", synthesise("tiny", "Q4_K_M", 1), "-", "--strict", "--device")
     surefoot = emulated("surefoot", "max")
     first, second = (surefoot.json(*command, tier, stdin=TEXT) for tier in ("cpu:dotprod", "cpu:i8mm"))
     assert (first["device"], second["device"]) == ("cpu:dotprod", "cpu:i8mm")

@@ -12,8 +12,8 @@ def passed_in(result):
 
 def test_each_tier_passes_the_conformance_suite(emulated, processor, tier):
     result = emulated("test_conformance", processor)(f"--gtest_filter=*/{tier.removeprefix('cpu:')}")
-    assert re.findall(r"\[ TIER +\] (\S+) ran", result.stdout) == [tier]
-    assert passed_in(result) >= 30
+    assert re.findall(r"\[ TIER +\] (cpu:\S+) ran", result.stdout) == [tier]
+    assert passed_in(result) >= 45
 
 
 def test_a_tier_that_the_processor_lacks_is_skipped_with_the_reason(emulated):
