@@ -36,7 +36,7 @@ endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${SUREFOOT_WARNINGS_AS_ERRORS})
 
 if(WIN32)
-  add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX=1)
+  add_compile_definitions(_WIN32_WINNT=0x0a00 WIN32_LEAN_AND_MEAN NOMINMAX=1)
 endif()
 if(MSVC)
   add_compile_options(/utf-8 /bigobj)

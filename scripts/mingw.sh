@@ -21,7 +21,7 @@ fi
 
 prepare_wine
 # Wine's GPU APIs need a display, and its Media Foundation decodes through GStreamer.
-install_packages xvfb gstreamer1.0-libav gstreamer1.0-plugins-{base,good,ugly} libopusfile0
+install_packages xvfb gstreamer1.0-libav gstreamer1.0-plugins-{base,good,ugly}
 configure release
 cmake --build --preset release --target surefoot_cli synth_model
 scripts/package.sh windows windows-arm64
