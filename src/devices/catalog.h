@@ -43,6 +43,12 @@ struct Verdict {
   [[nodiscard]] bool is_gpu() const { return info.kind != SFP_DEVICE_CPU; }
 };
 
+// What tells the card from its twins after a restart too. Empty on Windows, which numbers them anew each time.
+inline std::string_view lasting_card_name(const sfp_device_info& info) {
+  const std::string_view card = info.card;
+  return card.starts_with("luid:") ? "" : card;
+}
+
 // Loads the device's module from `folder`, but only once the processor is known to be able to run it.
 Verdict probe(const KnownDevice& device, const std::filesystem::path& folder);
 

@@ -36,7 +36,11 @@ uint32_t index_among(const std::vector<sfp_device_info>& devices, const Verdict&
     return info.name == gpu.name && std::string_view(info.card) == gpu.info.card;
   };
   if (gpu.index < devices.size() && is_it(devices[gpu.index])) return gpu.index;
-  const auto found = std::ranges::find_if(devices, is_it);
+  auto found = std::ranges::find_if(devices, is_it);
+  if (found == devices.end() && lasting_card_name(gpu.info).empty()) {
+    if (gpu.index < devices.size() && devices[gpu.index].name == gpu.name) return gpu.index;
+    found = std::ranges::find_if(devices, [&](const sfp_device_info& info) { return info.name == gpu.name; });
+  }
   if (found == devices.end()) throw DeviceFailure(SF_ERROR_DEVICE, "no_device", "its driver no longer lists it");
   return static_cast<uint32_t>(found - devices.begin());
 }

@@ -147,7 +147,8 @@ Verdict verdict_on(const Source& source, const Answer& answer, uint32_t index) {
   info.features &= ~disabled_features();
   const bool usable = info.objection[0] == '\0';
   Verdict verdict{"", info.name, usable ? "usable" : "unsuitable", info.objection, info, index};
-  verdict.identity = formatted("{} {} {} {} {}", source.key, info.name, info.driver, info.card, info.features);
+  verdict.identity =
+      formatted("{} {} {} {} {}", source.key, info.name, info.driver, lasting_card_name(info), info.features);
   if (usable) {
     verdict.connect = [source, with_layers = answer.layers_fault.empty()](const CancelFlag& cancel) {
       return source.connect(with_layers, cancel);

@@ -58,9 +58,9 @@ std::string_view kind_name(sfp_device_kind kind) {
 }
 
 std::string vendor_name(uint32_t vendor) {
-  const std::map<uint32_t, const char*> names = {{0x1002, "AMD"},      {0x1010, "Imagination"}, {0x106B, "Apple"},
-                                                 {0x10DE, "NVIDIA"},   {0x13B5, "Arm"},         {0x1414, "Microsoft"},
-                                                 {0x5143, "Qualcomm"}, {0x8086, "Intel"},       {0x10005, "Mesa"}};
+  const std::map<uint32_t, const char*> names = {
+      {0x1002, "AMD"},       {0x1010, "Imagination"}, {0x106B, "Apple"}, {0x10DE, "NVIDIA"}, {0x13B5, "Arm"},
+      {0x1414, "Microsoft"}, {0x5143, "Qualcomm"},    {0x8086, "Intel"}, {0x10005, "Mesa"},  {0x4D4F4351, "Qualcomm"}};
   return names.contains(vendor) ? names.at(vendor) : formatted("{:#06x}", vendor);
 }
 

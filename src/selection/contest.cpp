@@ -40,6 +40,14 @@ Speed speed_of_split(const Network& network, const Plan& plan, const Speed& gpu,
           1 / ((bytes / gpu.decode) + ((1 - bytes) / cpu.decode))};
 }
 
+// Direct3D has only the base kernels, and takes long to compile them.
+const Verdict* better_way_to(const Verdict& gpu, const std::vector<Verdict>& winners) {
+  const std::string_view card = gpu.info.card;
+  if (family_of(gpu.id) != "d3d12" || card.empty()) return nullptr;
+  const auto found = std::ranges::find_if(winners, [&](const Verdict& other) { return other.info.card == card; });
+  return found == winners.end() ? nullptr : &*found;
+}
+
 Verdict fastest_tier(const DeviceRequest& request) {
   Verdict tier;
   for (const KnownDevice& known : known_devices()) {
@@ -61,6 +69,7 @@ std::vector<Contestant> Contest::hold(const Control& control) const {
 
   Contestant cpu{"cpu"};
   std::vector<Contestant> ranking;
+  std::vector<Verdict> winners;  // Over the CPU.
   std::vector<Verdict> gpus = discovery.all_gpus(control.events);
   std::ranges::stable_sort(gpus, {}, [](const Verdict& gpu) { return gpu.info.kind; });
   for (const Verdict& gpu : gpus) {
@@ -70,6 +79,12 @@ std::vector<Contestant> Contest::hold(const Control& control) const {
     }
     if (gpu.info.kind == SFP_DEVICE_SOFTWARE) {
       reject(gpu.id, "software_device", kSoftwareReason);
+      continue;
+    }
+    if (const Verdict* better = better_way_to(gpu, winners)) {
+      control.events.emit(
+          {EventKind::kRejected, "slower",
+           formatted("it is the same card as {}, which has faster kernels, so it was not timed", better->id), gpu.id});
       continue;
     }
     const Plan plan = plan_for(gpu);
@@ -86,6 +101,7 @@ std::vector<Contestant> Contest::hold(const Control& control) const {
       std::optional<Speed> speed = examiner.speed_of(gpu, request, least_decode, discovery.background(), control);
       if (speed && cpu.speed) speed = speed_of_split(network, plan, *speed, *cpu.speed);
       ranking.push_back({gpu.id, speed, plan.gpu_layers});
+      if (speed && turn_seconds(ranking.back(), network) < turn_seconds(cpu, network)) winners.push_back(gpu);
     } catch (const DeviceFailure& failure) {
       reject(gpu.id, failure.code(), failure.what());
     }

@@ -233,6 +233,35 @@ TEST_F(Choosing, OneCardUnderTwoApisIsKnownAsOne) {
   EXPECT_NE(report_on_devices(nullptr, request, {}).find(R"("same_card_as":"cuda:0")"), std::string::npos);
 }
 
+TEST_F(Choosing, ACardAndItsVerdictAreKnownAfterWindowsHasNumberedItAnew) {
+  cpu->step_times = {60ms};
+  const auto restart = [&](std::string_view card) { card.copy(gpu->devices[0].card, card.size()); };
+  restart("luid:01");
+  EXPECT_EQ(load()->device_id(), "vulkan:0");
+  restart("luid:02");
+  EXPECT_EQ(load()->device_id(), "vulkan:0");
+
+  request.device.order = "vulkan,reference";
+  gpu->devices[0].driver[5] = '2';
+  gpu->is_wrong = [](const sfp_op& op, uint32_t) { return op.kind == SFP_OP_ATTENTION; };
+  EXPECT_EQ(load()->device_id(), "reference");
+  restart("luid:03");
+  EXPECT_EQ(load()->device_id(), "reference");
+  EXPECT_TRUE(said("wrong_results", "in an earlier run"));
+}
+
+TEST_F(Choosing, Direct3dIsTriedOnlyForACardThatHasNoBetterWay) {
+  cpu->step_times = {60ms};
+  std::string_view("luid:01").copy(gpu->devices[0].card, 7);
+  add_mock("d3d12")->devices = gpu->devices;
+  EXPECT_EQ(load()->device_id(), "vulkan:0");
+  EXPECT_TRUE(said("slower", "the same card as vulkan:0"));
+
+  request.device.cache = folder.path() / "other cache";
+  gpu->is_wrong = [](const sfp_op& op, uint32_t) { return op.kind == SFP_OP_ATTENTION; };
+  EXPECT_EQ(load()->device_id(), "d3d12:0");
+}
+
 TEST(Setbacks, ThePauseGrowsWithEachRepeatButACrashStays) {
   Setback hang = Setback::after({}, "timed_out", "");
   EXPECT_TRUE(hang.is_due());
