@@ -27,7 +27,7 @@ auto read_document(Input&& input, std::string_view what, const Read& read) {
 template <class Read>
 auto read_document_file(const std::filesystem::path& path, const Read& read) {
   const std::optional<uint64_t> size = size_of(path);
-  if (!size) throw Error("cannot read {}", to_utf8(path));
+  if (!size) throw Error("cannot read {}: it is missing, or not for this user to read", to_utf8(path));
   if (*size > kMaxDocumentBytes) throw Error("{} is larger than {} bytes", to_utf8(path), kMaxDocumentBytes);
   return read_document(open_to_read(path), to_utf8(path), read);
 }

@@ -17,6 +17,9 @@ std::string nvidia_driver_stamp();
 // It changes when a display driver is updated, or Direct3D itself.
 std::string direct3d_stamp();
 
+// It changes with Direct3D's shader compiler alone. Only Windows has this.
+std::string shader_compiler_stamp();
+
 // It changes when a GPU is added or removed. On Linux it does with each boot too, which may have mended a driver.
 std::string gpu_hardware_stamp();
 

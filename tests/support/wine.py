@@ -62,7 +62,7 @@ def running_wine(prefix, compiler):
             run("wine", "wineboot")
             run("wine", "winecfg", "-v", "win10")
             if compiler:
-                shutil.copyfile(compiler, prefix / "drive_c/windows/system32/d3dcompiler_47.dll")
+                shutil.copy2(compiler, prefix / "drive_c/windows/system32/d3dcompiler_47.dll")
             # Or the first program to need a window would start the desktop, which keeps that program's pipes.
             subprocess.Popen(
                 ["wine", "notepad"], env=os.environ | variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

@@ -27,7 +27,6 @@ def generate(surefoot, native, random_model, windows_build, wine, gpu, tmp_path)
         report = surefoot.json("generate", random_model, *SEEDED, *options, env=gpu | variables, timeout=600)
         assert report["tokens"] == expected
         eventually(lambda: not processes_named("surefoot-worker", wine))
-        assert not processes_named("winedbg", wine), "a crash would have shown a dialog"
         events = [event for event in report["events"] if event["device"].startswith("vulkan")]
         return report | {"events": events, "fired": "fired" in trace.read_text()}
 

@@ -104,7 +104,8 @@ def test_it_runs_on_a_processor_s_fastest_tier_without_any_gpu(surefoot, greeter
 def test_it_holds_every_part_for_its_processor(platform, machine, tiers):
     package = zip_for(platform)
     files = {name.partition("/")[2]: name for name in package.namelist()}
-    modules = ["reference", "vulkan", "d3d12", "cpu-baseline", *(f"cpu-{tier}" for tier in tiers)]
+    modules = ["reference", "vulkan", "d3d12", "wav", "ogg", "media-foundation", "cpu-baseline"]
+    modules += [f"cpu-{tier}" for tier in tiers]
     wanted = {"surefoot.exe", "surefoot.dll", "surefoot-worker.exe", "include/surefoot/surefoot.h", "LICENSE"}
     assert wanted | {f"surefoot-{module}.dll" for module in modules} <= set(files)
     for name in (name for name in package.namelist() if name.endswith((".exe", ".dll"))):
@@ -112,6 +113,14 @@ def test_it_holds_every_part_for_its_processor(platform, machine, tiers):
         header = int.from_bytes(image[0x3C:0x40], "little")
         assert int.from_bytes(image[header + 4 : header + 6], "little") == machine, name
         assert "d3dcompiler" not in name
+
+
+def test_its_cuda_module_loads_and_says_what_it_needs(surefoot, installed):
+    if not (installed.parent / "surefoot-cuda.dll").exists():
+        pytest.skip("the package was made without nvcc")
+    devices = surefoot.json("devices", "--device", "cuda", env={"SUREFOOT_CUDA_DRIVER": None})["devices"]
+    [cuda] = [device for device in devices if device["id"] == "cuda"]
+    assert "no NVIDIA driver (cannot load nvcuda.dll" in cuda["reason"]
 
 
 def test_a_c_program_builds_against_it_and_runs(installed, wine, greeter, tmp_path):

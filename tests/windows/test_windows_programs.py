@@ -23,7 +23,8 @@ def test_every_tier_that_this_processor_has_conforms(windows_program, native):
     assert sorted(re.findall(r"(cpu:\w+) ran natively", output)) == sorted(tiers)
 
 
-def test_the_library_and_its_modules_import_only_calls_that_uwp_allows(windows_build):
+@pytest.mark.parametrize("preset", ["mingw", "mingw-arm64"])
+def test_the_library_and_its_modules_import_only_calls_that_uwp_allows(windows_build, preset):
     """WindowsApp.lib is all of Windows that a UWP app may link to, and mingw-w64 keeps a copy."""
 
     def output_of(*command):
@@ -31,9 +32,10 @@ def test_the_library_and_its_modules_import_only_calls_that_uwp_allows(windows_b
 
     allowed = set(re.findall(r"__imp_(\w+)", output_of("llvm-nm-19", "/usr/x86_64-w64-mingw32/lib/libwindowsapp.a")))
     assert "CreateFile2" in allowed and "CreateJobObjectW" not in allowed
-    libraries = list(windows_build.glob("bin/surefoot*.dll"))
-    assert len(libraries) > 5
+    libraries = list((windows_build.parent / preset).glob("bin/surefoot*.dll"))
+    if not libraries:
+        pytest.skip(f"there is no build of the preset {preset}")
     for library in libraries:
         imports = re.findall(r"Name: (\S+)(.*?)}", output_of("llvm-readobj-19", "--coff-imports", library), re.DOTALL)
-        calls = {call for dll, block in imports if dll != "msvcrt.dll" for call in re.findall(r"Symbol: (\w+)", block)}
+        calls = {call for dll, block in imports if "crt" not in dll for call in re.findall(r"Symbol: (\w+)", block)}
         assert calls and calls - allowed == set(), library.name

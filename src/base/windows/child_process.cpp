@@ -37,15 +37,22 @@ std::span<std::byte> map_shared(HANDLE section, size_t bytes) {
   return {static_cast<std::byte*>(start), bytes};
 }
 
+// Windows wants the names in order, and tells no case from another.
 std::wstring environment_block(const Variables& variables) {
-  std::wstring block;
-  for (const auto& [name, value] : variables) block += to_path(formatted("{}={}", name, value)).native() + L'\0';
+  const auto is_before = [](const std::wstring& one, const std::wstring& other) {
+    return CompareStringOrdinal(one.c_str(), -1, other.c_str(), -1, TRUE) == CSTR_LESS_THAN;
+  };
+  std::map<std::wstring, std::wstring, decltype(is_before)> all(is_before);
+  for (const auto& [name, value] : variables) all.emplace(to_path(name).native(), to_path(value).native());
   const std::unique_ptr<wchar_t, decltype(&FreeEnvironmentStringsW)> own(GetEnvironmentStringsW(),
                                                                          FreeEnvironmentStringsW);
   for (const wchar_t* at = own.get(); at != nullptr && *at != 0; at += wcslen(at) + 1) {
-    const std::wstring line = at;
-    if (!variables.contains(to_utf8(line.substr(0, line.find(L'='))))) block += line + L'\0';
+    const std::wstring_view line = at;
+    const size_t equals = line.find(L'=', 1);  // A drive's working folder has a name such as "=C:".
+    if (equals != std::wstring_view::npos) all.emplace(line.substr(0, equals), line.substr(equals + 1));
   }
+  std::wstring block;
+  for (const auto& [name, value] : all) block.append(name).append(L"=").append(value).push_back(L'\0');
   return block;
 }
 

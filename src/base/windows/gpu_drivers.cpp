@@ -67,11 +67,13 @@ std::vector<std::filesystem::path> vulkan_driver_places() {
 std::string nvidia_driver_stamp() { return gpu_hardware_stamp(); }
 
 std::string direct3d_stamp() {
-  std::string stamp = gpu_hardware_stamp();
-  for (const char* library : {"d3d12.dll", "d3d12core.dll", "d3dcompiler_47.dll"}) {
-    stamp += formatted(" {}", entry_at(system_folder() / library).modified);
-  }
-  return stamp;
+  return formatted("{} {} {} {}", gpu_hardware_stamp(), entry_at(system_folder() / "d3d12.dll").modified,
+                   entry_at(system_folder() / "d3d12core.dll").modified, shader_compiler_stamp());
+}
+
+std::string shader_compiler_stamp() {
+  const FolderEntry compiler = entry_at(system_folder() / "d3dcompiler_47.dll");
+  return formatted("{} {}", compiler.size, compiler.modified);
 }
 
 std::string gpu_hardware_stamp() {

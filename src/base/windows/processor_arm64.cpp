@@ -20,8 +20,10 @@ bool processor_has(std::string_view extension) {
 std::string processor_name() {
   std::array<wchar_t, 256> name = {};
   DWORD bytes = sizeof name;
-  const LSTATUS status = RegGetValueW(HKEY_LOCAL_MACHINE, LR"(HARDWARE\DESCRIPTION\System\CentralProcessor\0)",
-                                      L"ProcessorNameString", RRF_RT_REG_SZ, nullptr, name.data(), &bytes);
+  const auto get_value = SUREFOOT_DESKTOP_FUNCTION("advapi32.dll", RegGetValueW);
+  if (get_value == nullptr) return name_of_arm_cores({});
+  const LSTATUS status = get_value(HKEY_LOCAL_MACHINE, LR"(HARDWARE\DESCRIPTION\System\CentralProcessor\0)",
+                                   L"ProcessorNameString", RRF_RT_REG_SZ, nullptr, name.data(), &bytes);
   return status == ERROR_SUCCESS && name[0] != 0 ? to_utf8(std::filesystem::path(name.data())) : name_of_arm_cores({});
 }
 

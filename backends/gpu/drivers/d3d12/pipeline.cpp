@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/gpu_drivers.h"
 #include "gpu/drivers/d3d12/hlsl.h"
 
 namespace surefoot::gpu::d3d12 {
@@ -84,7 +85,7 @@ ComPtr<ID3D12RootSignature> create_root_signature(const Adapter& adapter) {
 PipelineMaker::PipelineMaker(const Adapter& adapter, const char* cache_folder)
     : adapter_(adapter),
       root_signature_(create_root_signature(adapter)),
-      store_(cache_folder, formatted("{} {}", kProfile, kCompilerFlags)) {}
+      store_(cache_folder, formatted("{} {} {}", kProfile, kCompilerFlags, shader_compiler_stamp())) {}
 
 std::unique_ptr<Pipeline> PipelineMaker::start(const Kernel& kernel, size_t bindings) {
   if (bindings > kRootBindings) fail(SF_ERROR_INTERNAL, "the shader {} has {} bindings", kernel.name, bindings);
