@@ -6,7 +6,7 @@ import re
 import subprocess
 
 INHERITED = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS")
-# Later versions of Vulkan's validation layer announce their log file on standard output.
+# Later versions of Vulkan's validation layer announce their log file on a standard stream.
 LAYER_BANNER = re.compile(r"Validation Layer Info - Logging validation error to .*\n")
 
 
@@ -36,7 +36,7 @@ class Program:
             finally:
                 process.kill()
         output, errors = ((stream or b"").decode() for stream in streams)
-        assert process.returncode == status, errors or output[-8000:]
+        assert process.returncode == status, LAYER_BANNER.sub("", errors) or output[-8000:]
         # A sanitizer ends the process with status 1 too.
         assert "Sanitizer" not in errors and "runtime error" not in errors, errors
         return subprocess.CompletedProcess(process.args, status, LAYER_BANNER.sub("", output), errors)

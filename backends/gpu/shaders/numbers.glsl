@@ -43,12 +43,15 @@ float gelu(float value) {
   return greatest(value, 0.0) - (size < 13.0 ? size * t * tail * exact_exp(-0.5 * size * size) : 0.0);
 }
 
-// To the nearest, and ties to even. `packHalf2x16` truncates on some GPUs.
+// To the nearest, and ties to even. `packHalf2x16` truncates on some GPUs, and `roundEven` takes a tie upward
+// on some drivers.
 uint half_bits(float value) {
   uint bits = floatBitsToUint(value);
   uint rest = bits & 0x7FFFFFFFu;
   uint normal = (rest - (112u << 23) + 0x0FFFu + ((rest >> 13) & 1u)) >> 13;
-  uint subnormal = uint(roundEven(uintBitsToFloat(min(rest, 0x38800000u)) * 16777216.0));
+  uint digits = (rest & 0x7FFFFFu) | 0x800000u;
+  uint dropped = 126u - clamp(rest >> 23, 95u, 112u);
+  uint subnormal = (digits + (1u << (dropped - 1u)) - 1u + ((digits >> dropped) & 1u)) >> dropped;
   uint size = rest > 0x7F800000u ? 0x7E00u : rest >= 0x477FF000u ? 0x7C00u : rest < 0x38800000u ? subnormal : normal;
   return ((bits >> 16) & 0x8000u) | size;
 }
