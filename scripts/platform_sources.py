@@ -8,8 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path.cwd().resolve()
-# clang refuses options for GCC's assembler.
-UNWANTED = re.compile(r" -Wa,\S+| -o \S+ -c \S+")
+GCC_ONLY = re.compile(r" (-Wa,\S+|-fno-keep-inline-dllexport|-fno-schedule-insns|-frename-registers|-o \S+ -c \S+)")
+
+
+def for_clang(command: str) -> str:
+    """A cross-compiler's name says what it compiles for."""
+    return re.sub(r"^\S*/(\S+)-g\+\+\S*", r"/usr/bin/clang++-19 --target=\1", GCC_ONLY.sub("", command))
 
 
 def sources_in(build: Path) -> Iterator[tuple[Path, str, str]]:
@@ -20,7 +24,7 @@ def sources_in(build: Path) -> Iterator[tuple[Path, str, str]]:
         tier = "".join(re.findall(r"SUREFOOT_ISA=(\S+)", entry["command"]))
         for source in map(Path, names):
             if source.suffix == ".cpp" and source.is_relative_to(ROOT) and not source.is_relative_to(build):
-                yield source, UNWANTED.sub("", entry["command"]), tier
+                yield source, for_clang(entry["command"]), tier
 
 
 def main() -> None:

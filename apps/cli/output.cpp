@@ -35,7 +35,7 @@ std::string printable(std::string_view text) {
 }
 
 void erase_progress() {
-  if (std::exchange(progress_is_shown, false)) write_text(stderr, "\r\x1b[K");
+  if (std::exchange(progress_is_shown, false)) write_message("\r\x1b[K");
 }
 
 // At most `width` bytes from the end, where the names of a model's parts differ. No character is wider than its bytes.
@@ -62,8 +62,8 @@ void print_row(std::string_view label, std::string_view value) { print(fmt::form
 
 void tell(std::string_view message) {
   erase_progress();
-  if (is_terminal(stderr) && std::exchange(line_is_open, false)) write_text(stderr, "\n");
-  write_text(stderr, printable(message) + '\n');
+  if (is_terminal(stderr) && std::exchange(line_is_open, false)) write_message("\n");
+  write_message(printable(message) + '\n');
 }
 
 void tell_error(std::string_view message) { tell(fmt::format("error: {}", message)); }
@@ -122,7 +122,7 @@ void ProgressBar::update(std::string_view label, uint64_t done, uint64_t total) 
   }
   line += fmt::format("{:>2}%  {}", static_cast<int>(share * 100),
                       figures(done, total, std::chrono::duration<double>(now - started_).count()));
-  write_text(stderr, fmt::format("\r{}\x1b[K", line.substr(0, width)));
+  write_message(fmt::format("\r{}\x1b[K", line.substr(0, width)));
   progress_is_shown = true;
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <surefoot/surefoot.hpp>
 #include <system_error>
+#include <tuple>
 
 namespace surefoot::cli {
 
@@ -21,6 +22,8 @@ void prepare_standard_streams();
 
 // Writes UTF-8 at once. A reader that has gone gives std::errc::broken_pipe.
 std::error_code write_text(std::FILE* stream, std::string_view text);
+// To standard error, whose failure there is nowhere to report.
+inline void write_message(std::string_view text) { std::ignore = write_text(stderr, text); }
 
 // What is typed at standard input's terminal, up to a Ctrl-D.
 std::string read_typed_text();

@@ -38,7 +38,7 @@ bool replace_file(const std::filesystem::path& path, std::string_view contents) 
   file << contents;
   file.close();
   if (file && !move_file(draft, path)) return true;
-  remove_file(draft);
+  discard_file(draft);
   return false;
 }
 

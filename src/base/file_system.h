@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <system_error>
+#include <tuple>
 #include <vector>
 
 namespace surefoot {
@@ -46,6 +47,8 @@ void make_folder(const std::filesystem::path& folder);
 
 // That there is none is no failure.
 std::error_code remove_file(const std::filesystem::path& path);
+// For one that does no harm if it stays.
+inline void discard_file(const std::filesystem::path& path) { std::ignore = remove_file(path); }
 
 // It replaces `to` in one step.
 std::error_code move_file(const std::filesystem::path& from, const std::filesystem::path& to);

@@ -17,7 +17,7 @@ CrashMarker::CrashMarker(const std::filesystem::path& folder, std::string_view d
 }
 
 CrashMarker::~CrashMarker() {
-  if (owner_ == process_id()) remove_file(path_);
+  if (owner_ == process_id()) discard_file(path_);
 }
 
 bool CrashMarker::take_crash(const std::filesystem::path& folder, std::string_view driver) {
@@ -28,7 +28,7 @@ bool CrashMarker::take_crash(const std::filesystem::path& folder, std::string_vi
     if (!to_utf8(marker.filename()).starts_with(formatted("{}.", driver))) continue;
     const LockedFile abandoned(marker);
     crashed = crashed || abandoned.get() == '1';
-    if (abandoned.is_held()) remove_file(marker);
+    if (abandoned.is_held()) discard_file(marker);
   }
   return crashed;
 }

@@ -218,7 +218,7 @@ std::vector<Verdict> Discovery::find(std::string_view api, const Events& events)
   const std::filesystem::path program = worker::program_in(request_.module_folder);
   if (lacks_module(api)) return none("no_backend", formatted("this build has no {} back end", api));
   const bool in_process = request_.in_process.value_or(false);
-  if (!in_process && entry_at(program).kind != FolderEntry::kFile) {
+  if (!in_process && entry_at(program).kind == FolderEntry::kAbsent) {
     return none("module_failed", formatted("{} is missing; ship it beside the library", to_utf8(program.filename())));
   }
 

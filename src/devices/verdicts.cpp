@@ -207,7 +207,7 @@ void Verdicts::forget_all() const {
   unwritten_verdicts().erase(folder_);
   if (folder_.empty()) return;
   std::error_code absent;
-  for (const std::filesystem::path& marker : paths_in_folder(folder_ / "markers", absent)) remove_file(marker);
+  for (const std::filesystem::path& marker : paths_in_folder(folder_ / "markers", absent)) discard_file(marker);
   const std::filesystem::path file = folder_ / kVerdictsFile;
   if (const std::error_code error = remove_file(file); error && entry_at(file).kind == FolderEntry::kFile) {
     fail(SF_ERROR_IO, "cannot remove {}: {}", to_utf8(file), error.message());

@@ -90,7 +90,7 @@ Verdict likeliest_device(DeviceRequest request, Discovery& discovery, const Even
 
 bool is_writable(const std::filesystem::path& folder) {
   const bool written = !folder.empty() && replace_file(folder / "trial", "");
-  if (written) remove_file(folder / "trial");
+  if (written) discard_file(folder / "trial");
   return written;
 }
 

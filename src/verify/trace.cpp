@@ -199,7 +199,7 @@ TraceWriter::Scratch::Scratch(const fs::path& destination) : path(destination) {
 
 TraceWriter::Scratch::~Scratch() {
   stream.close();
-  remove_file(path);
+  discard_file(path);
 }
 
 TraceWriter::TraceWriter(fs::path path) : path_(replaceable(std::move(path))), data_(path_) {

@@ -73,10 +73,17 @@ def test_a_gpu_that_is_lost_anywhere_in_a_recording_costs_no_segment(transcribe,
     attempt("none")  # From here on the checks are remembered, so every submission is the recording's.
     verdicts = tmp_path / ".cache/surefoot/verdicts.json"
     remembered = verdicts.read_bytes()
-    assert attempt("none", trace=tmp_path / "trace")["device"] == "vulkan:0"
-    submissions = (tmp_path / "trace").read_text().count("submit")
+    trace = tmp_path / "trace"
+    assert attempt("none", trace=trace)["device"] == "vulkan:0"
+    submissions = trace.read_text().count("submit")
     for mode, code, at in [("lost", "lost", 1), ("lost", "lost", submissions // 4), ("crash", "crashed", -5)]:
-        report = attempt(f"{mode}:{at % submissions}", validate=False)
+        # How an encoder's work is cut follows the machine's speed, so a run may end before the fault is due.
+        for _ in range(5):
+            trace.unlink()
+            report = attempt(f"{mode}:{at % submissions}", validate=False, trace=trace)
+            if "fired" in trace.read_text():
+                break
+            submissions = trace.read_text().count("submit")
         assert [(event["kind"], event["code"]) for event in report["events"]] == [("failover", code)]
         assert report["device"].startswith("cpu:")
         verdicts.write_bytes(remembered)

@@ -41,7 +41,7 @@ std::atomic<bool> was_delayed = false;
 
 BOOL WINAPI delay_interrupt(DWORD event) {
   if (event != CTRL_C_EVENT || was_delayed.exchange(true)) return FALSE;
-  write_text(stderr, kInterruptDelayNote);
+  write_message(kInterruptDelayNote);
   return TRUE;
 }
 
@@ -156,12 +156,12 @@ between """ and """.)";
 }
 
 LineEditor::Outcome LineEditor::read(const std::string& prompt, std::string& line) {
-  write_text(stderr, prompt);
+  write_message(prompt);
   Outcome outcome = read_console_line(line);
   for (std::string next; outcome == Outcome::kLine && is_more_pasted(); line += '\n' + next) {
     outcome = read_console_line(next);
   }
-  if (outcome != Outcome::kLine) write_text(stderr, "\n");
+  if (outcome != Outcome::kLine) write_message("\n");
   return outcome;
 }
 
