@@ -10,8 +10,8 @@ namespace surefoot::cli {
 
 inline std::wstring widened(std::string_view text) {
   std::wstring wide(text.size(), L'\0');
-  const auto size = static_cast<int>(text.size());
-  wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size));
+  wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), static_cast<int>(text.size()), wide.data(),
+                                  static_cast<int>(wide.size())));
   return wide;
 }
 

@@ -8,8 +8,8 @@ namespace surefoot {
 std::filesystem::path to_path(std::string_view utf8) {
   if (utf8.empty()) return {};
   std::wstring wide(utf8.size(), L'\0');
-  const auto size = static_cast<int>(utf8.size());
-  wide.resize(MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, utf8.data(), size, wide.data(), size));
+  wide.resize(MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, utf8.data(), static_cast<int>(utf8.size()),
+                                  wide.data(), static_cast<int>(wide.size())));
   if (wide.empty()) fail(SF_ERROR_ARGUMENT, "a path is not UTF-8; text in Windows' ANSI code page must be converted");
   return wide;
 }

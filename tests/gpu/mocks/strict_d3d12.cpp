@@ -339,25 +339,25 @@ Function* from_wine(const char* name) {
 
 }  // namespace
 
-extern "C" __declspec(dllexport) HRESULT D3D12CreateDevice(IUnknown* adapter, D3D_FEATURE_LEVEL level, REFIID kind,
-                                                           void** made) {
+extern "C" __declspec(dllexport) HRESULT D3D12CreateDevice(IUnknown* adapter, D3D_FEATURE_LEVEL level, REFIID iid,
+                                                           void** device) {
   const std::scoped_lock lock(all.mutex);
-  const HRESULT result = from_wine<decltype(D3D12CreateDevice)>("D3D12CreateDevice")(adapter, level, kind, made);
+  const HRESULT result = from_wine<decltype(D3D12CreateDevice)>("D3D12CreateDevice")(adapter, level, iid, device);
   if (FAILED(result)) return result;
   hook<describe>(reinterpret_cast<IDXGIAdapter3*>(adapter)->lpVtbl->GetDesc1);
   hook<query_memory>(reinterpret_cast<IDXGIAdapter3*>(adapter)->lpVtbl->QueryVideoMemoryInfo);
-  const ID3D12DeviceVtbl& device = *static_cast<ID3D12Device*>(*made)->lpVtbl;
-  hook<check_feature>(device.CheckFeatureSupport);
-  hook<create_resource>(device.CreateCommittedResource);
-  hook<create_list>(device.CreateCommandList);
-  hook<create_queue>(device.CreateCommandQueue);
-  hook<removed_reason>(device.GetDeviceRemovedReason);
+  const ID3D12DeviceVtbl& methods = *static_cast<ID3D12Device*>(*device)->lpVtbl;
+  hook<check_feature>(methods.CheckFeatureSupport);
+  hook<create_resource>(methods.CreateCommittedResource);
+  hook<create_list>(methods.CreateCommandList);
+  hook<create_queue>(methods.CreateCommandQueue);
+  hook<removed_reason>(methods.GetDeviceRemovedReason);
   return result;
 }
 
-extern "C" __declspec(dllexport) HRESULT D3D12SerializeRootSignature(const D3D12_ROOT_SIGNATURE_DESC* description,
-                                                                     D3D_ROOT_SIGNATURE_VERSION version,
-                                                                     ID3DBlob** blob, ID3DBlob** errors) {
-  return from_wine<decltype(D3D12SerializeRootSignature)>("D3D12SerializeRootSignature")(description, version, blob,
-                                                                                         errors);
+extern "C" __declspec(dllexport) HRESULT
+D3D12SerializeRootSignature(const D3D12_ROOT_SIGNATURE_DESC* root_signature_desc, D3D_ROOT_SIGNATURE_VERSION version,
+                            ID3DBlob** blob, ID3DBlob** error_blob) {
+  return from_wine<decltype(D3D12SerializeRootSignature)>("D3D12SerializeRootSignature")(root_signature_desc, version,
+                                                                                         blob, error_blob);
 }
