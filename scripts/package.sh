@@ -37,15 +37,15 @@ import_library() {
 
 # package_windows PRESET PROCESSOR DLLTOOL-MACHINE RUNTIME-NOTICES...
 package_windows() {
-  local version name folder binary
+  local version name folder
   version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "build/$1/CMakeCache.txt")
   name=surefoot-$version-windows-$2
   folder=dist/$name
   rm -rf "$folder" "$folder.zip"
   mkdir -p "$folder"/{include/surefoot,lib}
-  shipped_binaries "$1" | while IFS= read -r binary; do
-    llvm-strip-19 --strip-all "$binary" -o "$folder/${binary##*/}"
-  done
+  shipped_binaries "$1" | xargs -d '\n' cp -t "$folder"
+  # Zig's linker keeps symbols in files of their own.
+  [[ $1 != mingw ]] || x86_64-w64-mingw32-strip "$folder"/*.{dll,exe}
   import_library "$folder/surefoot.dll" "$3" "$folder/lib/surefoot.lib"
   cp include/surefoot/{status.h,{surefoot,speech,compute,verify}.{h,hpp}} "$folder/include/surefoot"
   cp -r LICENSE README.md THIRD_PARTY_NOTICES.md docs "$folder"
