@@ -63,7 +63,8 @@ std::string with_slashes(std::string text) {
 std::vector<std::string> private_folders(const std::string& model) {
   std::error_code no_folder;
   std::vector<std::string> folders;
-  const auto add_parents = [&](const std::filesystem::path& path) {
+  const auto add_parents = [&](std::string_view text) {
+    const std::filesystem::path path = as_path(text);
     folders.push_back(path.parent_path().string());
     folders.push_back(absolute(path, no_folder).parent_path().string());
   };

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/output.h"
+#include "cli/system.h"
 
 namespace surefoot::cli {
 namespace {
@@ -53,15 +54,16 @@ void tell_phase(const char* name, const json& phase) {
 
 void check_trace_file(const Arguments& arguments) {
   if (arguments.profile.empty()) return;
+  const std::filesystem::path trace = as_path(arguments.profile);
   std::error_code ignored;
   for (const std::string& input : {arguments.model, arguments.file}) {
-    if (std::filesystem::equivalent(arguments.profile, input, ignored)) {
+    if (std::filesystem::equivalent(trace, as_path(input), ignored)) {
       throw UsageError(fmt::format("--profile would write its trace over {}", input));
     }
   }
-  const bool existed = exists(std::filesystem::symlink_status(arguments.profile, ignored));
+  const bool existed = exists(std::filesystem::symlink_status(trace, ignored));
   write_trace_file(arguments.profile, "", std::ios::app);
-  if (!existed) std::filesystem::remove(arguments.profile, ignored);
+  if (!existed) std::filesystem::remove(trace, ignored);
 }
 
 void report_profile(const Arguments& arguments, const Model& model) {

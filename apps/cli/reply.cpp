@@ -6,6 +6,7 @@
 
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/system.h"
 
 namespace surefoot::cli {
 namespace {
@@ -32,7 +33,7 @@ std::string chat_template(const std::string& argument) {
   const bool is_jinja = argument.find("{{") != std::string::npos || argument.find("{%") != std::string::npos;
   std::error_code absent;
   const bool is_name = argument != "-" && argument.find_first_of("./\\") == std::string::npos &&
-                       !std::filesystem::exists(argument, absent);
+                       !std::filesystem::exists(as_path(argument), absent);
   if (is_jinja || is_name) return argument;
   if (argument.ends_with(".json")) {
     throw std::runtime_error(fmt::format("{} is JSON; save its chat_template value as a Jinja file", argument));

@@ -42,7 +42,7 @@ std::vector<fs::path> destinations_of(const std::vector<std::string>& files, con
                                       const std::string& format) {
   std::vector<fs::path> paths;
   if (!request.output_folder) return paths;
-  const fs::path folder = *request.output_folder;
+  const fs::path folder = as_path(*request.output_folder);
   const auto is_its_ending = [&](const char* ending) { return folder.extension() == ending; };
   if (std::error_code absent; std::ranges::any_of(std::array{".txt", ".srt", ".vtt", ".json"}, is_its_ending) &&
                               !is_directory(folder, absent)) {
@@ -51,13 +51,13 @@ std::vector<fs::path> destinations_of(const std::vector<std::string>& files, con
   }
   std::map<fs::path, std::string> sources;
   for (const std::string& file : files) {
-    const fs::path name = file == "-" ? fs::path("stdin") : fs::path(file).filename();
+    const fs::path name = file == "-" ? fs::path("stdin") : as_path(file).filename();
     paths.push_back(folder / fs::path(name).replace_extension(format));
     if (const auto [other, is_new] = sources.emplace(paths.back(), file); !is_new) {
       throw UsageError(
           fmt::format("{} and {} would both be written to {}", other->second, file, paths.back().string()));
     }
-    if (std::error_code absent; equivalent(paths.back(), file, absent)) {
+    if (std::error_code absent; equivalent(paths.back(), as_path(file), absent)) {
       throw UsageError(fmt::format("the transcript of {} would be written over it", file));
     }
   }
@@ -70,7 +70,7 @@ std::vector<fs::path> destinations_of(const std::vector<std::string>& files, con
 // It grows as PATH.part, which keeps what is done if the program is stopped, and replaces PATH only once it is whole.
 class OutputFile {
  public:
-  explicit OutputFile(const fs::path& path) : path_(path), part_(path.string() + ".part") {}
+  explicit OutputFile(const fs::path& path) : path_(path), part_(fs::path(path) += ".part") {}
 
   void write(std::string_view text) {
     if (!stream_.is_open()) stream_.open(part_, std::ios::binary);
@@ -138,7 +138,7 @@ void transcribe_file(const Arguments& arguments, const Model& model, EventLog lo
 
   transcriber.emplace(model, options);
   std::optional<InterruptDelay> delay;  // Ctrl-C is how a live recording ends.
-  if (std::error_code absent; !fs::is_regular_file(path_of(file), absent)) delay.emplace();
+  if (std::error_code absent; !fs::is_regular_file(as_path(path_of(file)), absent)) delay.emplace();
   transcriber->push_file(path_of(file));
   transcriber->flush();
   transcript.finish(file, transcriber->info(), log.events());

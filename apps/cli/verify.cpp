@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/loading.h"
 #include "cli/output.h"
+#include "cli/system.h"
 #include "cli/terminal.h"
 #include "cli/verify_page.h"
 
@@ -21,7 +22,8 @@ namespace {
 // No device has a dot or a slash in its name.
 bool names_a_trace(const std::string& against) {
   std::error_code absent;
-  return against.find_first_of("./\\") != std::string::npos || std::filesystem::is_regular_file(against, absent);
+  return against.find_first_of("./\\") != std::string::npos ||
+         std::filesystem::is_regular_file(as_path(against), absent);
 }
 
 void check_verify_usage(const Arguments& arguments) {
@@ -31,10 +33,10 @@ void check_verify_usage(const Arguments& arguments) {
   }
   if (!options.html) return;
   // Both are found out before the work, which may take minutes.
-  const std::filesystem::path page = *options.html;
+  const std::filesystem::path page = as_path(*options.html);
   std::error_code absent;
   for (const auto& other : {std::optional(arguments.model), options.trace, options.against, options.save}) {
-    if (other && (page == *other || equivalent(page, *other, absent))) {
+    if (other && (page == as_path(*other) || equivalent(page, as_path(*other), absent))) {
       throw UsageError(fmt::format("--html needs a file of its own, not '{}'", *options.html));
     }
   }

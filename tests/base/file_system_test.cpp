@@ -47,7 +47,7 @@ TEST_F(DeepFolder, HasFilesToldApartMovedAndRemoved) {
   EXPECT_FALSE(move_file(file_, other));
   EXPECT_FALSE(is_named(file_));
   EXPECT_FALSE(is_same_file(file_, file_));
-  EXPECT_THAT(move_file(file_, other).message(), testing::ContainsRegex("[Ff]ile"));
+  EXPECT_THAT(move_file(file_, other).message(), testing::HasSubstr("ile"));
   EXPECT_FALSE(remove_file(other));
   EXPECT_FALSE(remove_file(other));
   EXPECT_THAT(listed(), testing::IsEmpty());

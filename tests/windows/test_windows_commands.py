@@ -73,6 +73,15 @@ def test_transcribe_matches_wildcards_and_replaces_older_files(surefoot, whisper
     assert "*.mp3: no such file" in surefoot.fails(*whisper, "*.mp3")
 
 
+def test_no_file_is_written_over_the_model_whatever_its_name(surefoot, greeter, tmp_path):
+    model = shutil.copy(greeter, tmp_path / "模型.gguf")
+    command = ("generate", model, "-p", "Hello", *CPU)
+    assert "over" in surefoot.fails(*command, "--profile=模型.gguf", status=2)
+    assert "a file of its own" in surefoot.fails("verify", model, "--html", "模型.gguf", *CPU, status=2)
+    surefoot(*command, "--profile=é.json")
+    assert (tmp_path / "é.json").stat().st_size > 0
+
+
 def test_transcribe_reads_a_pipe(surefoot, whisper):
     assert surefoot(*whisper, "-", stdin=recording(3)).stdout == "Grüß 你好\n"
 

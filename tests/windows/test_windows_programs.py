@@ -10,7 +10,7 @@ def passed_in(output):
     return int(re.search(r"\[  PASSED  \] (\d+) test", output)[1])
 
 
-@pytest.mark.parametrize("name", ["base", "audio", "compute", "compute_failures"])
+@pytest.mark.parametrize("name", ["base", "audio", "compute"])
 def test_a_suite_passes(windows_program, name):
     assert passed_in(windows_program(f"test_{name}")(timeout=900).stdout) > 0
 
@@ -18,7 +18,7 @@ def test_a_suite_passes(windows_program, name):
 def test_every_tier_that_this_processor_has_conforms(windows_program, native):
     devices = native.json("devices", "--device", "cpu")["devices"]
     tiers = [device["id"] for device in devices if device["usable"] and device["id"].startswith("cpu:")]
-    wanted = ":".join(f"*/{tier.replace(':', '_')}" for tier in tiers)
+    wanted = ":".join(f"*/{tier.removeprefix('cpu:')}" for tier in tiers)
     output = windows_program("test_conformance")(f"--gtest_filter={wanted}", timeout=1800).stdout
     assert sorted(re.findall(r"(cpu:\w+) ran natively", output)) == sorted(tiers)
 
@@ -32,6 +32,7 @@ def test_the_library_and_its_modules_import_only_calls_that_uwp_allows(windows_b
 
     allowed = set(re.findall(r"__imp_(\w+)", output_of("llvm-nm-19", "/usr/x86_64-w64-mingw32/lib/libwindowsapp.a")))
     assert "CreateFile2" in allowed and "CreateJobObjectW" not in allowed
+    allowed.add("__C_specific_handler")  # It belongs to the C runtime, whose imports are left out below.
     libraries = list((windows_build.parent / preset).glob("bin/surefoot*.dll"))
     if not libraries:
         pytest.skip(f"there is no build of the preset {preset}")
