@@ -10,6 +10,6 @@ set(CMAKE_RC_FLAGS_INIT "--target=aarch64-w64-mingw32 --no-preprocess")
 find_program(CMAKE_AR llvm-ar-19 REQUIRED)
 find_program(CMAKE_RANLIB llvm-ranlib-19 REQUIRED)
 
-# Zig writes debugging information unless it is told not to, and builds its C++ library once for each set of options.
-set(CMAKE_C_FLAGS_INIT "-O2 -g0")
-set(CMAKE_CXX_FLAGS_INIT "-O2 -g0")
+# Unless it is told not to, Zig writes debugging information, and instruments what is built with -O0.
+set(CMAKE_C_FLAGS_INIT "-O2 -g0 -fno-sanitize=undefined")
+set(CMAKE_CXX_FLAGS_INIT "-O2 -g0 -fno-sanitize=undefined")
