@@ -5,6 +5,19 @@ import subprocess
 
 import pytest
 
+# Microsoft's "APIs present on all Windows 10 devices" lists these, from the first Windows 10 on.
+MISSING_FROM_MINGW = {
+    "MFCreateAsyncResult",
+    "MFCreateMediaType",
+    "MFCreateSourceReaderFromMediaSource",
+    "MFCreateSourceResolver",
+    "MFInvokeCallback",
+    "MFShutdown",
+    "MFStartup",
+}
+# That list lacks these. They are the compilers' runtimes' calls, and so are left out as the C runtime's are.
+FOR_EXCEPTIONS = {"__C_specific_handler", "RtlRestoreContext"}
+
 
 def passed_in(output):
     return int(re.search(r"\[  PASSED  \] (\d+) test", output)[1])
@@ -32,7 +45,7 @@ def test_the_library_and_its_modules_import_only_calls_that_uwp_allows(windows_b
 
     allowed = set(re.findall(r"__imp_(\w+)", output_of("llvm-nm-19", "/usr/x86_64-w64-mingw32/lib/libwindowsapp.a")))
     assert "CreateFile2" in allowed and "CreateJobObjectW" not in allowed
-    allowed.add("__C_specific_handler")  # It belongs to the C runtime, whose imports are left out below.
+    allowed |= MISSING_FROM_MINGW | FOR_EXCEPTIONS
     libraries = list((windows_build.parent / preset).glob("bin/surefoot*.dll"))
     if not libraries:
         pytest.skip(f"there is no build of the preset {preset}")
