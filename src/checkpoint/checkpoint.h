@@ -36,6 +36,17 @@ struct RopeConfig {
   bool interleaved = false;  // Feature 2i pairs with 2i+1 (GGUF's Llama), and not i with i + dimensions/2.
   float linear_factor = 1;   // Positions are divided by this.
   std::optional<Llama3Scaling> llama3;
+  float magnitude = 1;  // Multiplies the features that turn.
+
+  // Long rope: a sequence of more than this many tokens has other frequencies, at all of its positions. 0 is never.
+  uint32_t short_context = 0;
+  // What divides each pair's frequency up to that length, and past it. GGUF files hold them as tensors instead.
+  std::vector<float> short_factors;
+  std::vector<float> long_factors;
+
+  // From files that hold only the outcome: each pair's radians for a position, in place of theta and all the factors.
+  std::vector<float> frequencies;
+  std::vector<float> long_frequencies;
 };
 
 // Each count is above zero and within the stated limits, and `kv_heads` divides `heads`.
@@ -52,6 +63,18 @@ struct DecoderConfig {
   float norm_epsilon = 0;
   bool tied_output = false;  // The embedding serves as "output.weight" too.
   RopeConfig rope;
+
+  std::vector<bool> global_layers;       // Those that see all in spite of the window. Empty is none.
+  std::optional<RopeConfig> local_rope;  // Of the layers with a window, where it is not `rope`.
+  float attention_scale = 0;             // Multiplies the scores. 0 is 1 / sqrt(head_size).
+  float attention_cap = 0;               // A scaled score s becomes cap * tanh(s / cap). 0 is no cap.
+  float logit_cap = 0;                   // Likewise.
+  float embedding_scale = 1;
+  float gain_offset = 0;  // Added to the stored gains of every norm. Gemma's safetensors hold them less 1.
+
+  [[nodiscard]] uint32_t window_of(uint32_t layer) const {
+    return layer < global_layers.size() && global_layers[layer] ? 0 : sliding_window;
+  }
 };
 
 // Whisper's special tokens, which follow its text tokens in this order.
@@ -95,7 +118,7 @@ struct SamplingDefaults {
 
 struct Checkpoint {
   std::string name;
-  std::string family;  // "llama", which covers Mistral and SmolLM2, or "whisper".
+  std::string family;  // As GGUF names architectures, so that "llama" covers Mistral and SmolLM2; or "whisper".
   DecoderConfig config;
   std::optional<SpeechConfig> speech;
   // Under GGUF's names, such as "blk.0.attn_q.weight", or for Whisper under OpenAI's. A convolution is a matrix.
