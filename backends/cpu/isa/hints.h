@@ -22,16 +22,21 @@ inline const char* address_after(const std::byte* from, size_t ahead) {
 // prefetch_far  Into the second-level cache only, for what is needed much later.
 // keep_core     A short rest in a loop that spins. Arm's YIELD does nothing on a core with one thread, so there it is a
 //               barrier that empties the pipeline.
+//
+// GCC takes a function that only prefetches for one that does nothing, and drops the calls that it has not inlined.
 #if !defined(__aarch64__) && !defined(_M_ARM64)
-inline void prefetch(const std::byte* from, size_t ahead) { _mm_prefetch(address_after(from, ahead), _MM_HINT_T0); }
-inline void prefetch_far(const std::byte* from, size_t ahead) { _mm_prefetch(address_after(from, ahead), _MM_HINT_T1); }
+SUREFOOT_INLINE void prefetch(const std::byte* from, size_t ahead) {
+  _mm_prefetch(address_after(from, ahead), _MM_HINT_T0);
+}
+SUREFOOT_INLINE void prefetch_far(const std::byte* from, size_t ahead) {
+  _mm_prefetch(address_after(from, ahead), _MM_HINT_T1);
+}
 inline void keep_core() { _mm_pause(); }
 #elif defined(_MSC_VER) && !defined(__clang__)
 inline void prefetch(const std::byte* from, size_t ahead) { __prefetch2(address_after(from, ahead), 0); }
 inline void prefetch_far(const std::byte* from, size_t ahead) { __prefetch2(address_after(from, ahead), 2); }
 inline void keep_core() { __isb(_ARM64_BARRIER_SY); }
 #else
-// GCC takes a function that only prefetches for one that does nothing, and drops the calls that it has not inlined.
 SUREFOOT_INLINE void prefetch(const std::byte* from, size_t ahead) {
   __builtin_prefetch(address_after(from, ahead), 0, 3);
 }
