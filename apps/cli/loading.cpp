@@ -9,15 +9,19 @@
 
 #include "cli/output.h"
 #include "cli/profile.h"
+#include "cli/system.h"
 
 namespace surefoot::cli {
 namespace {
 
-// "models/llama.gguf" obeys the rules for a repository's name, but nobody who types it means one.
-bool looks_like_file(const hub::Name& name) {
+// "models/llama.gguf" obeys the rules for a repository's name, but nobody who types it means one. Nor do they with
+// "models/phi/typo", where the first two parts are on their disk.
+bool looks_like_file(const std::string& typed, const hub::Name& name) {
   constexpr std::array kExtensions{".gguf", ".GGUF", ".safetensors", ".json", ".bin", ".onnx"};
-  return name.variant.empty() &&
-         std::ranges::any_of(kExtensions, [&](const char* extension) { return name.repository.ends_with(extension); });
+  std::error_code absent;
+  if (!name.folder.empty() && std::filesystem::exists(as_path(name.repository), absent)) return true;
+  return typed.find(':') == std::string::npos &&
+         std::ranges::any_of(kExtensions, [&](const char* extension) { return typed.ends_with(extension); });
 }
 
 // Fails if the settings that have arrived are those of a model that cannot run, which spares its weights.
@@ -62,7 +66,7 @@ std::string locate_model(const Arguments& arguments, Purpose purpose) {
   const std::string& model = arguments.model;
   const std::optional<hub::Name> name = hub::parse_name(model);
   std::error_code absent;
-  if (!name || looks_like_file(*name) || exists(std::filesystem::symlink_status(model, absent))) return model;
+  if (!name || looks_like_file(model, *name) || exists(std::filesystem::symlink_status(model, absent))) return model;
 
   const hub::Settings settings = hub::Settings::from_environment();
   std::optional<hub::CachedModel> cached = hub::find_cached(*name, settings);

@@ -12,8 +12,8 @@ namespace surefoot::cli {
 int run_pull(const Arguments& arguments) {
   const std::optional<hub::Name> name = hub::parse_name(arguments.model);
   if (!name) {
-    throw UsageError(
-        fmt::format("'{}' is not a Hugging Face name; write OWNER/REPO or OWNER/REPO:Q4_K_M", arguments.model));
+    throw UsageError(fmt::format(
+        "'{}' is not a Hugging Face name; write OWNER/REPO, OWNER/REPO:Q4_K_M or OWNER/REPO/FOLDER", arguments.model));
   }
   const hub::Settings settings = hub::Settings::from_environment();
   const hub::CachedModel model = download(*name, settings);

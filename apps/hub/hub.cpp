@@ -20,8 +20,8 @@ CachedModel assemble(const Name& name, const Cache& cache, const std::string& co
   Selection selection = select_files(name, listing);
   obtain(selection.files);
   if (selection.sharded) {
-    const std::vector<File> shards =
-        select_shards(name, listing, read_shard_names(cache.place(commit, selection.files.back().path)));
+    const std::vector<File> shards = select_shards(name, listing, selection.entry,
+                                                   read_shard_names(cache.place(commit, selection.files.back().path)));
     obtain(shards);
     selection.files.insert(selection.files.end(), shards.begin(), shards.end());
   }
@@ -49,7 +49,7 @@ CachedModel require_cached(const Name& name, const Settings& settings) {
       if (lack.empty()) lack = fmt::format(" ({})", error.what());
     }
   }
-  throw NotFound("{} holds no whole copy of {}{}", to_utf8(settings.cache), name.repository, lack);
+  throw NotFound("{} holds no whole copy of {}{}", to_utf8(settings.cache), name.place(), lack);
 }
 
 class Pull {
@@ -113,11 +113,14 @@ class Pull {
     }
     cache_.reserve(missing);
     if (missing > 0 && downloaded_bytes_ == 0) {
-      observer_.on_message(fmt::format("downloading {} into {}", name_.repository, to_utf8(settings_.cache)));
+      observer_.on_message(fmt::format("downloading {} into {}", name_.place(), to_utf8(settings_.cache)));
     }
     for (const File& file : files) {
-      if (observer_.before_weights && file.path.starts_with("model.safetensors")) {
-        observer_.before_weights(cache_.snapshot(commit_) / "model.safetensors");
+      const std::filesystem::path place = cache_.place(commit_, file.path);
+      if (observer_.before_weights && to_utf8(place.filename()).starts_with("model.safetensors")) {
+        observer_.before_weights(place.parent_path() / "model.safetensors");
+      } else if (observer_.before_weights && file.path.ends_with("data")) {
+        observer_.before_weights(place.parent_path());
       }
       cache_.add(commit_, file, observer_, [&](const std::filesystem::path& blob) {
         downloaded_bytes_ += cache_.missing_bytes(commit_, file);

@@ -8,6 +8,8 @@
 namespace surefoot::hub {
 namespace {
 
+constexpr std::array kAddresses{"https://huggingface.co/", "https://hf.co/", "huggingface.co/", "hf.co/"};
+
 bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
@@ -34,17 +36,29 @@ bool is_device_name(std::string_view name) {
 }  // namespace
 
 std::optional<Name> parse_name(std::string_view text) {
-  for (const std::string_view pasted : {"https://huggingface.co/", "https://hf.co/", "huggingface.co/", "hf.co/"}) {
-    if (text.starts_with(pasted)) text.remove_prefix(pasted.size());
-  }
+  const auto drop = [](std::string_view& from, std::string_view start) {
+    const bool is_there = from.starts_with(start);
+    if (is_there) from.remove_prefix(start.size());
+    return is_there;
+  };
+  const bool is_address =
+      std::ranges::any_of(kAddresses, [&](std::string_view address) { return drop(text, address); });
   const size_t colon = text.find(':');
-  const std::string_view repository = text.substr(0, colon);
-  const size_t slash = repository.find('/');
-  if (slash == std::string_view::npos || !is_name_part(repository.substr(0, slash)) ||
-      !is_name_part(repository.substr(slash + 1)) || colon == text.size() - 1) {
-    return std::nullopt;
+  const std::string_view place = text.substr(0, colon);
+  const size_t slash = place.find('/');
+  if (slash == std::string_view::npos || colon == text.size() - 1) return std::nullopt;
+  const std::string_view repository = place.substr(0, place.find('/', slash + 1));
+  if (!is_name_part(repository.substr(0, slash)) || !is_name_part(repository.substr(slash + 1))) return std::nullopt;
+
+  std::string_view folder = place.substr(repository.size());
+  if (folder.ends_with('/')) folder.remove_suffix(1);
+  // The hub's pages of a folder and of a file, and the file itself.
+  for (const std::string page : {"/tree/main", "/blob/main", "/resolve/main"}) {
+    if (is_address && (folder == page || folder.starts_with(page + '/')) && drop(folder, page)) break;
   }
-  return Name{std::string(repository), colon == std::string_view::npos ? "" : std::string(text.substr(colon + 1))};
+  if (drop(folder, "/") && !is_contained_path(folder)) return std::nullopt;
+  return Name{std::string(repository), std::string(colon == std::string_view::npos ? "" : text.substr(colon + 1)),
+              std::string(folder)};
 }
 
 bool is_contained_path(std::string_view path) {

@@ -10,9 +10,12 @@ namespace surefoot::hub {
 struct Name {
   std::string repository;  // "owner/repo", safe in a URL and in a folder's name.
   std::string variant;     // What follows the colon, such as "Q4_K_M". May be empty.
+  std::string folder{};    // The part of the repository that counts. Empty for all, or else a contained path.
+
+  [[nodiscard]] std::string place() const { return folder.empty() ? repository : repository + '/' + folder; }
 };
 
-// Reads "owner/repo" or "owner/repo:variant". Nothing, if the hub's rules forbid such a name.
+// Reads "owner/repo", and then "/folder" or ":variant" or both. Nothing, if the hub's rules forbid such a name.
 std::optional<Name> parse_name(std::string_view text);
 
 // Whether a path names an ordinary file inside the folder that it is joined to, and the same one on every platform.

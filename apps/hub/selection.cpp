@@ -1,5 +1,7 @@
 #include "hub/selection.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -14,6 +16,8 @@ constexpr size_t npos = std::string_view::npos;
 
 constexpr std::array kFolderFiles{"config.json",           "generation_config.json",  "tokenizer.json",
                                   "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja"};
+
+constexpr const char* kOnnxSettings = "genai_config.json";
 
 // Whisper can do without tokenizer.json. The second file only tells it from a language model, here and in the cache.
 constexpr std::array kBareWhisperFiles{"vocab.json", "preprocessor_config.json"};
@@ -147,13 +151,13 @@ std::vector<FileModel> matching_default(const std::vector<FileModel>& models) {
 
 Selection select_file_model(const Name& name, const std::vector<FileModel>& models) {
   const std::vector<FileModel> found = name.variant.empty() ? matching_default(models) : matching(models, name.variant);
-  if (found.empty()) throw Error("{} has no {}; it has {}", name.repository, name.variant, choices(models));
+  if (found.empty()) throw Error("{} has no {}; it has {}", name.place(), name.variant, choices(models));
   if (found.size() > 1) {
-    throw Error("{0} has several such models; write {0}:CHOICE with one of {1}", name.repository, choices(found));
+    throw Error("{0} has several such models; write {0}:CHOICE with one of {1}", name.place(), choices(found));
   }
   const FileModel& model = found.front();
   if (model.parts.size() != model.part_count) {
-    throw Error("{} has only {} of the {} parts of {}", name.repository, model.parts.size(), model.part_count,
+    throw Error("{} has only {} of the {} parts of {}", name.place(), model.parts.size(), model.part_count,
                 model.path());
   }
   Selection selection{.entry = model.path()};
@@ -181,10 +185,62 @@ std::optional<Selection> select_folder(const Listing& listing) {
   return selection;
 }
 
-}  // namespace
+// Only the graph says what its data's file is called, so all files that are named as such data come with it.
+std::optional<Selection> select_onnx_folder(const Listing& listing) {
+  Selection selection;
+  const auto add_all = [&](std::initializer_list<std::string_view> parts) {
+    const size_t before = selection.files.size();
+    std::ranges::copy_if(listing, std::back_inserter(selection.files), [&](const File& file) {
+      const std::string_view path = file.path;
+      const std::string_view extension = path.substr(std::min(path.size(), path.rfind('.')));
+      return path.find('/') == npos && std::ranges::count(parts, extension) > 0;
+    });
+    return selection.files.size() > before;
+  };
+  const File* settings = find_file(listing, kOnnxSettings);
+  if (!settings || !has_tokenizer(listing)) return std::nullopt;
+  selection.files.push_back(*settings);
+  for (const char* path : kFolderFiles) {
+    if (const File* file = find_file(listing, path)) selection.files.push_back(*file);
+  }
+  if (!add_all({".onnx"})) return std::nullopt;
+  add_all({".data", ".onnx_data"});
+  return selection;
+}
 
-Selection select_files(const Name& name, const Listing& listing) {
+std::string joined(const std::string& folder, const std::string& path) {
+  return folder.empty() || path.empty() ? folder + path : folder + '/' + path;
+}
+
+// With paths from that folder.
+Listing inside(const Listing& listing, const std::string& folder) {
+  const std::string start = folder + '/';
+  Listing found;
+  for (const File& file : listing) {
+    if (file.path.starts_with(start)) found.emplace_back(file).path.erase(0, start.size());
+  }
+  return found;
+}
+
+std::vector<std::string> onnx_folders(const Listing& listing) {
+  const std::string end = std::string("/") + kOnnxSettings;
+  std::vector<std::string> folders;
+  for (const File& file : listing) {
+    if (file.path.ends_with(end)) folders.push_back(file.path.substr(0, file.path.size() - end.size()));
+  }
+  return folders;
+}
+
+Selection within(const std::string& folder, Selection selection) {
+  for (File& file : selection.files) file.path = joined(folder, file.path);
+  selection.entry = joined(folder, selection.entry);
+  return selection;
+}
+
+// The listing is that of the name's folder.
+Selection select_model(const Name& name, const Listing& listing) {
   std::optional<Selection> folder = select_folder(listing);
+  if (!folder) folder = select_onnx_folder(listing);
   if (folder && name.variant.empty()) return std::move(*folder);
   std::vector<FileModel> models = gguf_models(listing);
   const std::vector<FileModel> ggml = ggml_models(listing);
@@ -193,21 +249,45 @@ Selection select_files(const Name& name, const Listing& listing) {
   }
   if (!models.empty()) return select_file_model(name, models);
   if (folder) {
-    throw Error("{} has no GGUF files; leave out ':{}' to use its safetensors, which --quantize can convert",
-                name.repository, name.variant);
+    throw Error("{} has no GGUF files; leave out ':{}' to use its folder, whose floats --quantize can convert",
+                name.place(), name.variant);
   }
-  const char* missing = !find_file(listing, "config.json") ? "config.json"
-                        : !has_tokenizer(listing)          ? "tokenizer.json"
-                                                           : "model.safetensors";
-  throw Error("{} holds no model that Surefoot reads: it has no GGUF or ggml file, and no {}", name.repository,
-              missing);
+  if (const std::vector<std::string> exports = onnx_folders(listing); exports.size() > 1) {
+    throw Error("{0} has several ONNX models, and each runs on any device; write {0}/FOLDER with one of {1}",
+                name.place(), fmt::join(exports, ", "));
+  } else if (exports.size() == 1) {
+    if (auto only = select_onnx_folder(inside(listing, exports[0]))) return within(exports[0], std::move(*only));
+  }
+  const bool is_onnx = find_file(listing, kOnnxSettings) != nullptr;
+  const char* missing = !is_onnx && !find_file(listing, "config.json") ? "config.json"
+                        : !has_tokenizer(listing)                      ? "tokenizer.json"
+                        : is_onnx                                      ? ".onnx file"
+                                                                       : "model.safetensors";
+  throw Error("{} holds no model that Surefoot reads: it has no GGUF or ggml file, and no {}", name.place(), missing);
 }
 
-std::vector<File> select_shards(const Name& name, const Listing& listing, const std::vector<std::string>& shard_names) {
+}  // namespace
+
+Selection select_files(const Name& name, const Listing& listing) {
+  if (name.folder.empty()) return select_model(name, listing);
+  if (name.variant.empty() && find_file(listing, name.folder)) {
+    return select_model({name.repository, name.folder}, listing);
+  }
+  const Listing part = inside(listing, name.folder);
+  if (part.empty()) {
+    const std::vector<std::string> exports = onnx_folders(listing);
+    throw Error("{} has no folder {}{}{}", name.repository, name.folder, exports.empty() ? "" : "; it has ",
+                fmt::join(exports, ", "));
+  }
+  return within(name.folder, select_model(name, part));
+}
+
+std::vector<File> select_shards(const Name& name, const Listing& listing, const std::string& folder,
+                                const std::vector<std::string>& shard_names) {
   std::vector<File> files;
   for (const std::string& path : shard_names) {
-    const File* file = find_file(listing, path);
-    if (!file) throw Error("the index of {} names {}, which the repository lacks", name.repository, path);
+    const File* file = find_file(listing, joined(folder, path));
+    if (!file) throw Error("the index of {} names {}, which the repository lacks", name.place(), path);
     files.push_back(*file);
   }
   return files;

@@ -31,13 +31,15 @@ inline bool parsers_keep_their_promises(const std::string& text) {
   const Listing listing = listing_of(text);
   const std::optional<Name> name = parse_name(text.substr(0, text.find('\n')));
   if (name && (escape_path(name->repository) != name->repository || !stays_inside(name->repository))) return false;
+  if (name && !name->folder.empty() && !stays_inside(name->folder)) return false;
   if (text.find(next_link(text)) == std::string::npos || !std::ranges::all_of(listing, is_safe)) return false;
   const std::string base = "https://hub/a?b";
   if (!is_same_origin(resolve_url(base, "/a" + text), base)) return false;
   try {
     if (text.starts_with('[')) return std::ranges::all_of(parse_tree_page(text), stays_inside, &File::path);
     const Selection selection = select_files(name.value_or(Name{}), listing);
-    return !selection.files.empty() && (selection.entry.empty() || selection.entry == selection.files.front().path);
+    const auto is_in_entry = [&](const File& file) { return file.path.starts_with(selection.entry); };
+    return !selection.files.empty() && is_in_entry(selection.files.front());
   } catch (const Error&) {
     return true;
   }

@@ -11,9 +11,9 @@ namespace surefoot::hub {
 namespace {
 
 // The chosen paths, or the message.
-std::string choose(const std::string& variant, const std::string& files) try {
+std::string choose(const std::string& variant, const std::string& files, const std::string& folder = "") try {
   std::string chosen;
-  for (const File& file : select_files({"o/r", variant}, listing_of(files)).files) chosen += file.path + ' ';
+  for (const File& file : select_files({"o/r", variant, folder}, listing_of(files)).files) chosen += file.path + ' ';
   return chosen.substr(0, chosen.size() - 1);
 } catch (const Error& error) {
   return error.what();
@@ -22,9 +22,19 @@ std::string choose(const std::string& variant, const std::string& files) try {
 TEST(HubNames, FollowTheHubsRules) {
   EXPECT_EQ(parse_name("The_Bloke/Llama-2.7B:q4_k_m").value().repository, "The_Bloke/Llama-2.7B");
   EXPECT_EQ(parse_name("a/b:sub/c.gguf").value().variant, "sub/c.gguf");
-  for (const char* text : {"", "a", "a/", "/a", "a/b/c", "./a", "../a", "a/..", "a/b:", "a--b/c", "a/b c", "a/é"}) {
+  for (const char* text :
+       {"", "a", "a/", "/a", "a/b/../c", "a/b//c", "./a", "../a", "a/..", "a/b:", "a--b/c", "a/b c", "a/é"}) {
     EXPECT_FALSE(parse_name(text)) << text;
   }
+}
+
+TEST(HubNames, MayNameAFolder) {
+  for (const char* text : {"a/b/c/d", "a/b/c/d/", "a/b/c/d:Q4_0", "https://huggingface.co/a/b/tree/main/c/d"}) {
+    EXPECT_EQ(parse_name(text).value().repository, "a/b") << text;
+    EXPECT_EQ(parse_name(text).value().folder, "c/d") << text;
+  }
+  EXPECT_EQ(parse_name("hf.co/a/b/tree/main").value().folder, "");
+  EXPECT_EQ(parse_name("a/b/tree/main").value().folder, "tree/main");
 }
 
 TEST(HubNames, PathsCannotLeaveTheirFolder) {
@@ -124,6 +134,26 @@ TEST(HubSelection, FindsTheModelThatANameMeans) {
        }) {
     EXPECT_EQ(choose(variant, files), chosen);
   }
+}
+
+TEST(HubSelection, TakesOnlyTheFolderThatIsNamed) {
+  const std::string cpu =
+      "cpu/int4/m.onnx.data\ncpu/int4/m.onnx\ncpu/int4/genai_config.json\ncpu/int4/tokenizer.json\ncpu/int4/README.md\n"
+      "cpu/int4/more/x.onnx\nconfig.json\n";
+  const std::string both = cpu + "cpu/int4-b/genai_config.json\ncpu/int4-b/tokenizer.json\n";
+  const char* chosen = "cpu/int4/genai_config.json cpu/int4/tokenizer.json cpu/int4/m.onnx cpu/int4/m.onnx.data";
+  EXPECT_EQ(choose("", both, "cpu/int4"), chosen);
+  EXPECT_EQ(choose("", cpu), chosen);
+  EXPECT_EQ(
+      choose("", both, "cpu"),
+      "o/r/cpu has several ONNX models, and each runs on any device; write o/r/cpu/FOLDER with one of int4, int4-b");
+  EXPECT_EQ(choose("", both, "cpu/int"), "o/r has no folder cpu/int; it has cpu/int4, cpu/int4-b");
+  EXPECT_EQ(choose("", both, "cpu/int4-b"),
+            "o/r/cpu/int4-b holds no model that Surefoot reads: it has no GGUF or ggml file, and no .onnx file");
+
+  const char* ggufs = "a/m-Q4_0.gguf\nb/m-Q4_0.gguf\nb/m-Q8_0.gguf";
+  EXPECT_EQ(choose("Q8_0", ggufs, "b"), "b/m-Q8_0.gguf");
+  EXPECT_EQ(choose("", ggufs, "a/m-Q4_0.gguf"), "a/m-Q4_0.gguf");
 }
 
 TEST(HubPages, FollowOnlyTheNextLink) {

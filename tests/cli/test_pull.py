@@ -78,6 +78,21 @@ def test_a_name_is_downloaded_once_and_then_needs_no_network(surefoot, hub):
     assert hub.requests == []
 
 
+def test_a_folder_of_a_repository_comes_alone(surefoot, hub, cache):
+    hub.files |= {f"{folder}/{path}": data for folder in ("sub/one", "sub/one-more") for path, data in FOLDER.items()}
+    assert surefoot("generate", f"{NAME}/sub/one", "-p", "x").stdout == "OK\n"
+    assert sorted(hub.downloads()) == sorted(f"sub/one/{path}" for path in FOLDER)
+    report = surefoot.json("pull", f"{NAME}/sub/one/", env={"HF_HUB_OFFLINE": 1})
+    assert report["path"] == str(cache / "snapshots" / hub.commit / "sub/one")
+    assert "has no folder sub/two" in surefoot.fails("pull", f"{NAME}/sub/two")
+
+
+def test_a_mistyped_path_in_a_local_folder_is_not_sent_to_the_hub(surefoot, hub, tmp_path):
+    (tmp_path / "models/phi").mkdir(parents=True)
+    assert "models/phi/typo" in surefoot.fails("generate", "models/phi/typo", "-p", "x")
+    assert hub.requests == []
+
+
 def test_pull_updates_only_what_changed(surefoot, hub):
     old = surefoot.json("pull", NAME)
     assert "up to date" in surefoot("pull", NAME).stderr
@@ -151,7 +166,7 @@ def test_local_paths_come_before_names(surefoot, hub, greeter, tmp_path):
     (tmp_path / "acme").mkdir()
     (tmp_path / NAME).symlink_to(greeter)
     assert surefoot("generate", NAME, "-p", "x").stdout == "Hi 🎄!\n"
-    for mistyped in ("models/foo.gguf", "./models/foo", "a/b/c", "foo"):
+    for mistyped in ("models/foo.gguf", "./models/foo", "a/b/c.gguf", "foo"):
         assert mistyped in surefoot.fails("inspect", mistyped)
     assert hub.requests == []
     assert "no file or folder models/foo, and" in surefoot.fails("inspect", "models/foo")
