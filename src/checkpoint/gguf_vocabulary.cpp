@@ -39,6 +39,10 @@ constexpr std::string_view kTekkenWords =
     R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)"
     R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
     R"(|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+constexpr std::string_view kGpt4oWords =
+    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?)"
+    R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?)"
+    R"(|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 constexpr auto kDialects = std::to_array<Dialect>({
     {.names = {"gpt-2", "phi-2", "default"}, .patterns = {kGpt2Words}},
@@ -50,6 +54,7 @@ constexpr auto kDialects = std::to_array<Dialect>({
     {.names = {"smaug-bpe", "dbrx"}, .patterns = {kLlama3Words}},
     {.names = {"tekken"}, .patterns = {kTekkenWords}, .prefers_whole_words = true, .add_bos = true},
     {.names = {"qwen2", "deepseek-r1-qwen"}, .patterns = {kQwen2Words}, .composes = true},
+    {.names = {"gpt-4o"}, .patterns = {kGpt4oWords}},
 });
 
 // The length of an array, known before it is read.

@@ -64,6 +64,11 @@ class PipelineReader {
   }
 
   void read_pre_tokenizer(std::string_view type, const Json& step) {
+    // Gemma's cuts at spaces, of which its normalizer has left none.
+    if (spelled_ && vocabulary_.alphabet == Alphabet::kCharacters && type == "Split" &&
+        step.at("pattern").value("String", "") == " " && !step.value("invert", false)) {
+      return;
+    }
     // Our patterns see the text as it was typed, which is not what they would see after such a step.
     if (spelled_) unsupported(formatted("the pre-tokenizer {} after a step that respells spaces", in_quotes(type)));
     if (type == "Split") {

@@ -6,6 +6,7 @@ import unicodedata
 from ctypes import POINTER, byref, c_int32, c_size_t, c_void_p
 from pathlib import Path
 
+import gguf
 import pytest
 import sentencepiece
 import tokenizers
@@ -19,6 +20,10 @@ SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
 LLAMA3 = CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + SPACES
 LEAD, UPPER, LOWER = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 TEKKEN = rf"{LEAD}{UPPER}*{LOWER}+|{LEAD}{UPPER}+{LOWER}*|" + r"\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + SPACES
+O200K = (
+    rf"{LEAD}{UPPER}*{LOWER}+{CONTRACTIONS}?|{LEAD}{UPPER}+{LOWER}*{CONTRACTIONS}?|"
+    r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + SPACES
+)
 
 FRAGMENTS = [
     *" \t\n\r\v\f\x00\x04\x1c\x1f\x7f\x85\xa0\xad\u1680\u180e\u2003\u200b\u200d\u2028\u2029\u202f\u3000\ufeff\u2581",
@@ -81,6 +86,13 @@ ADDED = {
     "é!?": "normalized",
 }
 
+GEMMA = {
+    "normalizer": {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+    "pre_tokenizer": {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithPrevious", "invert": False},
+    "added_tokens": [],  # Phi-3's swallow white space, and Gemma's do not.
+    "added": dict.fromkeys(["\n", "\n\n", "\t", "▁▁", "▁▁▁▁", "<table>"], ""),
+}
+
 # A published tokenizer.json, and the changes that give it the steps of another family.
 VARIANTS = {
     "smollm2": ("smollm2", {}),
@@ -90,6 +102,8 @@ VARIANTS = {
     "llama3": ("gpt2", split(LLAMA3) | {"model": {"ignore_merges": True}, "merges": 20000}),
     "qwen2": ("gpt2", split(LLAMA3.replace("{1,3}", "")) | {"normalizer": {"type": "NFC"}, "added": ADDED}),
     "tekken": ("gpt2", split(TEKKEN) | {"model": {"ignore_merges": True}}),
+    "phi4-mini": ("gpt2", split(O200K, behavior="Removed", invert=True)),
+    "gemma": ("phi3", GEMMA),
     "only-matches": ("gpt2", split(r"\p{Han}+| ?\p{L}+|\d+|\s+$", behavior="Removed", invert=True)),
     "legacy-added": ("phi3", {"added": ADDED}),
     "no-byte-fallback": ("phi3", {"model": {"byte_fallback": False}}),
@@ -137,6 +151,22 @@ def test_ids_from_gguf_merges_equal_those_of_tokenizers(load, data_dir, request)
     encode = load(data_dir / "tokenizers/ggml-vocab-gpt-2.gguf")
     for text in texts(["<|endoftext|>"]):
         assert encode(text, PARSE_SPECIAL) == oracle.encode(text).ids, ascii(text)
+
+
+def test_ids_from_a_gguf_file_of_phi4_minis_kind_equal_those_of_tokenizers(load, request, tmp_path):
+    oracle = derived(published("gpt2", request), split(O200K))
+    model = json.loads(oracle.to_str())["model"]
+    writer = gguf.GGUFWriter(tmp_path / "vocabulary.gguf", "phi3")
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("gpt-4o")
+    writer.add_token_list(sorted(model["vocab"], key=model["vocab"].get))
+    writer.add_token_merges([" ".join(pair) for pair in model["merges"]])
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    encode = load(tmp_path / "vocabulary.gguf")
+    for text in texts():
+        assert encode(text) == oracle.encode(text).ids, ascii(text)
 
 
 def test_ids_from_gguf_scores_equal_those_of_sentencepiece(load, data_dir):
