@@ -78,7 +78,7 @@ class ReplyOptions(ctypes.Structure):
         ("size", c_size_t),
         *((name, c_int32) for name in ("max_tokens", "top_k")),
         *((name, c_float) for name in ("temperature", "top_p", "min_p", "repetition_penalty")),
-        *((name, c_int32) for name in ("repetition_window", "ignore_stop_tokens")),
+        *((name, c_int32) for name in ("repetition_window", "ignore_stop_tokens", "think")),
         ("seed", c_int64),
         ("stop_cancel_and_callback", c_uint64 * 5),
     ]
@@ -162,7 +162,7 @@ class Bench:
         self.check(self.c.sf_session_create(self.model, byref(options), byref(session)))
         cleanup.callback(self.c.sf_session_free, session)
         reply = ReplyOptions(ctypes.sizeof(ReplyOptions), self.arguments.tokens, *[DEFAULT] * 6, seed=seed)
-        reply.temperature = self.arguments.temperature
+        reply.temperature, reply.think = self.arguments.temperature, DEFAULT
         self.check(self.c.sf_session_send(session, prompt.encode(), byref(reply)))
         return session
 

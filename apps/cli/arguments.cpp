@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kMaxCount = std::numeric_limits<int32_t>::max();
 constexpr size_t kMaxBenchTokens = size_t{1} << 24;
 constexpr const char* kModelHelp =
-    "A GGUF or ggml file, a Hugging Face folder, or a name: OWNER/REPO or OWNER/REPO:Q4_K_M";
+    "A GGUF or ggml file, a Hugging Face folder, or a name: OWNER/REPO, OWNER/REPO:Q4_K_M or OWNER/REPO/FOLDER";
 
 // Shows an option's placeholder, and none of the rules that its description gives in words.
 struct HelpFormatter : CLI::Formatter {
@@ -142,6 +142,10 @@ void add_reply_options(CLI::App& command, Arguments& arguments) {
   add_text(command, "--chat-template", arguments.chat_template,
            "In place of the model's own: a Jinja file, Jinja itself, or a name such as chatml or llama2")
       ->type_name("FILE");
+  command.add_flag_function(
+      "--think,!--no-think", [&](int64_t count) { arguments.reply.think = count > 0; },
+      "Ask a model such as Qwen3 to think before it answers, or not to");
+  command.add_flag("--hide-thinking", arguments.hide_thinking, "Do not show its thinking on standard error");
   CLI::Option* draft =
       add_text(command, "--draft", arguments.draft, "A much smaller model of the same family, to guess tokens ahead")
           ->type_name("MODEL");
@@ -191,7 +195,7 @@ void add_text_commands(CLI::App& app, Arguments& arguments) {
       ->excludes(prompt);
   CLI::Option* raw = generate.add_flag("--raw", arguments.raw, "Continue the prompt itself, with no chat template");
   add_reply_options(generate, arguments);
-  raw->excludes("--system")->excludes("--chat-template");
+  raw->excludes("--system")->excludes("--chat-template")->excludes("--think");
 
   CLI::App& tokenize = add_command(app, arguments, "tokenize", run_tokenize, "Turn standard input into token ids");
   tokenize.add_flag("--add-bos", arguments.tokenize.add_bos, "Start with the BOS token, if the model uses one");

@@ -42,6 +42,7 @@ struct Arguments {
   std::optional<std::string> draft;          // A model.
   bool no_draft = false;
   bool always_draft = false;
+  bool hide_thinking = false;
   bool raw = false;
   bool no_history = false;
   ReplyOptions reply;

@@ -24,6 +24,7 @@ int run_generate(const Arguments& arguments) {
   report_profile(arguments, loaded.model);
   if (arguments.json) {
     print_json({{"text", reply.text},
+                {"thinking", reply.thinking},
                 {"prompt_tokens", reply.prompt_tokens},
                 {"tokens", reply.tokens},
                 {"finish_reason", reply.finish_reason},

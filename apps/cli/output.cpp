@@ -68,6 +68,16 @@ void tell(std::string_view message) {
 
 void tell_error(std::string_view message) { tell(fmt::format("error: {}", message)); }
 
+void Aside::add(std::string_view text) {
+  erase_progress();
+  is_open_ = true;
+  write_message(status_columns() > 0 ? fmt::format("\x1b[2m{}\x1b[22m", printable(text)) : printable(text));
+}
+
+void Aside::end() noexcept {
+  if (std::exchange(is_open_, false)) write_message("\n\n");
+}
+
 std::string size_text(uint64_t bytes) {
   const auto size = static_cast<double>(bytes);
   if (size >= 1e9) return fmt::format("{:.2f} GB", size / 1e9);

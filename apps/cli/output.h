@@ -22,6 +22,22 @@ void print_row(std::string_view label, std::string_view value);
 void tell(std::string_view message);
 void tell_error(std::string_view message);
 
+// Text on standard error as it comes, which a terminal shows faintly. Its line ends with it.
+class Aside {
+ public:
+  Aside() = default;
+  ~Aside() { end(); }
+  Aside(const Aside&) = delete;
+  Aside& operator=(const Aside&) = delete;
+
+  void add(std::string_view text);
+  // With a blank line, if there was any text since the last end.
+  void end() noexcept;
+
+ private:
+  bool is_open_ = false;
+};
+
 // Such as "269.1 MB".
 std::string size_text(uint64_t bytes);
 

@@ -66,12 +66,17 @@ Reply run_reply(Session& session, const std::string& prompt, const Arguments& ar
   ReplyOptions options = arguments.reply;
   options.cancel = cancel;
   options.on_progress = [&](uint64_t done, uint64_t total) { bar.update("reading", done, total); };
+  Aside thinking;
+  if (!arguments.json && !arguments.hide_thinking) {
+    options.on_thinking = [&](std::string_view text) { thinking.add(text); };
+  }
 
   const Chunks chunks = arguments.raw ? session.complete(prompt, options) : session.send(prompt, options);
   bool printed = false;
   try {
     for (const std::string_view text : chunks) {
       if (arguments.json) continue;
+      thinking.end();
       print(text);
       printed = true;
     }
@@ -81,8 +86,12 @@ Reply run_reply(Session& session, const std::string& prompt, const Arguments& ar
       throw;
     }
   }
+  thinking.end();
   if (!arguments.json) print("\n");
   Reply reply = session.reply();
+  if (reply.finish_reason == "length" && reply.text.empty() && !reply.thinking.empty()) {
+    tell("note: the reply reached its limit before the model had done thinking; allow it more, or try --no-think");
+  }
   if (arguments.verbose) explain(reply);
   return reply;
 }

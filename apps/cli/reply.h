@@ -15,8 +15,8 @@ SessionOptions session_options(const Arguments& arguments, EventLog& log);
 // Loads the draft model, if the arguments name one.
 Session start_session(const Model& model, SessionOptions options, const Arguments& arguments, EventLog& log);
 
-// Computes a reply and, unless --json is given, streams it to standard output and ends its line. A reply that
-// `cancel` stops is returned like any other.
+// Computes a reply and, unless --json is given, streams it to standard output and ends its line. Its thinking
+// goes to standard error. A reply that `cancel` stops is returned like any other.
 Reply run_reply(Session& session, const std::string& prompt, const Arguments& arguments, Cancel* cancel = nullptr);
 
 }  // namespace surefoot::cli

@@ -237,8 +237,9 @@ typedef struct sf_reply_options {
   float repetition_penalty;   /* 1 is off. [1] */
   int32_t repetition_window;  /* The latest tokens that the penalty counts. 0 is all. [64] */
   int32_t ignore_stop_tokens; /* Non-zero: go on past the model's own stop tokens. */
+  int32_t think;              /* 0 asks a model that can think first not to, and 1 to. SF_DEFAULT: as it is used to. */
   int64_t seed;               /* SF_DEFAULT: a new one for each reply. */
-  const char* const* stop;    /* The reply ends before the first of these strings. */
+  const char* const* stop;    /* The reply ends before the first of these strings in its answer. */
   size_t stop_count;
   sf_cancel* cancel;
   sf_progress_callback on_progress;
@@ -256,6 +257,7 @@ typedef struct sf_reply_options {
    SF_DEFAULT,                \
    0,                         \
    SF_DEFAULT,                \
+   SF_DEFAULT,                \
    NULL,                      \
    0,                         \
    NULL,                      \
@@ -268,16 +270,18 @@ typedef struct sf_message {
   const char* text;
 } sf_message;
 
-/* The next stretch of a reply: whole UTF-8 characters, at least one, followed by a NUL. */
+/* The next stretch of a reply. Both texts are whole UTF-8 characters followed by a NUL, and at most one is empty. */
 typedef struct sf_chunk {
   size_t size;
-  const char* text;
+  const char* text; /* Of the answer. */
   size_t length;
+  const char* thinking; /* Of what a model such as Qwen3 thinks before it answers. */
+  size_t thinking_length;
 } sf_chunk;
 
 typedef struct sf_reply {
   size_t size;
-  const char* text;
+  const char* text; /* The answer. */
   size_t length;
   /* "stop" (a stop token or string), "length" (max_tokens, or a full context), "cancelled" or "error".
    * NULL while the reply goes on. */
@@ -293,6 +297,8 @@ typedef struct sf_reply {
   double generation_seconds;
   size_t drafted_token_count;  /* Guesses that the model checked. */
   size_t accepted_token_count; /* Those that are among `tokens`. */
+  const char* thinking;        /* Empty if there was none. Later turns do not see it. */
+  size_t thinking_length;
 } sf_reply;
 
 SF_API sf_status sf_session_create(sf_model* model, const sf_session_options* options, sf_session** session);
@@ -310,8 +316,8 @@ SF_API sf_status sf_session_complete(sf_session* session, const sf_token* tokens
                                      const sf_reply_options* options);
 
 /* Computes the next chunk, valid until the session's next call. At the reply's end `*chunk` is NULL.
- * Any status but SF_OK ends the reply too. What was streamed stays in the conversation; if a reply is cut off before
- * anything was, its user's message is taken out again, so that sending it once more reuses the work done. */
+ * Any status but SF_OK ends the reply too. What was streamed of the answer stays in the conversation; if a reply is
+ * cut off before any was, its user's message is taken out again, so that sending it once more reuses the work done. */
 SF_API sf_status sf_session_next(sf_session* session, const sf_chunk** chunk);
 
 /* The latest reply so far, valid until the session's next call. */

@@ -47,6 +47,7 @@ struct Event {
 
 using EventCallback = std::function<void(const Event&)>;
 using ProgressCallback = std::function<void(uint64_t done, uint64_t total)>;
+using TextCallback = std::function<void(std::string_view text)>;
 
 namespace detail {
 
@@ -77,6 +78,7 @@ inline const char* c_string(const std::optional<std::string>& text) { return tex
 struct Callbacks {
   ProgressCallback on_progress;
   EventCallback on_event;
+  TextCallback on_thinking{};
   std::exception_ptr exception = nullptr;
 
   static void progress(void* user_data, uint64_t done, uint64_t total) noexcept {
@@ -329,8 +331,10 @@ struct ReplyOptions {
   std::optional<int64_t> seed{};
   std::vector<std::string> stop{};
   bool ignore_stop_tokens = false;
+  std::optional<bool> think{};
   Cancel* cancel = nullptr;
   ProgressCallback on_progress{};
+  TextCallback on_thinking{};  // Gets each stretch of the thinking, while the loop waits for the answer's first chunk.
 };
 
 struct EvaluateOptions {
@@ -351,10 +355,11 @@ struct Reply {
   double generation_seconds = 0;
   size_t drafted_token_count = 0;
   size_t accepted_token_count = 0;
+  std::string thinking;
 };
 
-// A reply as a range of its chunks, each computed when the loop asks for it and valid until the next. Leaving a loop
-// early pauses the reply, and another loop over the same range goes on with it. Valid as long as its session.
+// A reply's answer as a range of chunks, each computed when the loop asks for it and valid until the next. Leaving a
+// loop early pauses the reply, and another loop over the same range goes on with it. Valid as long as its session.
 class Chunks {
  public:
   class Iterator {
@@ -366,8 +371,14 @@ class Chunks {
     bool operator==(std::default_sentinel_t /*end*/) const { return chunk_ == nullptr; }
     void operator++(int) { ++*this; }
     Iterator& operator++() {
-      callbacks_->finish(sf_session_next(session_, &chunk_));
-      return *this;
+      for (;;) {
+        callbacks_->finish(sf_session_next(session_, &chunk_));
+        if (chunk_ == nullptr) return *this;
+        if (chunk_->thinking_length > 0 && callbacks_->on_thinking) {
+          callbacks_->on_thinking({chunk_->thinking, chunk_->thinking_length});
+        }
+        if (chunk_->length > 0) return *this;
+      }
     }
 
    private:
@@ -452,7 +463,8 @@ class Session {
             reply->prompt_seconds,
             reply->generation_seconds,
             reply->drafted_token_count,
-            reply->accepted_token_count};
+            reply->accepted_token_count,
+            std::string(reply->thinking, reply->thinking_length)};
   }
 
   // Fills `logits`, a whole number of rows of the model's logit_count, from the last positions of `tokens`.
@@ -494,7 +506,9 @@ class Session {
     raw.stop = stop.data();
     raw.stop_count = stop.size();
     raw.ignore_stop_tokens = options.ignore_stop_tokens ? 1 : 0;
+    if (options.think) raw.think = *options.think ? 1 : 0;
     callbacks_->on_progress = options.on_progress;
+    callbacks_->on_thinking = options.on_thinking;
     callbacks_->finish(call(get(), prompt..., &raw));
     return Chunks({get(), callbacks_.get()});
   }

@@ -13,7 +13,7 @@ using namespace surefoot::api;
 struct sf_session {
   Session session;
   // What the caller's pointers lead to until its next call.
-  std::string chunk_text;
+  ReplyText chunk_text;
   sf_chunk chunk;
   sf_reply reply;
 };
@@ -41,6 +41,7 @@ ReplyOptions reply_options(const sf_reply_options* given, const SamplingDefaults
               .repetition_window = setting(options.repetition_window, {}, 64),
               .seed = options.seed != SF_DEFAULT ? static_cast<uint64_t>(options.seed) : std::random_device()()},
       .ignore_stop_tokens = options.ignore_stop_tokens != 0,
+      .think = flag_or_default(options.think),
       .control = control_of(options)};
   if (options.max_tokens != SF_DEFAULT) result.max_tokens = options.max_tokens;
   for (size_t i = 0; i < options.stop_count; ++i) {
@@ -109,10 +110,11 @@ sf_status sf_session_complete(sf_session* session, const sf_token* tokens, size_
 sf_status sf_session_next(sf_session* session, const sf_chunk** chunk) {
   return attempt([&] {
     const sf_chunk*& result = output(chunk, "chunk");
-    std::string text = self(session).next();
+    ReplyText text = self(session).next();
     if (text.empty()) return;
     session->chunk_text = std::move(text);
-    session->chunk = {sizeof(sf_chunk), session->chunk_text.c_str(), session->chunk_text.size()};
+    const auto& [thinking, answer] = session->chunk_text;
+    session->chunk = {sizeof(sf_chunk), answer.c_str(), answer.size(), thinking.c_str(), thinking.size()};
     result = &session->chunk;
   });
 }
@@ -122,8 +124,8 @@ sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
     const sf_reply*& result = output(reply, "reply");
     const Reply& latest = self(session).reply();
     session->reply = {.size = sizeof(sf_reply),
-                      .text = latest.text.c_str(),
-                      .length = latest.text.size(),
+                      .text = latest.text.answer.c_str(),
+                      .length = latest.text.answer.size(),
                       .finish_reason = name_of(latest.finish),
                       .device = latest.device.c_str(),
                       .prompt_tokens = latest.prompt.data(),
@@ -135,7 +137,9 @@ sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
                       .prompt_seconds = latest.prompt_seconds,
                       .generation_seconds = latest.generation_seconds,
                       .drafted_token_count = latest.drafted_tokens,
-                      .accepted_token_count = latest.accepted_tokens};
+                      .accepted_token_count = latest.accepted_tokens,
+                      .thinking = latest.text.thinking.c_str(),
+                      .thinking_length = latest.text.thinking.size()};
     result = &session->reply;
   });
 }

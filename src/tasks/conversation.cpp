@@ -26,7 +26,7 @@ Conversation::Conversation(std::shared_ptr<const Model> model, const std::option
   if (chat_template) use_template(template_source(*chat_template));
 }
 
-std::vector<Token> Conversation::prompt(std::span<const Token> evaluated, size_t reply_length) {
+TurnPrompt Conversation::prompt(std::span<const Token> evaluated, size_t reply_length, std::optional<bool> think) {
   if (!system_prompt_checked_ && messages_.front().role == Role::kSystem) {
     system_prompt_checked_ = true;
     if (!chat_template().takes_system_prompt()) {
@@ -35,22 +35,24 @@ std::vector<Token> Conversation::prompt(std::span<const Token> evaluated, size_t
     }
   }
 
-  std::vector<Token> tokens = encode(messages_, evaluated);
+  TurnPrompt result = encode(messages_, evaluated, think);
+  const std::vector<Token>& tokens = result.tokens;
   const auto turns = static_cast<size_t>(std::ranges::count(messages_, Role::kUser, &Message::role));
-  if (tokens.size() + reply_length <= context_length_ || turns < 2) return tokens;
+  if (tokens.size() + reply_length <= context_length_ || turns < 2) return result;
 
   // What is kept moves, and must be evaluated again. Freeing a quarter of the context makes that rare.
   size_t dropped = 1;
   for (size_t enough = turns - 1; dropped < enough;) {
     const size_t middle = (dropped + enough) / 2;
-    if (encode(without_oldest(messages_, middle), evaluated).size() + reply_length <= context_length_ / 4 * 3) {
+    const size_t length = encode(without_oldest(messages_, middle), evaluated, think).tokens.size();
+    if (length + reply_length <= context_length_ / 4 * 3) {
       enough = middle;
     } else {
       dropped = middle + 1;
     }
   }
   std::vector<Message> kept = without_oldest(messages_, dropped);
-  tokens = encode(kept, evaluated);
+  result = encode(kept, evaluated, think);
   if (tokens.size() + reply_length <= context_length_) {
     messages_ = std::move(kept);
     reply_starts_.erase(reply_starts_.lower_bound(std::ranges::mismatch(tokens, evaluated).in1 - tokens.begin()),
@@ -60,7 +62,7 @@ std::vector<Token> Conversation::prompt(std::span<const Token> evaluated, size_t
                             dropped == 1 ? "turn was" : formatted("{} turns were", dropped),
                             messages_.front().role == Role::kSystem ? "; the system prompt is kept" : "")});
   }
-  return tokens;
+  return result;
 }
 
 void Conversation::mark_reply(std::optional<size_t> position) {
@@ -93,12 +95,14 @@ const ChatTemplate& Conversation::chat_template() {
   return *template_;
 }
 
-std::vector<Token> Conversation::encode(std::span<const Message> messages, std::span<const Token> evaluated) {
+TurnPrompt Conversation::encode(std::span<const Message> messages, std::span<const Token> evaluated,
+                                std::optional<bool> think) {
   const Tokenizer& tokenizer = *model_->tokenizer;
-  std::vector<Token> tokens = tokenizer.encode(chat_template().render(messages));
+  const Prompt text = chat_template().render(messages, think);
+  std::vector<Token> tokens = tokenizer.encode(text);
   if (tokens.empty()) fail(SF_ERROR_TEMPLATE, "the chat template made an empty prompt");
   ensure_bos(tokenizer.vocabulary(), tokens);
-  return respell(tokenizer, tokens, evaluated, reply_starts_);
+  return {respell(tokenizer, tokens, evaluated, reply_starts_), stage_after(text)};
 }
 
 }  // namespace surefoot

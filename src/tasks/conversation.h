@@ -10,8 +10,14 @@
 #include "devices/events.h"
 #include "tasks/model.h"
 #include "text/chat_template.h"
+#include "text/thinking.h"
 
 namespace surefoot {
+
+struct TurnPrompt {
+  std::vector<Token> tokens;
+  ReplyStage stage;  // That they leave the reply at.
+};
 
 class Conversation {
  public:
@@ -24,7 +30,7 @@ class Conversation {
   // The tokens that ask for the assistant's next turn, spelled like `evaluated` as far as the two have the same text.
   // If they and `reply_length` more overflow the context, the oldest turns are dropped, though never a system message
   // or the latest turn. If that would not be enough, nothing is dropped and the result is too long.
-  std::vector<Token> prompt(std::span<const Token> evaluated, size_t reply_length);
+  TurnPrompt prompt(std::span<const Token> evaluated, size_t reply_length, std::optional<bool> think);
 
   // Tells where in the evaluated tokens a reply starts, or with nothing, that they no longer are this conversation's.
   void mark_reply(std::optional<size_t> position);
@@ -32,7 +38,7 @@ class Conversation {
  private:
   void use_template(std::string_view source);
   const ChatTemplate& chat_template();
-  std::vector<Token> encode(std::span<const Message> messages, std::span<const Token> evaluated);
+  TurnPrompt encode(std::span<const Message> messages, std::span<const Token> evaluated, std::optional<bool> think);
 
   std::shared_ptr<const Model> model_;
   size_t context_length_;

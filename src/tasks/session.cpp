@@ -57,7 +57,9 @@ void Session::send(std::optional<std::string> text, ReplyOptions options) {
   end(Finish::kCancelled);
   if (conversation_.messages().empty()) fail(SF_ERROR_ARGUMENT, "there is no message to reply to");
   try {
-    begin(std::move(generation), conversation_.prompt(sequence_.tokens(), 0));
+    TurnPrompt prompt = conversation_.prompt(sequence_.tokens(), 0, generation.options.think);
+    generation.stream.start_at(prompt.stage);
+    begin(std::move(generation), std::move(prompt.tokens));
   } catch (...) {
     if (text) conversation_.messages().pop_back();
     throw;
@@ -72,9 +74,9 @@ void Session::complete(std::span<const Token> tokens, ReplyOptions options) {
   begin(std::move(generation), {tokens.begin(), tokens.end()});
 }
 
-std::string Session::next() {
+ReplyText Session::next() {
   if (reply().finish != Finish::kNotYet) return {};
-  std::string chunk;
+  ReplyText chunk;
   try {
     while (chunk.empty() && generation_) {
       const auto start = std::chrono::steady_clock::now();
@@ -146,7 +148,7 @@ bool Session::make_room() {
   std::vector<Token>& context = generation_->context;
   if (context.size() > options_.context_length && generation_->origin != Origin::kCompletion) {
     const std::span<const Token> old_prompt(context.data(), context.size() - reply_->tokens.size());
-    context = conversation_.prompt(old_prompt, reply_->tokens.size());
+    context = conversation_.prompt(old_prompt, reply_->tokens.size(), generation_->options.think).tokens;
     conversation_.mark_reply(context.size());
     context.insert(context.end(), reply_->tokens.begin(), reply_->tokens.end());
     restart_drafter();
@@ -228,7 +230,7 @@ void Session::drop_guesses(size_t length) noexcept {
 }
 
 // Generates one token and adds to `chunk` whatever text that releases, or says why the reply is over.
-std::optional<Finish> Session::advance(std::string& chunk) {
+std::optional<Finish> Session::advance(ReplyText& chunk) {
   Generation& generation = *generation_;
   const ReplyOptions& options = generation.options;
   const Tokenizer& tokenizer = *model_->tokenizer;
@@ -246,8 +248,8 @@ std::optional<Finish> Session::advance(std::string& chunk) {
 
   generation.context.push_back(token);
   reply_->tokens.push_back(token);
-  if (tokenizer.is_special(token)) return std::nullopt;
   std::string_view bytes = tokenizer.bytes(token);
+  if (tokenizer.is_special(token) && !is_thinking_marker(bytes)) return std::nullopt;
   if (generation.skip_spaces) {
     bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(' ')));
     generation.skip_spaces = bytes.empty();
@@ -263,8 +265,9 @@ void Session::end(Finish finish) {
   generation_.reset();
   reply_->finish = finish;
   if (origin == Origin::kCompletion) return;
-  if (finish == Finish::kStop || finish == Finish::kLength || !reply_->text.empty()) {
-    conversation_.messages().push_back({Role::kAssistant, reply_->text});
+  if (finish == Finish::kStop || finish == Finish::kLength || !reply_->text.answer.empty()) {
+    // Models that think are trained on earlier turns without their thinking.
+    conversation_.messages().push_back({Role::kAssistant, reply_->text.answer});
   } else if (origin == Origin::kNewMessage) {
     conversation_.messages().pop_back();
   }

@@ -15,8 +15,8 @@
 #include "runtime/sequence.h"
 #include "tasks/conversation.h"
 #include "tasks/drafter.h"
+#include "text/reply_stream.h"
 #include "text/sampler.h"
-#include "text/text_stream.h"
 
 namespace surefoot {
 
@@ -33,6 +33,7 @@ struct ReplyOptions {
   SamplingOptions sampling;
   size_t max_tokens = std::numeric_limits<size_t>::max();
   bool ignore_stop_tokens = false;
+  std::optional<bool> think;  // Empty leaves it to the chat template.
   std::vector<std::string> stop;
   Control control;
 };
@@ -45,7 +46,7 @@ struct Reply {
   uint64_t seed = 0;
   std::string device;  // Of the latest step.
   std::vector<Token> tokens;
-  std::string text;
+  ReplyText text;
   Finish finish = Finish::kNotYet;
   double prompt_seconds = 0;
   double generation_seconds = 0;
@@ -66,7 +67,7 @@ class Session {
   void send(std::optional<std::string> text, ReplyOptions options);
   void complete(std::span<const Token> tokens, ReplyOptions options);
   // Empty at the reply's end.
-  std::string next();
+  ReplyText next();
   [[nodiscard]] const Reply& reply() const;
   void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control);
   void clear();
@@ -81,7 +82,7 @@ class Session {
     ReplyOptions options;
     Origin origin;
     Sampler sampler;
-    TextStream stream;
+    ReplyStream stream;
     std::vector<Token> context;  // The prompt, less any turns dropped since, and then the reply.
     bool skip_spaces = false;    // SentencePiece's words start with one, which is no part of a reply.
 
@@ -102,7 +103,7 @@ class Session {
   void run_step(std::span<const Token> guesses);
   Token next_token();
   void drop_guesses(size_t length) noexcept;
-  std::optional<Finish> advance(std::string& chunk);
+  std::optional<Finish> advance(ReplyText& chunk);
   void end(Finish finish);
 
   std::shared_ptr<const Model> model_;

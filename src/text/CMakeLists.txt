@@ -7,6 +7,7 @@ surefoot_layer(text
     regex_dialect.cpp
     sampler.cpp
     text_stream.cpp
+    thinking.cpp
     tokenizer.cpp
     word_splitter.cpp
   USES surefoot_checkpoint surefoot::pcre2 surefoot::utf8proc)

@@ -65,10 +65,10 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string bos_token, std::
       bos_token_(std::move(bos_token)),
       eos_token_(std::move(eos_token)) {}
 
-Prompt ChatTemplate::render(std::span<const Message> messages) const {
-  if (std::ranges::none_of(messages, is_system)) return render_as_given(messages);
-  if (std::optional<Prompt> prompt = render_with_system_role(messages)) return std::move(*prompt);
-  return render_as_given(without_system_role(messages));
+Prompt ChatTemplate::render(std::span<const Message> messages, std::optional<bool> think) const {
+  if (std::ranges::none_of(messages, is_system)) return render_as_given(messages, think);
+  if (std::optional<Prompt> prompt = render_with_system_role(messages, think)) return std::move(*prompt);
+  return render_as_given(without_system_role(messages), think);
 }
 
 bool ChatTemplate::takes_system_prompt() const {
@@ -86,7 +86,7 @@ bool ChatTemplate::drops_user_message() const {
   }
 }
 
-Prompt ChatTemplate::render_as_given(std::span<const Message> messages) const {
+Prompt ChatTemplate::render_as_given(std::span<const Message> messages, std::optional<bool> think) const {
   const Value role = Value::markup("role");
   const Value content = Value::markup("content");
   jinja::List turns;
@@ -101,6 +101,7 @@ Prompt ChatTemplate::render_as_given(std::span<const Message> messages) const {
   variables.set(Value::markup("add_generation_prompt"), Value::boolean(true));
   variables.set(Value::markup("bos_token"), Value::markup(bos_token_));
   variables.set(Value::markup("eos_token"), Value::markup(eos_token_));
+  if (think) variables.set(Value::markup("enable_thinking"), Value::boolean(*think));
   // transformers passes these even when there are none.
   variables.set(Value::markup("tools"), {});
   variables.set(Value::markup("documents"), {});
@@ -109,9 +110,10 @@ Prompt ChatTemplate::render_as_given(std::span<const Message> messages) const {
 
 // Gives nothing if the template rejects the conversation or leaves out a system message. Templates trim, quote and
 // edit what they show, so a second render looks for a number put before each system message instead of for its text.
-std::optional<Prompt> ChatTemplate::render_with_system_role(std::span<const Message> messages) const {
+std::optional<Prompt> ChatTemplate::render_with_system_role(std::span<const Message> messages,
+                                                            std::optional<bool> think) const {
   try {
-    Prompt prompt = render_as_given(messages);
+    Prompt prompt = render_as_given(messages, think);
     // A text does not hold its own hash, so no message can pass for the tag.
     const std::string tag = formatted("{:020}", std::hash<std::string>()(text_of(prompt)));
     std::vector<Message> tagged(messages.begin(), messages.end());
@@ -119,7 +121,7 @@ std::optional<Prompt> ChatTemplate::render_with_system_role(std::span<const Mess
     for (Message& message : tagged) {
       if (is_system(message)) message.text.insert(0, formatted("{}{} ", tag, count++));
     }
-    if (count_tagged(text_of(render_as_given(tagged)), tag, count) == count) return prompt;
+    if (count_tagged(text_of(render_as_given(tagged, think)), tag, count) == count) return prompt;
   } catch (const Error& error) {
     if (error.status() != SF_ERROR_TEMPLATE) throw;
   }

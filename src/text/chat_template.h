@@ -30,8 +30,9 @@ class ChatTemplate {
   ChatTemplate(std::string_view source, std::string bos_token, std::string eos_token);
 
   // The prompt for the assistant's next turn. Nothing that came from a message's text is markup. A system prompt that
-  // the template would drop or reject joins the first user turn, with a blank line between them.
-  [[nodiscard]] Prompt render(std::span<const Message> messages) const;
+  // the template would drop or reject joins the first user turn, with a blank line between them. `think`, if it
+  // is given, is the template's `enable_thinking`.
+  [[nodiscard]] Prompt render(std::span<const Message> messages, std::optional<bool> think = {}) const;
 
   // False if the template drops or rejects a system prompt ahead of a user turn, so that render() joins the two.
   [[nodiscard]] bool takes_system_prompt() const;
@@ -40,8 +41,9 @@ class ChatTemplate {
   [[nodiscard]] bool drops_user_message() const;
 
  private:
-  [[nodiscard]] Prompt render_as_given(std::span<const Message> messages) const;
-  [[nodiscard]] std::optional<Prompt> render_with_system_role(std::span<const Message> messages) const;
+  [[nodiscard]] Prompt render_as_given(std::span<const Message> messages, std::optional<bool> think = {}) const;
+  [[nodiscard]] std::optional<Prompt> render_with_system_role(std::span<const Message> messages,
+                                                              std::optional<bool> think = {}) const;
 
   std::shared_ptr<const jinja::Template> template_;
   std::string bos_token_;
@@ -53,7 +55,7 @@ struct FamilyTemplate {
   std::string_view source;
 };
 
-// The template for a model of the Llama family whose file has none, judged by its vocabulary's markers and its name.
+// The template for a model whose file has none, judged by its vocabulary's markers and its name.
 FamilyTemplate family_template(const Vocabulary& vocabulary, std::string_view model_name);
 
 // Jinja source as it is, or the source of the family template with that name. Anything else is SF_ERROR_TEMPLATE.

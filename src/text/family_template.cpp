@@ -1,4 +1,4 @@
-// The chat formats of the Llama family, for files that carry no template.
+// The chat formats of the model families, for files that carry no template.
 #include <algorithm>
 #include <string>
 
@@ -54,6 +54,27 @@ constexpr FamilyTemplate kLlama2 = {"llama2", R"(
   {{- bos_token ~ '[INST] ' ~ words ~ ' [/INST]' if turn.role == 'user' else ' ' ~ words ~ ' ' ~ eos_token }}
 {%- endfor %})"};
 
+constexpr FamilyTemplate kPhi3 = {"phi3", R"(
+{%- for turn in messages %}
+  {{- '<|' ~ turn.role ~ '|>\n' ~ turn.content ~ '<|end|>\n' }}
+{%- endfor %}
+{{- '<|assistant|>\n' if add_generation_prompt }})"};
+
+constexpr FamilyTemplate kPhi4Mini = {"phi4-mini", R"(
+{%- for turn in messages %}
+  {{- '<|' ~ turn.role ~ '|>' ~ turn.content ~ '<|end|>' }}
+{%- endfor %}
+{{- '<|assistant|>' if add_generation_prompt }})"};
+
+constexpr FamilyTemplate kGemma = {"gemma", R"(
+{{- bos_token }}
+{%- set preface = messages[0].content ~ '\n\n' if messages[0].role == 'system' %}
+{%- for turn in messages if turn.role != 'system' %}
+  {{- '<start_of_turn>' ~ ('user' if turn.role == 'user' else 'model') ~ '\n' }}
+  {{- (preface if loop.first) ~ turn.content.strip() ~ '<end_of_turn>\n' }}
+{%- endfor %}
+{{- '<start_of_turn>model\n' if add_generation_prompt }})"};
+
 bool names_mistral(std::string_view model_name) {
   std::string name(model_name);
   for (char& letter : name) {
@@ -68,7 +89,8 @@ std::string_view template_source(std::string_view source_or_name) {
   const auto holds = [&](std::string_view part) { return source_or_name.find(part) != std::string_view::npos; };
   if (holds("{{") || holds("{%")) return source_or_name;
   std::string names;
-  for (const FamilyTemplate& family : {kChatMl, kLlama2, kLlama3, kMistral, kMistralV3, kMistralNemo}) {
+  for (const FamilyTemplate& family :
+       {kChatMl, kGemma, kLlama2, kLlama3, kMistral, kMistralV3, kMistralNemo, kPhi3, kPhi4Mini}) {
     if (family.name == source_or_name) return family.source;
     names += formatted("{}{}", names.empty() ? "" : ", ", family.name);
   }
@@ -82,7 +104,9 @@ FamilyTemplate family_template(const Vocabulary& vocabulary, std::string_view mo
   // Fine-tunes add ChatML's markers to a vocabulary that keeps those of its base, so they count first.
   if (has("<|im_start|>") && has("<|im_end|>")) return kChatMl;
   if (has("<|start_header_id|>") && has("<|eot_id|>")) return kLlama3;
+  if (has("<start_of_turn>") && has("<end_of_turn>")) return kGemma;
   // Only SentencePiece has byte pieces.
+  if (has("<|assistant|>") && has("<|end|>")) return has("<0x0A>") ? kPhi3 : kPhi4Mini;
   if (has("[INST]")) return has("<0x0A>") ? kMistralV3 : kMistralNemo;
   return names_mistral(model_name) ? kMistral : kLlama2;
 }

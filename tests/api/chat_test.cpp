@@ -169,7 +169,7 @@ TEST_F(Chat, AFileWithoutATemplateGetsItsFamilysWithANote) {
   open(model_that_says("").erase("tokenizer.chat_template"));
   say("Hello");
   say("Again");
-  EXPECT_TRUE(prompt_text().starts_with("<s>[INST] Hello [/INST]")) << prompt_text();
+  EXPECT_TRUE(prompt_text().starts_with("<s><|user|>\nHello<|end|>\n<|assistant|>\n")) << prompt_text();
   EXPECT_EQ(events, Strings{"note default_chat_template"});
 }
 
@@ -192,7 +192,7 @@ TEST_F(Chat, ATemplateThatCannotWorkIsRefusedAtOnce) {
   EXPECT_OK(load(model_that_says("")));
   for (const auto& [source, cause] : {std::pair{"{% for %}", "line 1"},
                                       {"User: {{ prompt }}", "leaves out the user's message"},
-                                      {"User: {prompt}", "chatml, llama2"}}) {
+                                      {"User: {prompt}", "chatml, gemma, llama2"}}) {
     session_options.chat_template = source;
     EXPECT_EQ(sf_session_create(model, &session_options, &session), SF_ERROR_TEMPLATE);
     EXPECT_TRUE(last_error_has(cause)) << sf_last_error();

@@ -93,7 +93,7 @@ def test_the_system_prompt_and_the_template_can_be_given(surefoot, greeter, tmp_
     (tmp_path / "mine.jinja").write_bytes(b"\xef\xbb\xbfQ:\r\n{{ messages[0].content }}\r\n")
     assert prompt_of(surefoot, greeter, "-p", "x", "--chat-template", "mine.jinja") == "Q:\nx"
     assert "[INST] x [/INST]" in prompt_of(surefoot, greeter, "-p", "x", "--chat-template", "llama2")
-    assert "chatml, llama2" in surefoot.fails("generate", greeter, "-p", "x", "--chat-template", "vicuna")
+    assert "chatml, gemma, llama2" in surefoot.fails("generate", greeter, "-p", "x", "--chat-template", "vicuna")
     assert "is JSON" in surefoot.fails("generate", greeter, "-p", "x", "--chat-template", "tokenizer_config.json")
 
 

@@ -63,6 +63,8 @@ def encoded(value):
         return 9, struct.pack("<IQ", kind, len(items)) + b"".join(data for _, data in items)
     if isinstance(value, str):
         return 8, struct.pack("<Q", len(value.encode())) + value.encode()
+    if isinstance(value, bool):
+        return 7, struct.pack("<?", value)
     return (6, struct.pack("<f", value)) if isinstance(value, float) else (4, struct.pack("<I", value))
 
 

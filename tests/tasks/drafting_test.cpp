@@ -65,7 +65,7 @@ class Drafting : public MockMachine {
     EXPECT_EQ(drafted.prompt, plain.prompt);
     EXPECT_EQ(drafted.reused_tokens, plain.reused_tokens);
     EXPECT_EQ(drafted.tokens, plain.tokens);
-    EXPECT_EQ(drafted.text, plain.text);
+    EXPECT_EQ(drafted.text.answer, plain.text.answer);
     EXPECT_EQ(drafted.finish, plain.finish);
     EXPECT_EQ(std::exchange(events, {}), plain_events);
     EXPECT_EQ(plain.drafted_tokens, 0);
@@ -117,7 +117,7 @@ TEST_F(Drafting, EachAcceptedGuessSavesAStepAndAllCountAsDecode) {
   const auto loaded = open(cycling_model());
   Session session(loaded, session_options);
   const Reply& reply = say(session);
-  EXPECT_EQ(reply.text, formatted("{0}{0}{0}", kCycle));
+  EXPECT_EQ(reply.text.answer, formatted("{0}{0}{0}", kCycle));
   const Profile::Steps steps = loaded->executor->profile().steps(Profile::kDecode);
   EXPECT_EQ(steps.total.calls, 59 - reply.accepted_tokens);
   EXPECT_EQ(steps.tokens, steps.total.calls + reply.drafted_tokens);
@@ -163,13 +163,13 @@ TEST_F(Drafting, AReplyEndsAtItsLimitOrItsStopStringWhereverInAStepThatFalls) {
     EXPECT_GT(both_ways(loaded, twice).accepted_tokens, 0);
     options.stop = {std::string(kCycle.substr(end - 1, 2))};
     options.max_tokens = 60;
-    EXPECT_EQ(both_ways(loaded, twice).text, kCycle.substr(0, end - 1));
+    EXPECT_EQ(both_ways(loaded, twice).text.answer, kCycle.substr(0, end - 1));
   }
 }
 
 TEST_F(Drafting, NoGuessGoesPastTheEndOfATurn) {
   const Reply reply = both_ways(open(cycling_model(kEnd)));
-  EXPECT_EQ(reply.text, kCycle);
+  EXPECT_EQ(reply.text.answer, kCycle);
   EXPECT_GT(reply.accepted_tokens, 0);
   EXPECT_EQ(reply.drafted_tokens, reply.accepted_tokens);
 }
@@ -234,14 +234,14 @@ TEST_F(Drafting, EvaluatingOtherTokensInMidReplyDoesNotChangeIt) {
   begin_and_pause(session);
   std::vector<float> logits(kTinyTokens);
   session.evaluate(counting(5), logits, {});
-  EXPECT_EQ(finish(session).text, formatted("{0}{0}{0}", kCycle));
+  EXPECT_EQ(finish(session).text.answer, formatted("{0}{0}{0}", kCycle));
 }
 
 TEST_F(Drafting, AGpuThatIsLostInAStepWithGuessesCostsNoToken) {
   Session session(open(cycling_model(), "vulkan,reference"), session_options);
   begin_and_pause(session);
   gpu->most_rows = 1;
-  EXPECT_EQ(finish(session).text, formatted("{0}{0}{0}", kCycle));
+  EXPECT_EQ(finish(session).text.answer, formatted("{0}{0}{0}", kCycle));
   EXPECT_EQ(events, Lines{"failover lost"});
   EXPECT_EQ(session.reply().device, "reference");
 }

@@ -135,6 +135,9 @@ TEST(FamilyTemplate, GivesThePromptsOfThePublishedTemplate) {
       {family({"<|start_header_id|>", "<|eot_id|>"}, ""), "llama3.jinja"},
       {family({"<|im_start|>", "<|im_end|>"}, ""), "Qwen-Qwen2.5-7B-Instruct.jinja"},
       {family({"[INST]"}, ""), "mistralai-Mistral-Nemo-Instruct-2407.jinja"},
+      {family({"<start_of_turn>", "<end_of_turn>"}, ""), "gemma3.jinja"},
+      {family({"<|assistant|>", "<|end|>", "<0x0A>"}, ""), "phi3.jinja"},
+      {family({"<|assistant|>", "<|end|>"}, ""), "phi4-mini.jinja"},
   };
   const std::vector<Messages> conversations = {
       {user(" a\n")},
