@@ -6,9 +6,9 @@ namespace surefoot {
 
 StepCosts step_costs_on(const Executor::Whereabouts& where) {
   // A CPU reads the weights once, so a further row costs its arithmetic, of which the first few hide behind the
-  // reading. The fifth starts a second pass over each block. Arm's have not been timed.
-  static constexpr std::array<double, kMaxDecodeRows> kAvx512 = {1, 1.17, 1.19, 1.2, 1.29, 1.31, 1.35, 1.37};
-  static constexpr std::array<double, kMaxDecodeRows> kAvxVnni = {1, 1.15, 1.25, 1.3, 1.56, 1.74, 1.95, 2.1};
+  // reading. The fifth starts a second pass over each block. AVX-512 is priced as AVX-VNNI is, since
+  // many processors multiply little faster with it. Arm's have not been timed.
+  static constexpr std::array<double, kMaxDecodeRows> kVnni = {1, 1.15, 1.25, 1.3, 1.56, 1.74, 1.95, 2.1};
   static constexpr std::array<double, kMaxDecodeRows> kAvx2 = {1, 1.12, 1.28, 1.47, 1.9, 2.15, 2.4, 2.65};
   // Arm's dot products take three rows in a pass, and from the seventh unpack the weights first.
   static constexpr std::array<double, kMaxDecodeRows> kArmDot = {1, 1.3, 1.65, 2.3, 2.7, 3.1, 3.5, 3.8};
@@ -20,12 +20,8 @@ StepCosts step_costs_on(const Executor::Whereabouts& where) {
   StepCosts costs = kOtherCpu;
   if (where.gpu_layers > 0) {
     costs = kGpu;
-  } else if (where.device_id == "cpu:avx512") {
-    costs = kAvx512;
-  } else if (where.device_id == "cpu:avxvnni") {
-    costs = kAvxVnni;
-  } else if (where.device_id == "cpu:avx2") {
-    costs = kAvx2;
+  } else if (where.device_id.starts_with("cpu:avx")) {
+    costs = where.device_id == "cpu:avx2" ? kAvx2 : kVnni;
   } else if (where.device_id == "cpu:dotprod" || where.device_id == "cpu:i8mm") {
     costs = kArmDot;
   }
