@@ -17,6 +17,7 @@ struct Step {
     int32_t token;
     uint32_t position;
     uint32_t page_table;
+    bool is_long = false;  // It turns by rope's long frequencies.
   };
 
   std::vector<Row> rows;
@@ -34,9 +35,11 @@ struct Step {
     timed = step.timed != 0;
     frames = step.frames;
     rows.clear();
-    for (const sfp_span& span : spans) {
+    for (size_t index = 0; index < spans.size(); ++index) {
+      const sfp_span& span = spans[index];
       for (uint32_t i = 0; i < span.rows; ++i) {
-        rows.push_back({step.tokens[span.first_row + i], span.first_position + i, span.page_table});
+        rows.push_back(
+            {step.tokens[span.first_row + i], span.first_position + i, span.page_table, index < step.long_spans});
       }
     }
   }

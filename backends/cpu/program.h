@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/rotation.h"
 #include "common/step.h"
 #include "cpu/cache.h"
 #include "cpu/schedule.h"
@@ -54,7 +55,7 @@ struct Program {
 
   // Work that several ops share.
   std::map<std::pair<const Buffer*, uintptr_t>, Buffer*> quantized;  // By the rows and the quantising function.
-  std::map<std::pair<uint32_t, uint32_t>, Buffer*> angles;           // By the first frequency and their count.
+  std::map<backend::Rotation, Buffer*> angles;
   std::vector<float> partial_attention;
 };
 

@@ -55,16 +55,24 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::vector
       max_outputs(binding.max_outputs),
       max_frames(binding.max_frames) {
   for (const sfp_op& op : ops) {
-    const Rotation rotation{op.frequencies, op.pairs};
+    const auto rotation = backend::Rotation::of(op);
     if (op.kind == SFP_OP_ROPE && std::ranges::count(rotations, rotation) == 0) rotations.push_back(rotation);
   }
 
   std::vector<float> gathered;
-  for (sfp_id id = 0; id < weights.size(); ++id) {
-    if (graph.weights[id].is_vector == 0) continue;
-    vector_at[id] = static_cast<uint32_t>(gathered.size());
-    gathered.insert(gathered.end(), weights[id]->values.begin(), weights[id]->values.end());
+  const auto gather = [&](sfp_id weight, float offset) {
+    const auto start = static_cast<uint32_t>(gathered.size());
+    for (const float value : weights[weight]->values) gathered.push_back(value + offset);
     gathered.resize(rounded_up(gathered.size(), kRunColumns));
+    return start;
+  };
+  for (sfp_id id = 0; id < weights.size(); ++id) {
+    if (graph.weights[id].is_vector != 0) vector_at[id] = gather(id, 0);
+  }
+  for (sfp_id id = 0; id < ops.size(); ++id) {
+    const sfp_op& op = ops[id];
+    if (op.kind != SFP_OP_RMS_NORM || op.weights[0] == SFP_NONE) continue;
+    gains_at[id] = op.gain_offset != 0 ? gather(op.weights[0], op.gain_offset) : vector_at.at(op.weights[0]);
   }
   vectors = context.allocate(gathered.size() * sizeof(float), Memory::kDevice);
   transfers.upload(vectors.whole(), std::as_bytes(std::span(gathered)));

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "common/rotation.h"
 #include "gpu/cache.h"
 #include "gpu/weight.h"
 
@@ -33,14 +34,6 @@ struct Bucket {
 // Up to here, a multiply takes one row at a time.
 inline constexpr uint32_t kFewRows = 4;
 
-// The frequencies of one or more rope ops.
-struct Rotation {
-  uint32_t frequencies;
-  uint32_t pairs;
-
-  bool operator==(const Rotation&) const = default;
-};
-
 struct Program {
   Program(const sfp_graph& graph, const sfp_binding& binding, std::vector<const Weight*> graph_weights,
           std::vector<Range> op_tensors, const Cache* kv_cache, Context& context, Transfers& transfers);
@@ -61,10 +54,11 @@ struct Program {
   uint32_t max_outputs;
   uint32_t max_frames;
   uint32_t max_best = 0;  // Of a shortlist.
-  std::vector<Rotation> rotations;
+  std::vector<backend::Rotation> rotations;
 
   Allocation vectors;                    // Gains and biases, each padded with zeros to whole runs.
   std::map<sfp_id, uint32_t> vector_at;  // In floats, by the graph's weight.
+  std::map<sfp_id, uint32_t> gains_at;   // By the op, for each RMS norm that has gains. They have its offset in them.
 
   // Where the host writes each input op, and reads each result.
   Allocation inputs;

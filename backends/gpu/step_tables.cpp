@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 namespace surefoot::gpu {
 
 TableLayout::TableLayout(const Program& program, const Bucket& bucket)
     : outputs(3 * bucket.rows), pages(outputs + bucket.outputs), words(pages + bucket.pages) {
-  for (const Rotation& rotation : program.rotations) {
+  for (const backend::Rotation& rotation : program.rotations) {
     turns.push_back(words);
     words += 2 * bucket.rows * rotation.pairs;
   }
@@ -25,7 +24,9 @@ void write_tables(const sfp_step& step, const Program& program, const TableLayou
   auto* const words = reinterpret_cast<uint32_t*>(tables);
   std::copy_n(step.outputs, step.output_count, words + layout.outputs);
   std::copy_n(step.pages, step.page_count, words + layout.pages);
-  for (const sfp_span& span : std::span(step.spans, step.span_count)) {
+  for (uint32_t index = 0; index < step.span_count; ++index) {
+    const sfp_span& span = step.spans[index];
+    const bool is_long = index < step.long_spans;
     for (size_t row = span.first_row, position = span.first_position; row < span.first_row + span.rows;
          ++row, ++position) {
       // A program without a cache need not be given pages.
@@ -36,13 +37,12 @@ void write_tables(const sfp_step& step, const Program& program, const TableLayou
       words[(3 * row) + 2] = (page * SFP_PAGE_TOKENS) + static_cast<uint32_t>(position % SFP_PAGE_TOKENS);
 
       for (size_t i = 0; i < program.rotations.size(); ++i) {
-        const Rotation& rotation = program.rotations[i];
+        const backend::Rotation& rotation = program.rotations[i];
         uint32_t* turn = words + layout.turns[i] + (2 * row * rotation.pairs);
-        for (const float frequency : std::span(program.constants).subspan(rotation.frequencies, rotation.pairs)) {
-          const float angle = static_cast<float>(position) * frequency;
-          *turn++ = std::bit_cast<uint32_t>(std::cos(angle));
-          *turn++ = std::bit_cast<uint32_t>(std::sin(angle));
-        }
+        rotation.for_each_pair(program.constants, position, is_long, [&](size_t /*pair*/, float cosine, float sine) {
+          *turn++ = std::bit_cast<uint32_t>(cosine);
+          *turn++ = std::bit_cast<uint32_t>(sine);
+        });
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <numbers>
 
 #include "quant/encode.h"
 #include "quant/half.h"
@@ -28,18 +29,32 @@ double dot(std::span<const float> a, std::span<const float> b) {
   return total;
 }
 
-double silu(double value) { return value / (1 + std::exp(-value)); }
-
-void embed(const Operands& in, size_t rows, Matrix& out) {
-  for (size_t r = 0; r < rows; ++r) std::ranges::copy(in.v->row(in.step->rows[r].token), out.row(r).begin());
+// A gate's share of what it gates. (1 + tanh(z)) / 2 is the sigmoid of 2z, which keeps its digits in the tail.
+double opened(sfp_gating gating, double gate) {
+  const double z = std::sqrt(2 / std::numbers::pi) * (gate + (0.044715 * gate * gate * gate));
+  return gate / (1 + std::exp(gating == SFP_GATING_TANH_GELU ? -2 * z : -gate));
 }
 
-void rms_norm(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
-  const std::vector<float> gains = in.v != nullptr ? in.v->row(0) : std::vector<float>(op.columns, 1);
+double capped(double value, double cap) { return cap != 0 ? cap * std::tanh(value / cap) : value; }
+
+void embed(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   for (size_t r = 0; r < rows; ++r) {
-    const std::span<const float> x = in.x->row(r);
-    const double root = std::sqrt((dot(x, x) / op.columns) + op.epsilon);
-    for (size_t c = 0; c < op.columns; ++c) out.row(r)[c] = static_cast<float>(x[c] / root * gains[c]);
+    std::ranges::transform(in.v->row(in.step->rows[r].token), out.row(r).begin(),
+                           [&](float weight) { return weight * op.scale; });
+  }
+}
+
+void rms_norm(const sfp_op& op, const Operands& in, Matrix& out) {
+  std::vector<float> gains = in.v != nullptr ? in.v->row(0) : std::vector<float>(op.columns, 1);
+  for (float& gain : gains) gain += op.gain_offset;
+  const size_t size = op.head_size != 0 ? op.head_size : op.columns;
+  for (size_t first = 0; first < out.values.size(); first += size) {
+    const std::span<const float> x = std::span(in.x->values).subspan(first, size);
+    const double root = std::sqrt((dot(x, x) / static_cast<double>(size)) + op.epsilon);
+    for (size_t c = 0; c < size; ++c) {
+      const double normed = x[c] / root * gains[c];
+      out.values[first + c] = static_cast<float>(in.y != nullptr ? normed + in.y->values[first + c] : normed);
+    }
   }
 }
 
@@ -50,24 +65,24 @@ void linear(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
     for (size_t r = 0; r < rows; ++r) {
       const float residual = in.y != nullptr ? in.y->row(r)[c] : 0;
       const double sum = dot(in.x->row(r), weights) + bias[c] + residual;
-      out.row(r)[c] = static_cast<float>(op.gelu != 0 ? gelu(sum) : sum);
+      out.row(r)[c] = static_cast<float>(op.gelu != 0 ? gelu(sum) : capped(sum, op.cap));
     }
   }
 }
 
-void gated_linear(const Operands& in, size_t rows, Matrix& out) {
+void gated_linear(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   for (size_t c = 0; c < out.columns && !*in.abandoned; ++c) {
     const std::vector<float> gate = in.v->row(c);
     const std::vector<float> up = in.w->row(c);
     for (size_t r = 0; r < rows; ++r) {
-      out.row(r)[c] = static_cast<float>(silu(dot(in.x->row(r), gate)) * dot(in.x->row(r), up));
+      out.row(r)[c] = static_cast<float>(opened(op.gating, dot(in.x->row(r), gate)) * dot(in.x->row(r), up));
     }
   }
 }
 
-void gate(const Operands& in, Matrix& out) {
+void gate(const sfp_op& op, const Operands& in, Matrix& out) {
   for (size_t i = 0; i < out.values.size(); ++i) {
-    out.values[i] = static_cast<float>(silu(in.x->values[i]) * in.y->values[i]);
+    out.values[i] = static_cast<float>(opened(op.gating, in.x->values[i]) * in.y->values[i]);
   }
 }
 
@@ -75,11 +90,12 @@ void rope(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   for (size_t r = 0; r < rows; ++r) {
     const std::span<const float> x = in.x->row(r);
     std::ranges::copy(x, out.row(r).begin());
+    const size_t frequencies = in.step->rows[r].is_long ? op.long_frequencies : op.frequencies;
     for (size_t pair = 0; pair < op.pairs; ++pair) {
       // The angle is rounded to a float, as it was when the models were trained.
-      const double angle = static_cast<float>(in.step->rows[r].position) * in.constants[op.frequencies + pair];
-      const double cosine = std::cos(angle);
-      const double sine = std::sin(angle);
+      const double angle = static_cast<float>(in.step->rows[r].position) * in.constants[frequencies + pair];
+      const double cosine = std::cos(angle) * op.scale;
+      const double sine = std::sin(angle) * op.scale;
       for (size_t head = 0; head < op.columns; head += op.head_size) {
         const size_t first = head + (op.interleaved != 0 ? 2 * pair : pair);
         const size_t second = first + (op.interleaved != 0 ? 1 : op.pairs);
@@ -125,7 +141,7 @@ void attend(const sfp_op& op, const Operands& in, const Step::Row& row, size_t k
   const size_t first = backend::first_visible(row.position, op.window);
   std::vector<double> scores;
   for (size_t position = first; position <= row.position; ++position) {
-    scores.push_back(dot(query, cached(position, &Cache::Page::keys)) * op.scale);
+    scores.push_back(capped(dot(query, cached(position, &Cache::Page::keys)) * op.scale, op.cap));
   }
   const double largest = std::ranges::max(scores);
   double total = 0;
@@ -195,19 +211,19 @@ Matrix evaluate(const sfp_op& op, const Operands& operands) {
     case SFP_OP_INPUT:
       break;
     case SFP_OP_EMBED:
-      embed(operands, rows, out);
+      embed(op, operands, rows, out);
       break;
     case SFP_OP_RMS_NORM:
-      rms_norm(op, operands, rows, out);
+      rms_norm(op, operands, out);
       break;
     case SFP_OP_LINEAR:
       linear(op, operands, rows, out);
       break;
     case SFP_OP_GATED_LINEAR:
-      gated_linear(operands, rows, out);
+      gated_linear(op, operands, rows, out);
       break;
     case SFP_OP_GATE:
-      gate(operands, out);
+      gate(op, operands, out);
       break;
     case SFP_OP_ROPE:
       rope(op, operands, rows, out);

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-enum { SFP_VERSION = 6, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
+enum { SFP_VERSION = 7, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
 
 /* An index into an array of the graph, or a device's name for a weight, a cache, a tensor or a program. */
 typedef uint32_t sfp_id;
@@ -44,12 +44,12 @@ typedef struct sfp_cache_layer {
  * spells each one out. */
 typedef enum sfp_op_kind {
   SFP_OP_INPUT,        /* Whatever the host last wrote. */
-  SFP_OP_EMBED,        /* Row `token` of v. */
-  SFP_OP_RMS_NORM,     /* x / sqrt(mean(x^2) + epsilon) * v, where v may be absent. */
-  SFP_OP_LINEAR,       /* x v^T + w + y, where the bias w and the residual y may be absent. See `gelu`. */
-  SFP_OP_GATED_LINEAR, /* silu(x v^T) * (x w^T). */
-  SFP_OP_GATE,         /* silu(x) * y. */
-  SFP_OP_ROPE,         /* x, with each head's pairs of features turned by position * frequency. */
+  SFP_OP_EMBED,        /* Row `token` of v, times `scale`. */
+  SFP_OP_RMS_NORM,     /* x / sqrt(mean(x^2) + epsilon) * (v + gain_offset) + y. v and y may be absent. */
+  SFP_OP_LINEAR,       /* x v^T + w + y, where the bias w and the residual y may be absent. See `gelu`, `cap`. */
+  SFP_OP_GATED_LINEAR, /* gating(x v^T) * (x w^T). */
+  SFP_OP_GATE,         /* gating(x) * y. */
+  SFP_OP_ROPE,         /* x, with each head's pairs of features turned by position * frequency. See `scale`. */
   SFP_OP_KV_WRITE,     /* No result. Stores the keys x and the values y at each row's position. */
   SFP_OP_ATTENTION,    /* The queries x attend to the positions of their own sequence, up to their own. */
   SFP_OP_SELECT,       /* The rows of x that the step names as its outputs. */
@@ -62,6 +62,11 @@ typedef enum sfp_op_kind {
    * 3c + 2 of row t are column c of y[t - 1], x[t] and y[t], with zeros for y[-1]. */
   SFP_OP_TAPS
 } sfp_op_kind;
+
+typedef enum sfp_gating {
+  SFP_GATING_SILU,
+  SFP_GATING_TANH_GELU /* x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x^3))). */
+} sfp_gating;
 
 typedef enum sfp_binary {
   SFP_BINARY_ADD,
@@ -101,16 +106,20 @@ typedef struct sfp_op {
   sfp_id inputs[2];   /* Earlier ops. */
   sfp_id weights[2];
 
-  float epsilon;        /* Norms. */
-  uint32_t head_size;   /* Rope. */
-  uint32_t pairs;       /* Rope: how many pairs of each head turn. Features from 2 * pairs on are left alone. */
-  uint32_t interleaved; /* Rope: pair i is features (2i, 2i + 1), and not (i, i + pairs). */
-  uint32_t frequencies; /* Rope: where the pairs' frequencies start in the graph's constants. */
-  uint32_t layer;       /* KV write and attention: the layer of the cache. */
-  uint32_t window;      /* Attention: how many positions a query sees, its own included. 0 is all. */
-  float scale;          /* Attention: multiplies the scores. */
-  uint32_t over_frames; /* Attention: each query sees all of the step's frames instead. */
-  uint32_t gelu;        /* Linear, with no residual: the result goes through the exact GELU. */
+  float epsilon;             /* Norms. */
+  float gain_offset;         /* RMS norm with gains. */
+  uint32_t head_size;        /* Rope. RMS norm with gains: unless 0, each head is normed by itself, with all of v. */
+  uint32_t pairs;            /* Rope: how many pairs of each head turn. Features from 2 * pairs on are left alone. */
+  uint32_t interleaved;      /* Rope: pair i is features (2i, 2i + 1), and not (i, i + pairs). */
+  uint32_t frequencies;      /* Rope: where the pairs' frequencies start in the graph's constants. */
+  uint32_t long_frequencies; /* Rope: the same for a step's long spans. */
+  uint32_t layer;            /* KV write and attention: the layer of the cache. */
+  uint32_t window;           /* Attention: how many positions a query sees, its own included. 0 is all. */
+  float scale;               /* Embed. Attention: multiplies the scores. Rope: multiplies the features that turn. */
+  float cap;                 /* Unless 0, attention's scaled scores or a linear's sums s become cap tanh(s / cap). */
+  uint32_t over_frames;      /* Attention: each query sees all of the step's frames instead. */
+  uint32_t gelu;             /* Linear, with no residual: the result goes through the exact GELU. */
+  sfp_gating gating;         /* Gate and gated linear. */
 
   uint32_t outer[SFP_MAX_DIMENSIONS - 1]; /* Fixed rows: the dimensions before `columns`, outermost first. */
   uint32_t format;                        /* F32, or F16 for a result that lies in a tensor. */
@@ -185,6 +194,7 @@ typedef struct sfp_step {
   uint32_t timed; /* Non-zero: keep the times of its kernels, at some cost in speed. */
   sfp_frames frames;
   sfp_shortlist shortlist;
+  uint32_t long_spans; /* How many of the spans, from the first, turn by rope's long frequencies. */
 } sfp_step;
 
 /* One kernel of a timed step. */

@@ -43,6 +43,7 @@ struct Batch {
   bool timed = false;
   sfp_frames frames = {};
   sfp_shortlist shortlist = {};
+  uint32_t long_spans = 0;
 
   [[nodiscard]] size_t rows(sfp_rows kind) const {
     if (kind == SFP_ROW_PER_FRAME) return frames.encoded != 0 ? frames.count : 0;

@@ -108,7 +108,8 @@ class LocalDevice final : public Device {
                         .output_count = static_cast<uint32_t>(batch.outputs.size()),
                         .timed = batch.timed ? 1U : 0U,
                         .frames = batch.frames,
-                        .shortlist = batch.shortlist};
+                        .shortlist = batch.shortlist,
+                        .long_spans = batch.long_spans};
     call(table_.run, program, &step);
   }
 

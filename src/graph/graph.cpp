@@ -67,29 +67,44 @@ uint32_t Graph::add_cache_layer(uint32_t heads, uint32_t head_size, Format forma
   return static_cast<uint32_t>(cache_layers_.size() - 1);
 }
 
-Rotation Graph::add_rotation(uint32_t head_size, std::span<const float> frequencies, bool interleaved) {
+Rotation Graph::add_rotation(uint32_t head_size, std::span<const float> frequencies, bool interleaved, float magnitude,
+                             std::span<const float> long_frequencies) {
   const auto first = static_cast<uint32_t>(constants_.size());
+  const auto pairs = static_cast<uint32_t>(frequencies.size());
+  require(long_frequencies.empty() || long_frequencies.size() == pairs, "rope", "each pair has both frequencies");
   constants_.insert(constants_.end(), frequencies.begin(), frequencies.end());
-  return {head_size, static_cast<uint32_t>(frequencies.size()), interleaved, first};
+  constants_.insert(constants_.end(), long_frequencies.begin(), long_frequencies.end());
+  return {head_size, pairs, interleaved, first, long_frequencies.empty() ? first : first + pairs, magnitude};
 }
 
 ValueId Graph::input(std::string_view name, uint32_t columns, sfp_rows rows) {
   return add(make_op(name, SFP_OP_INPUT, rows, columns, {}));
 }
 
-ValueId Graph::embed(std::string_view name, WeightId table) {
+ValueId Graph::embed(std::string_view name, WeightId table, float scale) {
   const sfp_weight& weight = weights_.at(table.index);
   require(weight.is_vector == 0, name, "the table is a matrix");
-  return add(make_op(name, SFP_OP_EMBED, SFP_ROW_PER_TOKEN, weight.columns, {.v = table}));
+  sfp_op embedding = make_op(name, SFP_OP_EMBED, SFP_ROW_PER_TOKEN, weight.columns, {.v = table});
+  embedding.scale = scale;
+  return add(embedding);
 }
 
-ValueId Graph::rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon) {
+ValueId Graph::rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon, const NormExtras& extras) {
+  const auto& [head_size, gain_offset, residual] = extras;
+  const uint32_t columns = op(x).columns;
   if (gains.index != SFP_NONE) {
     require_step_rows(op(x), name);
-    require(is_vector(gains, op(x).columns), name, "there is a gain for each feature");
+    require(head_size == 0 || columns % head_size == 0, name, "each row has whole heads");
+    require(is_vector(gains, head_size != 0 ? head_size : columns), name, "there is a gain for each feature");
+    require(residual.index == SFP_NONE || has_shape(residual, op(x).rows, columns), name,
+            "the residual has the result's shape");
+  } else {
+    require(head_size == 0 && gain_offset == 0 && residual.index == SFP_NONE, name, "only gains come with extras");
   }
-  sfp_op norm = make_tensor_op(name, SFP_OP_RMS_NORM, op(x).rows, shape_of(op(x)), {.x = x, .v = gains});
+  sfp_op norm = make_tensor_op(name, SFP_OP_RMS_NORM, op(x).rows, shape_of(op(x)), {.x = x, .y = residual, .v = gains});
   norm.epsilon = epsilon;
+  norm.gain_offset = gain_offset;
+  norm.head_size = head_size;
   return add(norm);
 }
 
@@ -109,18 +124,29 @@ ValueId Graph::gelu_linear(std::string_view name, ValueId x, WeightId matrix, We
   return product;
 }
 
-ValueId Graph::gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up) {
+ValueId Graph::capped_linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias, float cap) {
+  require(cap >= 0, name, "the cap is not negative");
+  const ValueId product = linear(name, x, matrix, bias);
+  ops_.back().cap = cap;
+  return product;
+}
+
+ValueId Graph::gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up, sfp_gating gating) {
   const uint32_t outputs = weights_.at(gate.index).rows;
   require_step_rows(op(x), name);
   require(is_matrix(gate, outputs, op(x).columns) && is_matrix(up, outputs, op(x).columns), name,
           "the matrices have one shape, with a column for each input");
-  return add(make_op(name, SFP_OP_GATED_LINEAR, op(x).rows, outputs, {.x = x, .v = gate, .w = up}));
+  sfp_op gated = make_op(name, SFP_OP_GATED_LINEAR, op(x).rows, outputs, {.x = x, .v = gate, .w = up});
+  gated.gating = gating;
+  return add(gated);
 }
 
-ValueId Graph::gate(std::string_view name, ValueId gate, ValueId up) {
+ValueId Graph::gate(std::string_view name, ValueId gate, ValueId up, sfp_gating gating) {
   require_step_rows(op(gate), name);
   require(has_shape(up, op(gate).rows, op(gate).columns), name, "the inputs have one shape");
-  return add(make_op(name, SFP_OP_GATE, op(gate).rows, op(gate).columns, {.x = gate, .y = up}));
+  sfp_op gated = make_op(name, SFP_OP_GATE, op(gate).rows, op(gate).columns, {.x = gate, .y = up});
+  gated.gating = gating;
+  return add(gated);
 }
 
 ValueId Graph::rope(std::string_view name, ValueId x, const Rotation& rotation) {
@@ -132,6 +158,8 @@ ValueId Graph::rope(std::string_view name, ValueId x, const Rotation& rotation) 
   rope.pairs = rotation.pairs;
   rope.interleaved = rotation.interleaved ? 1 : 0;
   rope.frequencies = rotation.frequencies;
+  rope.long_frequencies = rotation.long_frequencies;
+  rope.scale = rotation.magnitude;
   return add(rope);
 }
 
@@ -145,14 +173,17 @@ void Graph::kv_write(std::string_view name, ValueId keys, ValueId values, uint32
   add(write);
 }
 
-ValueId Graph::attention(std::string_view name, ValueId queries, uint32_t layer, float scale, uint32_t window) {
+ValueId Graph::attention(std::string_view name, ValueId queries, uint32_t layer, float scale, uint32_t window,
+                         float cap) {
   const uint32_t kv_columns = cache_layers_.at(layer).heads * cache_layers_.at(layer).head_size;
   require(op(queries).rows == SFP_ROW_PER_TOKEN && op(queries).columns % kv_columns == 0, name,
           "each token has the same number of queries for each of the layer's heads");
+  require(cap == 0 || (cap > 0 && scale > 0), name, "a cap and its scale are above zero");
   sfp_op attention = make_op(name, SFP_OP_ATTENTION, SFP_ROW_PER_TOKEN, op(queries).columns, {.x = queries});
   attention.layer = layer;
   attention.scale = scale;
   attention.window = window;
+  attention.cap = cap;
   return add(attention);
 }
 

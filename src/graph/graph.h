@@ -28,6 +28,15 @@ struct Rotation {
   uint32_t pairs = 0;
   bool interleaved = false;
   uint32_t frequencies = 0;
+  uint32_t long_frequencies = 0;
+  float magnitude = 1;
+};
+
+// What an RMS norm with gains may do besides, as plugin.h has it.
+struct NormExtras {
+  uint32_t head_size = 0;
+  float gain_offset = 0;
+  ValueId residual;
 };
 
 class Graph {
@@ -39,19 +48,24 @@ class Graph {
   // A matrix or a vector, which the device converts to `format`.
   WeightId add_weight(const Tensor& tensor, Format format);
   uint32_t add_cache_layer(uint32_t heads, uint32_t head_size, Format format);
-  Rotation add_rotation(uint32_t head_size, std::span<const float> frequencies, bool interleaved);
+  // With no long frequencies, long spans turn as the others do.
+  Rotation add_rotation(uint32_t head_size, std::span<const float> frequencies, bool interleaved, float magnitude = 1,
+                        std::span<const float> long_frequencies = {});
 
   ValueId input(std::string_view name, uint32_t columns, sfp_rows rows = SFP_ROW_PER_TOKEN);
-  ValueId embed(std::string_view name, WeightId table);
+  ValueId embed(std::string_view name, WeightId table, float scale = 1);
   // The gains may be absent, and must be where the rows are fixed.
-  ValueId rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon);
+  ValueId rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon, const NormExtras& extras = {});
   ValueId linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias = {}, ValueId residual = {});
   ValueId gelu_linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias);
-  ValueId gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up);
-  ValueId gate(std::string_view name, ValueId gate, ValueId up);
+  ValueId capped_linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias, float cap);
+  ValueId gated_linear(std::string_view name, ValueId x, WeightId gate, WeightId up,
+                       sfp_gating gating = SFP_GATING_SILU);
+  ValueId gate(std::string_view name, ValueId gate, ValueId up, sfp_gating gating = SFP_GATING_SILU);
   ValueId rope(std::string_view name, ValueId x, const Rotation& rotation);
   void kv_write(std::string_view name, ValueId keys, ValueId values, uint32_t layer);
-  ValueId attention(std::string_view name, ValueId queries, uint32_t layer, float scale, uint32_t window);
+  ValueId attention(std::string_view name, ValueId queries, uint32_t layer, float scale, uint32_t window,
+                    float cap = 0);
   // Over what a KV write with a row for each frame has stored.
   ValueId attention_over_frames(std::string_view name, ValueId queries, uint32_t layer, float scale);
   ValueId select(std::string_view name, ValueId x);

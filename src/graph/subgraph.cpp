@@ -36,7 +36,10 @@ ValueId Subgraph::copy(ValueId source_op, ValueId x, ValueId y) {
     if (weight != SFP_NONE) weight = weight_for(weight);
   }
   if (op.kind == SFP_OP_KV_WRITE || op.kind == SFP_OP_ATTENTION) op.layer = layer_for(op.layer);
-  if (op.kind == SFP_OP_ROPE) op.frequencies = constants_for(op.frequencies, op.pairs);
+  if (op.kind == SFP_OP_ROPE) {
+    op.frequencies = constants_for(op.frequencies, op.pairs);
+    op.long_frequencies = constants_for(op.long_frequencies, op.pairs);
+  }
   return graph_.add(op);
 }
 

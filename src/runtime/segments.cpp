@@ -24,7 +24,7 @@ ValueId add_in_parts(Graph& target, const Graph& source, const sfp_op& op, Value
   };
   const ValueId gate = project(op.weights[0], "gate");
   const ValueId up = project(op.weights[1], "up");
-  return target.gate(op.name, gate, up);
+  return target.gate(op.name, gate, up, op.gating);
 }
 
 }  // namespace

@@ -19,13 +19,18 @@ class Sampling {
   explicit Sampling(const Graph& model) : model_(model) {}
 
   Graph embedding(const sfp_op& op) && {
-    graph_.keep(graph_.embed(op.name, cut(op.weights[0])));
+    graph_.keep(graph_.embed(op.name, cut(op.weights[0]), op.scale));
     return std::move(graph_);
   }
 
   Graph gate(const sfp_op& op) && {
     const ValueId gates = graph_.input("gate", op.columns);
-    graph_.keep(graph_.gate(op.name, gates, graph_.input("up", op.columns)));
+    graph_.keep(graph_.gate(op.name, gates, graph_.input("up", op.columns), op.gating));
+    return std::move(graph_);
+  }
+
+  Graph lone_norm(const sfp_op& op) && {
+    graph_.keep(norm_like(op, graph_.input("x", op.columns)));
     return std::move(graph_);
   }
 
@@ -45,7 +50,7 @@ class Sampling {
     const sfp_op& source = model_.op({value});
     ValueId x = graph_.input("x", source.columns);
     if (source.kind == SFP_OP_RMS_NORM) {
-      x = graph_.rms_norm(source.name, x, cut(source.weights[0], source.columns), source.epsilon);
+      x = norm_like(source, x);
     } else if (source.kind == SFP_OP_LAYER_NORM) {
       const WeightId gains = cut(source.weights[0], source.columns);
       x = graph_.layer_norm(source.name, x, source.epsilon, gains, cut(source.weights[1], source.columns));
@@ -59,7 +64,9 @@ class Sampling {
       const ValueId residual =
           op.inputs[1] == SFP_NONE ? ValueId() : graph_.input("residual", std::min(op.columns, kSampledWeightRows));
       if (op.kind == SFP_OP_GATED_LINEAR) {
-        graph_.keep(graph_.gated_linear(op.name, x, first, second));
+        graph_.keep(graph_.gated_linear(op.name, x, first, second, op.gating));
+      } else if (op.cap != 0) {
+        graph_.keep(graph_.capped_linear(op.name, x, first, second, op.cap));
       } else {
         graph_.keep(op.gelu != 0 ? graph_.gelu_linear(op.name, x, first, second)
                                  : graph_.linear(op.name, x, first, second, residual));
@@ -80,7 +87,7 @@ class Sampling {
     const ValueId values = graph_.input("values", heads * layer.head_size, write.rows);
     graph_.kv_write(write.name, keys, values, graph_.add_cache_layer(heads, layer.head_size, Format{layer.format}));
     graph_.keep(op.over_frames != 0 ? graph_.attention_over_frames(op.name, queries, 0, op.scale)
-                                    : graph_.attention(op.name, queries, 0, op.scale, op.window));
+                                    : graph_.attention(op.name, queries, 0, op.scale, op.window, op.cap));
     return std::move(graph_);
   }
 
@@ -95,13 +102,19 @@ class Sampling {
     return graph_.add_weight(tensor, Format{weight.format});
   }
 
+  ValueId norm_like(const sfp_op& op, ValueId x) {
+    const ValueId residual = op.inputs[1] == SFP_NONE ? ValueId() : graph_.input("residual", op.columns);
+    return graph_.rms_norm(op.name, x, cut(op.weights[0], op.columns), op.epsilon,
+                           {op.head_size, op.gain_offset, residual});
+  }
+
   ValueId turned(sfp_id value, uint32_t columns) {
     const sfp_op& op = model_.op({value});
     const ValueId x = graph_.input("x", columns, op.rows);
     if (op.kind != SFP_OP_ROPE) return x;
     if (rotation_.pairs == 0) {
-      rotation_ =
-          graph_.add_rotation(op.head_size, {model_.view().constants + op.frequencies, op.pairs}, op.interleaved != 0);
+      rotation_ = graph_.add_rotation(op.head_size, {model_.view().constants + op.frequencies, op.pairs},
+                                      op.interleaved != 0, op.scale);
     }
     return graph_.rope(op.name, x, rotation_);
   }
@@ -127,6 +140,8 @@ std::vector<Graph> samples_of(const Graph& model) {
       add(Sampling(model).position(op));
     if (op.kind == SFP_OP_TAPS) add(Sampling(model).taps(op));
     if (op.kind == SFP_OP_GATE) add(Sampling(model).gate(op));
+    if (op.kind == SFP_OP_RMS_NORM && (op.head_size != 0 || op.inputs[1] != SFP_NONE))
+      add(Sampling(model).lone_norm(op));
     if (op.kind == SFP_OP_ATTENTION) add(Sampling(model).attention({id}));
     if (is_product(op) && multiplied.insert(op.inputs[0]).second) add(Sampling(model).products_of(op.inputs[0]));
   }
@@ -142,8 +157,8 @@ std::vector<float> made_up_values(size_t count) {
 std::string shapes_of(const Graph& model) {
   std::string text;
   for (const sfp_op& op : model.ops()) {
-    text += formatted("{} {} {} {} {} {} {} {};", int{op.kind}, int{op.rows}, op.columns, op.head_size, op.pairs,
-                      op.interleaved, op.window, op.gelu);
+    text += formatted("{} {} {} {} {} {} {} {} {} {};", int{op.kind}, int{op.rows}, op.columns, op.head_size, op.pairs,
+                      op.interleaved, op.window, op.gelu, static_cast<int>(op.gating), op.cap);
   }
   for (const sfp_weight& weight : model.weights()) {
     text += formatted("{} {} {};", weight.rows, weight.columns, weight.format);

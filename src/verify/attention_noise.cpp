@@ -23,13 +23,15 @@ class HeadNoise {
     size_t positions;
   };
 
-  HeadNoise(const Operands& in, Place place, double scale) : in_(in), place_(place), scale_(scale) {
+  HeadNoise(const Operands& in, Place place, double scale, double cap)
+      : in_(in), place_(place), scale_(scale), cap_(cap) {
     const std::span<const float> query = own(in.x->values);
     for (size_t seen = 0; seen < place.positions; ++seen) {
       const std::span<const float> key = cached(in.keys->values, seen);
       double score = 0;
       for (size_t c = 0; c < place.size; ++c) score += double{query[c]} * key[c];
-      scores_.push_back(score * scale);
+      scores_.push_back(cap != 0 ? cap * std::tanh(score * scale / cap) : score * scale);
+      slopes_.push_back(cap != 0 ? 1 - squared(scores_.back() / cap) : 1);
     }
     largest_ = std::ranges::max(scores_);
     double total = 0;
@@ -39,7 +41,7 @@ class HeadNoise {
       const std::span<const float> key = cached(in.keys->values, seen);
       const std::span<const float> value = cached(in.values->values, seen);
       for (size_t c = 0; c < place.size; ++c) {
-        mean_key_[c] += shares_[seen] * key[c];
+        mean_key_[c] += shares_[seen] * slopes_[seen] * key[c];
         mean_size_[c] += shares_[seen] * std::abs(value[c]);
       }
     }
@@ -58,11 +60,13 @@ class HeadNoise {
       // What an error in the query adds to all the scores alike changes no share.
       double dot_noise = 0;
       for (size_t c = 0; c < place_.size; ++c) {
-        dot_noise += (squared(query[c]) * ((relative * squared(key[c])) + even_noise(smallest) + key_noise[c])) +
-                     (query_noise[c] * squared(key[c] - mean_key_[c]));
+        dot_noise +=
+            (squared(slopes_[seen] * query[c]) * ((relative * squared(key[c])) + even_noise(smallest) + key_noise[c])) +
+            (query_noise[c] * squared((slopes_[seen] * key[c]) - mean_key_[c]));
       }
       const double exponent = std::abs(scores_[seen]) + std::abs(largest_);
-      const double score_noise = (squared(scale_) * dot_noise) + even_noise((4 + (2 * exponent)) * kFloatStep);
+      const double score_noise =
+          (squared(scale_) * dot_noise) + even_noise(((4 + (2 * exponent)) * kFloatStep) + (kCapStep * cap_));
 
       const std::span<const float> value = cached(in_.values->values, seen);
       const std::span<const float> value_noise = cached(in_.values->variances[track], seen);
@@ -126,8 +130,10 @@ class HeadNoise {
   const Operands& in_;
   Place place_;
   double scale_;
+  double cap_;
   double largest_ = 0;
   std::vector<double> scores_;
+  std::vector<double> slopes_;  // Of the cap, at each score.
   std::vector<double> shares_;
   std::vector<double> mean_key_ = std::vector<double>(place_.size);
   std::vector<double> mean_size_ = std::vector<double>(place_.size);
@@ -177,7 +183,7 @@ void add_attention_noise(const sfp_op& op, const sfp_cache_layer& layer, const O
       const HeadNoise noise(
           operands,
           {row, head * layer.head_size, kv_head * layer.head_size, layer.head_size, end - positions, positions},
-          op.scale);
+          op.scale, op.cap);
       if (arithmetic.words && op.over_frames != 0) noise.add_word_noise_to(result);
       for (size_t track = 0; track < result.variances.size(); ++track) {
         noise.add_to(result, track, in_halves ? kHalfStep : 0, in_halves ? kSmallestHalf : 0);

@@ -15,6 +15,9 @@ inline constexpr double kHalfStep = 0x1p-10;
 // A GPU may flush anything smaller to zero.
 inline constexpr double kSmallestHalf = 0x1p-14;
 
+// What a soft cap may be off by, relative to the cap: a GPU works it out from an exponential and a division.
+inline constexpr double kCapStep = 8 * kFloatStep;
+
 // Normal noise passes this many deviations three times in 10^12, and a large model's check has 10^8 elements.
 inline constexpr double kDeviations = 7;
 

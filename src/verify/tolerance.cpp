@@ -30,34 +30,41 @@ double sum_of_squares(std::span<const float> values) {
   return total;
 }
 
-// A weight is a product less an offset, and either may be twice the row's largest weight.
-void add_embed_noise(Estimate& result) {
+// A weight is a product less an offset, and either may be twice the row's largest weight. A scale rounds again.
+void add_embed_noise(const sfp_op& op, Estimate& result) {
+  const double step = (op.scale == 1 ? 4 : 5) * kFloatStep;
   std::vector<double> largest(result.values.rows());
   for (size_t row = 0; row < largest.size(); ++row) {
     for (const float value : result.values.row(row)) largest[row] = std::max<double>(largest[row], std::abs(value));
   }
-  add_to_each(result,
-              [&](size_t, size_t i) { return bounded_noise(4 * kFloatStep * largest[i / result.values.columns]); });
+  add_to_each(result, [&](size_t, size_t i) { return bounded_noise(step * largest[i / result.values.columns]); });
 }
 
-void add_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& x, Estimate& result) {
-  std::vector<float> gains(op.columns, 1);
+// `y` is the residual, or null.
+void add_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& x, const Estimate* y, Estimate& result) {
+  const size_t size = op.head_size != 0 ? op.head_size : op.columns;
+  std::vector<float> gains(size, 1);
   if (op.weights[0] != SFP_NONE) std::ranges::copy(WeightRows(graph.weights()[op.weights[0]]).at(0), gains.begin());
+  for (float& gain : gains) gain += op.gain_offset;
   // After an outlier, each square may be lost from the sum entirely. The root halves that error.
-  const double relative = (8 + (op.columns / 4.0)) * kFloatStep;
-  for (size_t row = 0; row < x.values.rows(); ++row) {
-    const std::span<const float> values = x.values.row(row);
-    const double total = sum_of_squares(values) + (double{op.epsilon} * op.columns);
+  const auto count = static_cast<double>(size);
+  const double relative = (8 + (count / 4)) * kFloatStep;
+  for (size_t first = 0; first < x.values.values.size(); first += size) {
+    const auto values = std::span(x.values.values).subspan(first, size);
+    const double total = sum_of_squares(values) + (op.epsilon * count);
     for (size_t track = 0; track < result.variances.size(); ++track) {
       // An error in one feature moves all of them through the root, by that feature's part in the sum.
-      const std::span<const float> noise = x.variances[track].row(row);
+      const auto noise = std::span(x.variances[track].values).subspan(first, size);
       double common = 0;
-      for (size_t c = 0; c < op.columns; ++c) common += squared(values[c]) / total * noise[c];
-      for (size_t c = 0; c < op.columns; ++c) {
+      for (size_t c = 0; c < size; ++c) common += squared(values[c]) / total * noise[c];
+      for (size_t c = 0; c < size; ++c) {
         const double part = squared(values[c]) / total;
         const double carried = std::max((noise[c] * (1 - (2 * part))) + (part * common), 0.0);
-        result.variances[track].row(row)[c] += static_cast<float>((squared(gains[c]) * op.columns / total * carried) +
-                                                                  bounded_noise(relative * result.values.row(row)[c]));
+        const double normed = values[c] * std::sqrt(count / total) * gains[c];
+        const double added = y != nullptr ? 2 * kFloatStep * std::abs(result.values.values[first + c]) : 0;
+        result.variances[track].values[first + c] += static_cast<float>(
+            (squared(gains[c]) * count / total * carried) + bounded_noise((relative * std::abs(normed)) + added) +
+            (y != nullptr ? variance_at(*y, track, first + c) : 0));
       }
     }
   }
@@ -66,9 +73,7 @@ void add_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& x, Est
 // It is an RMS norm of the centred values. The mean is a sum too, whose error the gains carry to every feature.
 void add_layer_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& x, Estimate& result) {
   WeightRows gain_row(graph.weights()[op.weights[0]]);
-  WeightRows bias_row(graph.weights()[op.weights[1]]);
   const std::span<const float> gains = gain_row.at(0);
-  const std::span<const float> bias = bias_row.at(0);
   Estimate centred = x;
   std::vector<double> mean_errors;
   for (size_t row = 0; row < x.values.rows(); ++row) {
@@ -85,8 +90,7 @@ void add_layer_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& 
     }
   }
   Estimate unbiased = Estimate::exact(result.values, result.variances.size());
-  for (size_t i = 0; i < unbiased.values.values.size(); ++i) unbiased.values.values[i] -= bias[i % op.columns];
-  add_norm_noise(graph, op, centred, unbiased);
+  add_norm_noise(graph, op, centred, nullptr, unbiased);
   add_to_each(result, [&](size_t track, size_t i) {
     return variance_at(unbiased, track, i) +
            bounded_noise((mean_errors[i / op.columns] * std::abs(gains[i % op.columns])) +
@@ -94,16 +98,37 @@ void add_layer_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& 
   });
 }
 
-// GELU bends, so the sum's error counts at its full reach.
-void add_gelu_noise(const Graph& graph, const sfp_op& op, const Estimate& product, Estimate& result) {
+// A linear's sums with their bias, and what may become of each: `error(sum, reach, result)`, where the sum may be off
+// by `reach`. What follows the sum bends, so that error counts in full.
+template <typename Error>
+void add_bent_noise(const Graph& graph, const sfp_op& op, const Estimate& product, Estimate& result,
+                    const Error& error) {
   std::vector<float> bias(op.columns);
   if (op.weights[1] != SFP_NONE) std::ranges::copy(WeightRows(graph.weights()[op.weights[1]]).at(0), bias.begin());
-  const auto gelu = [](double value) { return value * std::erfc(-value / std::numbers::sqrt2) / 2; };
   add_to_each(result, [&](size_t track, size_t i) {
     const double sum = double{product.values.values[i]} + bias[i % op.columns];
     const double reach = (kDeviations * std::sqrt(variance_at(product, track, i))) + (4 * kFloatStep * std::abs(sum));
-    const double moved = std::max(std::abs(gelu(sum + reach) - gelu(sum)), std::abs(gelu(sum - reach) - gelu(sum)));
-    return bounded_noise(moved + ((16 + squared(std::min(sum, 0.0))) * kFloatStep * std::abs(result.values.values[i])));
+    return bounded_noise(error(sum, reach, result.values.values[i]));
+  });
+}
+
+template <typename Function>
+double moved_by(const Function& function, double at, double reach) {
+  const double middle = function(at);
+  return std::max(std::abs(function(at + reach) - middle), std::abs(function(at - reach) - middle));
+}
+
+void add_gelu_noise(const Graph& graph, const sfp_op& op, const Estimate& product, Estimate& result) {
+  const auto gelu = [](double value) { return value * std::erfc(-value / std::numbers::sqrt2) / 2; };
+  add_bent_noise(graph, op, product, result, [&](double sum, double reach, double value) {
+    return moved_by(gelu, sum, reach) + ((16 + squared(std::min(sum, 0.0))) * kFloatStep * std::abs(value));
+  });
+}
+
+void add_cap_noise(const Graph& graph, const sfp_op& op, const Estimate& product, Estimate& result) {
+  const auto capped = [&](double value) { return op.cap * std::tanh(value / op.cap); };
+  add_bent_noise(graph, op, product, result, [&](double sum, double reach, double /*value*/) {
+    return moved_by(capped, sum, reach) + (kCapStep * op.cap);
   });
 }
 
@@ -131,20 +156,25 @@ void add_linear_noise(const Estimate& product, const Estimate* residual, Estimat
   });
 }
 
-void add_gate_noise(const Estimate& gates, const Estimate& ups, Estimate& result) {
+void add_gate_noise(sfp_gating gating, const Estimate& gates, const Estimate& ups, Estimate& result) {
+  // Either gating is its argument times the sigmoid of this.
+  const bool is_cubic = gating == SFP_GATING_TANH_GELU;
+  const auto exponent = [&](double gate) {
+    return is_cubic ? std::sqrt(8 / std::numbers::pi) * gate * (1 + (0.044715 * gate * gate)) : gate;
+  };
+  const auto opened = [&](double gate) { return gate / (1 + std::exp(-exponent(gate))); };
   add_to_each(result, [&](size_t track, size_t i) {
     const double gate = gates.values.values[i];
     const double up = ups.values.values[i];
-    // silu bends, and the two errors come from the same activations. So both count at their full reach, together.
+    // It bends, and the two errors come from the same activations. So both count at their full reach, together.
     const double gate_reach = kDeviations * std::sqrt(variance_at(gates, track, i));
     const double up_reach = kDeviations * std::sqrt(variance_at(ups, track, i));
-    const auto silu = [](double value) { return value / (1 + std::exp(-value)); };
-    const double middle = silu(gate);
-    const double moved =
-        std::max(std::abs(silu(gate + gate_reach) - middle), std::abs(silu(gate - gate_reach) - middle));
-    // Vulkan allows an exponential 3 + 2 |x| last places, and a division 2.5.
-    const double own = (12 + (2 * std::abs(gate))) * kFloatStep * std::abs(result.values.values[i]);
-    return bounded_noise((moved * (std::abs(up) + up_reach)) + (std::abs(middle) * up_reach) + own);
+    // Vulkan allows an exponential 3 + 2 |x| last places, and a division 2.5. The cubic has five roundings, which count
+    // only where the sigmoid is small.
+    const double places = is_cubic ? 14 + (7 * std::max(-exponent(gate), 0.0)) : 12 + (2 * std::abs(gate));
+    const double own = places * kFloatStep * std::abs(result.values.values[i]);
+    return bounded_noise((moved_by(opened, gate, gate_reach) * (std::abs(up) + up_reach)) +
+                         (std::abs(opened(gate)) * up_reach) + own);
   });
 }
 
@@ -157,8 +187,9 @@ void add_rope_noise(const Graph& graph, const sfp_op& op, const Estimate& x, Est
     const size_t partner = i - feature + (op.interleaved != 0 ? feature ^ 1U : (feature + op.pairs) % (2 * op.pairs));
     const size_t position = i / op.columns;
     const double kept = squared(std::cos(static_cast<double>(position) * frequencies[pair]));
-    return std::lerp(variance_at(x, track, partner), variance_at(x, track, i), kept) +
-           bounded_noise(16 * kFloatStep * std::hypot(x.values.values[i], x.values.values[partner]));
+    return squared(op.scale) *
+           (std::lerp(variance_at(x, track, partner), variance_at(x, track, i), kept) +
+            bounded_noise(16 * kFloatStep * std::hypot(x.values.values[i], x.values.values[partner])));
   });
 }
 
@@ -188,13 +219,19 @@ void add_noise(const Graph& graph, const sfp_op& op, const Operands& operands, A
   };
   switch (op.kind) {
     case SFP_OP_EMBED:
-      add_embed_noise(result);
+      add_embed_noise(op, result);
       break;
     case SFP_OP_RMS_NORM:
-      add_norm_noise(graph, op, *operands.x, result);
+      add_norm_noise(graph, op, *operands.x, operands.y, result);
       break;
     case SFP_OP_LINEAR:
-      op.gelu != 0 ? add_gelu_noise(graph, op, product(0), result) : add_linear_noise(product(0), operands.y, result);
+      if (op.gelu != 0) {
+        add_gelu_noise(graph, op, product(0), result);
+      } else if (op.cap != 0) {
+        add_cap_noise(graph, op, product(0), result);
+      } else {
+        add_linear_noise(product(0), operands.y, result);
+      }
       break;
     case SFP_OP_LAYER_NORM:
       add_layer_norm_noise(graph, op, *operands.x, result);
@@ -206,10 +243,10 @@ void add_noise(const Graph& graph, const sfp_op& op, const Operands& operands, A
       add_taps_noise(*operands.x, *operands.y, result);
       break;
     case SFP_OP_GATED_LINEAR:
-      add_gate_noise(product(0), product(1), result);
+      add_gate_noise(op.gating, product(0), product(1), result);
       break;
     case SFP_OP_GATE:
-      add_gate_noise(*operands.x, *operands.y, result);
+      add_gate_noise(op.gating, *operands.x, *operands.y, result);
       break;
     case SFP_OP_ROPE:
       add_rope_noise(graph, op, *operands.x, result);

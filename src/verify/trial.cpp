@@ -88,7 +88,8 @@ std::vector<Block> blocks_of(const Graph& graph, Block pass) {
   sfp_id needed_until = 0;  // By any op before this one.
   for (sfp_id id = pass.first; id <= pass.last; ++id) {
     const sfp_op_kind kind = ops[id].kind;
-    const bool leads_on = kind == SFP_OP_RMS_NORM || kind == SFP_OP_LAYER_NORM || kind == SFP_OP_INPUT;
+    const bool is_norm = kind == SFP_OP_RMS_NORM || kind == SFP_OP_LAYER_NORM;
+    const bool leads_on = (is_norm && ops[id].inputs[1] == SFP_NONE) || kind == SFP_OP_INPUT;
     if (id == pass.last || (needed_until <= id && !leads_on)) {
       blocks.push_back({std::exchange(first, id + 1), id});
     }
@@ -119,14 +120,14 @@ Trial Trials::of_pass(Block pass) const {
 
 Probe Trials::of_stored_values(sfp_id write) const {
   const Matrix& keys = input_of(write, 0);
-  Probe made = probe(write, Matrix::zeros(keys.rows(), keys.columns), 1, 1, kValuePages);
+  Probe made = probe(write, Matrix::zeros(keys.rows(), keys.columns), {.window = 1}, kValuePages);
   made.trial.label = label_for(write, ".values");
   return made;
 }
 
 Probe Trials::of_stored_keys(sfp_id write) const {
   const uint32_t head_size = model_.view().cache_layers[model_.op({write}).layer].head_size;
-  Probe made = probe(write, telling_queries(input_of(write, 0), head_size), 1, 2, kKeyPages);
+  Probe made = probe(write, telling_queries(input_of(write, 0), head_size), {.window = 2}, kKeyPages);
   made.trial.label = label_for(write, ".keys");
   return made;
 }
@@ -138,7 +139,7 @@ Probe Trials::of_deep_attention(sfp_id attention) const {
   Matrix values = made_up_history(input_of(write, 1), true);
   if (op.over_frames != 0) return of_many_frames(attention, std::move(keys), std::move(values));
 
-  Probe made = probe(write, input_of(attention, 0), op.scale, op.window, kDeepPages);
+  Probe made = probe(write, input_of(attention, 0), {op.scale, op.window, op.cap}, kDeepPages);
   made.trial.label = label_for(attention, ".deep");
   made.trial.job.batches = steps_.batches(kDeepPages, kHistory);
   Job& history = made.trial.history.emplace(writing(write, keys, values));
@@ -214,12 +215,12 @@ Job Trials::writing(sfp_id write, Matrix keys, Matrix values) const {
   return {.graph = std::move(part.graph()), .inputs = {std::move(keys), std::move(values)}};
 }
 
-Probe Trials::probe(sfp_id write, Matrix queries, float scale, uint32_t window, uint32_t first_page) const {
+Probe Trials::probe(sfp_id write, Matrix queries, Scoring scoring, uint32_t first_page) const {
   const Matrix& keys = input_of(write, 0);
   const Matrix& values = input_of(write, 1);
   Job job = writing(write, keys, values);
   const ValueId input = job.graph.input("queries", static_cast<uint32_t>(queries.columns));
-  job.result = job.graph.attention("attention", input, 0, scale, window);
+  job.result = job.graph.attention("attention", input, 0, scoring.scale, scoring.window, scoring.cap);
   job.graph.keep(job.result);
   job.inputs.push_back(queries);
   job.batches = steps_.batches(first_page);

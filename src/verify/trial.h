@@ -64,12 +64,18 @@ class Trials {
   [[nodiscard]] Probe of_deep_attention(sfp_id attention) const;
 
  private:
+  struct Scoring {
+    float scale = 1;
+    uint32_t window = 0;
+    float cap = 0;
+  };
+
   [[nodiscard]] Probe of_many_frames(sfp_id attention, Matrix keys, Matrix values) const;
   [[nodiscard]] Job job_for(const std::vector<sfp_id>& ops, uint32_t first_page) const;
   [[nodiscard]] Label label_for(sfp_id id, const char* suffix = "") const;
   [[nodiscard]] const Matrix& input_of(sfp_id op, size_t index) const;
   [[nodiscard]] Job writing(sfp_id write, Matrix keys, Matrix values) const;
-  [[nodiscard]] Probe probe(sfp_id write, Matrix queries, float scale, uint32_t window, uint32_t first_page) const;
+  [[nodiscard]] Probe probe(sfp_id write, Matrix queries, Scoring scoring, uint32_t first_page) const;
 
   const Graph& model_;
   const Steps& steps_;

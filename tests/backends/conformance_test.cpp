@@ -219,6 +219,113 @@ TEST_P(Conformance, RmsNorm) {
   }
 }
 
+TEST_P(Conformance, RmsNormOfEachHeadWithAGainOffsetAndAResidual) {
+  for (const auto& [columns, head_size] : {std::pair{66U, 22U}, {320U, 40U}, {512U, 256U}, {301U, 0U}}) {
+    SCOPED_TRACE(head_size);
+    const size_t size = head_size != 0 ? head_size : columns;
+    Case test;
+    Rows x = random_rows(test, columns);
+    for (size_t i = 0; i < x.values.size(); ++i) x.values[i] *= static_cast<float>(1 + (i / size % 5));
+    const Rows y = random_rows(test, columns);
+    add_steps(test, {x, y});
+    const ValueId input = test.graph.input("x", columns);
+    const ValueId residual = test.graph.input("y", columns);
+    const WeightId gains = test.random_weight(Format::kBF16, {size}).id;
+    const ValueId result = test.graph.rms_norm("norm", input, gains, 1e-5F, {head_size, 1, residual});
+    test.expect_agreement(GetParam(), result, [&](size_t i, float expected) {
+      return ((4 + std::sqrt(static_cast<double>(size))) * std::abs(expected - y.values[i]) + std::abs(expected)) *
+             kEpsilon;
+    });
+  }
+}
+
+// A GPU folds the first of these into the multiply, and must not fold the others.
+TEST_P(Conformance, ALinearSeesAllThatItsNormDoes) {
+  constexpr uint32_t kColumns = 256;
+  for (const auto& [head_size, has_residual] : {std::pair{0U, false}, {64U, false}, {0U, true}}) {
+    Case test;
+    add_steps(test, {random_rows(test, kColumns), random_rows(test, kColumns)});
+    const ValueId x = test.graph.input("x", kColumns);
+    const ValueId y = test.graph.input("y", kColumns);
+    const WeightId gains = test.random_weight(Format::kF32, {head_size != 0 ? head_size : kColumns}).id;
+    const ValueId norm = test.graph.rms_norm("norm", x, gains, 1e-5F, {head_size, 1, has_residual ? y : ValueId()});
+    // Terms are some 2 in size, and each is good to the norm's 20 roundings.
+    test.expect_agreement(GetParam(),
+                          test.graph.linear("linear", norm, test.random_weight(Format::kF32, {9, kColumns}).id),
+                          [](size_t, float) { return kColumns * 2 * 20 * kEpsilon; });
+  }
+}
+
+// The cubic has five roundings, and each is a share of the sigmoid's argument, which is about the result's logarithm.
+double tanh_gelu_tolerance(float gate, float expected) {
+  const double exponent = std::max(-1.6 * gate * (1 + (0.045 * gate * gate)), 0.0);
+  return ((8 + (2.5 * exponent)) * kEpsilon * std::abs(expected)) + 1e-34;
+}
+
+TEST_P(Conformance, GateByTheTanhFormOfGelu) {
+  constexpr size_t kColumns = 333;
+  Case test;
+  Rows gates = random_rows(test, kColumns, 4);
+  std::ranges::copy(std::array{1e20F, -1e20F, 50.0F, -50.0F, 0.0F}, gates.values.begin());
+  add_steps(test, {gates, random_rows(test, kColumns)});
+  const ValueId x = test.graph.input("x", kColumns);
+  const ValueId result = test.graph.gate("gate", x, test.graph.input("y", kColumns), SFP_GATING_TANH_GELU);
+  test.expect_agreement(GetParam(), result,
+                        [&](size_t i, float expected) { return tanh_gelu_tolerance(gates.values[i], expected); });
+}
+
+TEST_P(Conformance, GatedLinearByTheTanhFormOfGelu) {
+  constexpr size_t kOutputs = 70;
+  constexpr size_t kColumns = 256;
+  Case test;
+  const Case::Weight gate = test.random_weight(Format::kF32, {kOutputs, kColumns});
+  const Case::Weight up = test.random_weight(Format::kF32, {kOutputs, kColumns});
+  const Rows x = random_rows(test, kColumns, 0.1F);
+  add_steps(test, {x});
+  const ValueId input = test.graph.input("x", kColumns);
+  test.expect_agreement(GetParam(), test.graph.gated_linear("gated", input, gate.id, up.id, SFP_GATING_TANH_GELU),
+                        [&](size_t i, float expected) {
+                          const std::span<const float> row = x.at(i / kOutputs);
+                          const auto sum_and_error = [&](const Case::Weight& matrix) {
+                            const auto weights = std::span(matrix.values).subspan(i % kOutputs * kColumns, kColumns);
+                            return std::pair(std::inner_product(row.begin(), row.end(), weights.begin(), 0.0),
+                                             product_tolerance(GetParam(), Format::kF32, 1, row, weights, 1e9));
+                          };
+                          const auto [gates, gate_error] = sum_and_error(gate);
+                          const auto [ups, up_error] = sum_and_error(up);
+                          // GELU is no larger than its argument, and its slope is under 1.2.
+                          return (1.2 * gate_error * std::abs(ups)) + (up_error * std::abs(gates)) +
+                                 tanh_gelu_tolerance(static_cast<float>(gates), expected);
+                        });
+}
+
+TEST_P(Conformance, LinearCapsItsResultsAfterTheirBias) {
+  constexpr size_t kOutputs = 131;
+  constexpr size_t kColumns = 256;
+  for (const float cap : {0.1F, 30.0F}) {
+    Case test;
+    const Case::Weight matrix = test.random_weight(Format::kF32, {kOutputs, kColumns});
+    const Rows x = random_rows(test, kColumns);
+    add_steps(test, {x});
+    const WeightId bias = test.random_weight(Format::kF32, {kOutputs}).id;
+    const ValueId result = test.graph.capped_linear("capped", test.graph.input("x", kColumns), matrix.id, bias, cap);
+    test.expect_agreement(GetParam(), result, [&](size_t i, float) {
+      const auto weights = std::span(matrix.values).subspan(i % kOutputs * kColumns, kColumns);
+      return product_tolerance(GetParam(), Format::kF32, 1, x.at(i / kOutputs), weights, 1e9) + (8 * kEpsilon * cap);
+    });
+  }
+}
+
+TEST_P(Conformance, EmbedScalesItsRows) {
+  Case test;
+  const WeightId table = test.random_weight(Format::kF16, {9, 301}).id;
+  Batch batch = plain_batch(9);
+  std::iota(batch.tokens.rbegin(), batch.tokens.rend(), 0);
+  test.add_step(batch, {});
+  test.expect_agreement(GetParam(), test.graph.embed("embed", table, 33.9F),
+                        [](size_t, float expected) { return kEpsilon * std::abs(expected); });
+}
+
 TEST_P(Conformance, GateHoldsFarIntoBothTails) {
   for (const size_t columns : {5, 333}) {
     Case test;
@@ -246,6 +353,24 @@ TEST_P(Conformance, RopeInBothPairingsWholeAndPartial) {
   }
 }
 
+// The second rope shares the first's frequencies, but not its magnitude.
+TEST_P(Conformance, RopeHasAMagnitudeAndTurnsLongSpansByTheirOwnFrequencies) {
+  constexpr uint32_t kHeadSize = 22;
+  Case test;
+  for (const uint32_t long_spans : {0, 1, 2, 0}) {
+    Batch batch = plain_batch(9);
+    batch.spans = {{0, 4, 5000, 0}, {4, 5, 3, 0}};
+    batch.long_spans = long_spans;
+    test.add_step(batch, {test.random_values(size_t{9} * 3 * kHeadSize)});
+  }
+  const std::vector<float> frequencies = test.random_values(8);
+  Rotation rotation = test.graph.add_rotation(kHeadSize, frequencies, false, 1.19F, test.random_values(8));
+  const ValueId turned = test.graph.rope("rope", test.graph.input("x", 3 * kHeadSize), rotation);
+  rotation.magnitude = 0.5F;
+  test.expect_agreement(GetParam(), test.graph.rope("again", turned, rotation),
+                        [](size_t, float) { return 2 * 16 * kEpsilon; });
+}
+
 TEST_P(Conformance, SelectFeedsLaterOpsAnyRowsOrNone) {
   Case test;
   for (const std::vector<uint32_t>& outputs : {std::vector<uint32_t>{12, 0, 5, 5}, {}, {3}}) {
@@ -263,6 +388,7 @@ struct AttentionShape {
   uint32_t head_size;
   uint32_t window;
   Format format = Format::kF16;
+  float cap = 0;
 };
 
 // Uses the second of two layers, which differ in shape.
@@ -273,7 +399,7 @@ ValueId add_attention(Case& test, const AttentionShape& shape) {
   const ValueId keys = test.graph.input("k", shape.kv_heads * shape.head_size);
   test.graph.kv_write("write", keys, test.graph.input("v", shape.kv_heads * shape.head_size), layer);
   return test.graph.attention("attention", queries, layer, 2 / std::sqrt(static_cast<float>(shape.head_size)),
-                              shape.window);
+                              shape.window, shape.cap);
 }
 
 // A sequence's pages, and the rows that a step adds to it.
@@ -321,9 +447,15 @@ TEST_P(Conformance, AttentionOverScatteredPagesAndSeveralSequences) {
       GetParam(), {{1, 1, 2, 0}, {9, 3, 64, 0}, {2, 2, 80, 0}, {53, 1, 6, 0}, {4, 2, 22, 1}, {8, 2, 32, 70}});
 }
 
+// A cap is good to a few last places of its own size, which these scores reach anyway.
+TEST_P(Conformance, AttentionCapsItsScores) {
+  expect_attention_over_scattered_pages(GetParam(),
+                                        {{9, 3, 64, 0, Format::kF16, 1.5F}, {2, 1, 256, 70, Format::kF16, 5}});
+}
+
 TEST_P(CpuConformance, AttentionOverAnEightBitCache) {
   expect_attention_over_scattered_pages(
-      GetParam(), {{9, 3, 64, 0, Format::kQ8_0}, {2, 2, 96, 1, Format::kQ8_0}, {8, 2, 32, 70, Format::kQ8_0}});
+      GetParam(), {{9, 3, 64, 0, Format::kQ8_0}, {2, 2, 96, 1, Format::kQ8_0}, {8, 2, 32, 70, Format::kQ8_0, 2}});
 }
 
 TEST_P(Conformance, AttentionDeepInALongSequence) {
@@ -354,12 +486,19 @@ TEST_P(Conformance, NanIsNeverSwallowed) {
     const ValueId result = test.graph.gated_linear("gated", test.graph.input("x", 256), matrix, matrix);
     EXPECT_TRUE(std::ranges::all_of(test.run(GetParam(), result), is_nan)) << format.name;
   }
+  for (const float cap : {0.0F, 50.0F}) {
+    Case test;
+    const ValueId result = add_attention(test, {1, 1, 4, 0, Format::kF16, cap});
+    std::vector<float> keys = test.random_values(size_t{70} * 4);
+    keys[1] = NAN;
+    test.add_step(plain_batch(70), {test.random_values(keys.size()), keys, test.random_values(keys.size())});
+    EXPECT_TRUE(std::ranges::all_of(test.run(GetParam(), result), is_nan)) << cap;
+  }
   Case test;
-  const ValueId result = add_attention(test, {1, 1, 4, 0});
-  std::vector<float> keys = test.random_values(size_t{70} * 4);
-  keys[1] = NAN;
-  test.add_step(plain_batch(70), {test.random_values(keys.size()), keys, test.random_values(keys.size())});
-  EXPECT_TRUE(std::ranges::all_of(test.run(GetParam(), result), is_nan));
+  add_steps(test, {Rows{256, std::vector<float>(kAllRows * 256, NAN)}});
+  const WeightId matrix = test.random_weight(Format::kF32, {3, 256}).id;
+  const ValueId capped = test.graph.capped_linear("capped", test.graph.input("x", 256), matrix, {}, 30);
+  EXPECT_TRUE(std::ranges::all_of(test.run(GetParam(), capped), is_nan));
 }
 
 TEST_P(Conformance, AnOpThatIsLackingIsRefusedByName) {

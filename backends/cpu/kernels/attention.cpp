@@ -50,6 +50,7 @@ constexpr HeadKernels kHeadKernels{
         [](const AttentionState& state, std::byte* page, const std::byte* next, const Visible* visible, Visible used) {
           const Head head(page, state.head_size);
           head.score(state, used);
+          if (state.cap != 0) cap_rows(state.scores, state.cap, state.queries, kPageTokens);
           for (size_t query = 0; query < state.queries; ++query) weigh(state, query, visible[query]);
           head.add_values(state, used, next);
         }};

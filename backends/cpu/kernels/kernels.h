@@ -10,6 +10,7 @@
 
 #include "quant/format.h"
 #include "quant/half.h"
+#include "surefoot/plugin.h"
 
 namespace surefoot::cpu {
 
@@ -73,11 +74,13 @@ const MatrixKernels& kernels_for(Format format);
 // the far tail of a sigmoid is 0 only so.
 void prepare_thread();
 
+// It writes nothing past `columns`, so it can be given one head of a row.
 void rms_norm(const float* x, const float* gains, float epsilon, size_t columns, float* out);
 void layer_norm(const float* x, const float* gains, const float* bias, float epsilon, size_t columns, float* out);
 
-// These three touch whole vectors only, so a tile's columns can be passed without disturbing the next tile's.
-void gate_rows(Rows gates, Rows ups, size_t rows, size_t columns, Rows out);
+// These four touch whole vectors only, so a tile's columns can be passed without disturbing the next tile's.
+void gate_rows(sfp_gating gating, Rows gates, Rows ups, size_t rows, size_t columns, Rows out);
+void cap_rows(Rows x, float cap, size_t rows, size_t columns);
 // The bias and the residual may be null.
 void gelu_rows(Rows sums, const float* bias, size_t rows, size_t columns, Rows out);
 void add_rows(Rows sums, const float* bias, Rows residual, size_t rows, size_t columns, Rows out);
@@ -91,6 +94,7 @@ size_t value_stride(size_t head_size);
 struct AttentionState {
   size_t queries;
   size_t head_size;
+  float cap;  // Of the scores, or 0.
   Rows scaled_queries;
   float* largest;  // The largest score of each query.
   float* totals;   // The sum of exp(score - largest).

@@ -18,8 +18,11 @@ void rms_norm(const float* x, const float* gains, float epsilon, size_t columns,
   float squares = sum_of(lanes);
   for (; c < columns; ++c) squares += x[c] * x[c];
 
-  const Floats scale = splat(1 / std::sqrt((squares / static_cast<float>(columns)) + epsilon));
-  for (c = 0; c < columns; c += kLanes) store(out + c, multiply(multiply(load(x + c), scale), load(gains + c)));
+  const float scale = 1 / std::sqrt((squares / static_cast<float>(columns)) + epsilon);
+  for (c = 0; c + kLanes <= columns; c += kLanes) {
+    store(out + c, multiply(multiply(load(x + c), splat(scale)), load(gains + c)));
+  }
+  for (; c < columns; ++c) out[c] = x[c] * scale * gains[c];
 }
 
 void layer_norm(const float* x, const float* gains, const float* bias, float epsilon, size_t columns, float* out) {
@@ -30,10 +33,24 @@ void layer_norm(const float* x, const float* gains, const float* bias, float eps
   }
 }
 
-void gate_rows(Rows gates, Rows ups, size_t rows, size_t columns, Rows out) {
+void gate_rows(sfp_gating gating, Rows gates, Rows ups, size_t rows, size_t columns, Rows out) {
+  const auto gate_by = [&](auto opened) {
+    for (size_t r = 0; r < rows; ++r) {
+      for (size_t c = 0; c < columns; c += kLanes) {
+        store(out[r] + c, multiply(opened(load(gates[r] + c)), load(ups[r] + c)));
+      }
+    }
+  };
+  if (gating == SFP_GATING_TANH_GELU) {
+    gate_by([](Floats gate) { return tanh_gelu(gate); });
+  } else {
+    gate_by([](Floats gate) { return silu(gate); });
+  }
+}
+
+void cap_rows(Rows x, float cap, size_t rows, size_t columns) {
   for (size_t r = 0; r < rows; ++r) {
-    for (size_t c = 0; c < columns; c += kLanes)
-      store(out[r] + c, multiply(silu(load(gates[r] + c)), load(ups[r] + c)));
+    for (size_t c = 0; c < columns; c += kLanes) store(x[r] + c, capped(load(x[r] + c), cap));
   }
 }
 

@@ -42,6 +42,17 @@ inline Floats hyperbolic_tangent(Floats x) {
   return divide(grown, add(grown, splat(2)));
 }
 
+inline Floats capped(Floats x, float cap) {
+  return multiply(hyperbolic_tangent(multiply(x, splat(1 / cap))), splat(cap));
+}
+
+// GELU's approximation by tanh, which is x times the sigmoid of a cubic. The exponential stops growing, so x must
+// too for the far tail to be 0.
+inline Floats tanh_gelu(Floats x) {
+  const Floats minus_cubic = multiply(x, multiply_add(multiply(x, x), splat(-0.0713548163F), splat(-1.59576912F)));
+  return divide(larger(splat(-20), x), add(splat(1), exponential(minus_cubic)));
+}
+
 // It is max(x, 0) - |x| Q(|x|), where the normal distribution's upper tail Q(a) is t p(t) exp(-a^2 / 2) with
 // t = 1 / (1 + a / 3). The polynomial is a least-squares fit, within 2e-7 of its own size up to a = 14.
 inline Floats gelu(Floats x) {

@@ -194,6 +194,7 @@ class Attention {
     float* largest = result + (queries * width_);
     return {.queries = queries,
             .head_size = layer_.head_size,
+            .cap = op_.cap,
             .largest = largest,
             .totals = largest + queries,
             .sums = {result, width_}};

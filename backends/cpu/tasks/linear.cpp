@@ -106,6 +106,7 @@ void add_linear(Program& program, const sfp_op& op, Buffer& out) {
     } else {
       add_rows(sums, own_bias, part_of(residual, tile, batch), batch.rows, tile_rows(), part_of(&out, tile, batch));
     }
+    if (op.cap != 0) cap_rows(part_of(&out, tile, batch), op.cap, batch.rows, tile_rows());
   };
   add_tile_task(program, op, {.kernel = "linear", .reads = {product.source(), residual}, .writes = {&out}}, run_tile);
 }
@@ -114,10 +115,10 @@ void add_gated_linear(Program& program, const sfp_op& op, Buffer& out) {
   const Product gate(program, op, *program.weight(op, 0));
   const Product up(program, op, *program.weight(op, 1));
   add_tile_task(program, op, {.kernel = "gated_linear", .reads = {gate.source(), up.source()}, .writes = {&out}},
-                [gate, up, &out](size_t tile, Batch batch, float* sums, std::byte* scratch) {
+                [gate, up, &op, &out](size_t tile, Batch batch, float* sums, std::byte* scratch) {
                   const Rows gates = gate.multiply(tile, batch, sums, scratch);
                   const Rows ups = up.multiply(tile, batch, gates[batch.rows], scratch);
-                  gate_rows(gates, ups, batch.rows, tile_rows(), part_of(&out, tile, batch));
+                  gate_rows(op.gating, gates, ups, batch.rows, tile_rows(), part_of(&out, tile, batch));
                 });
 }
 

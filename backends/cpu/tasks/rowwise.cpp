@@ -1,8 +1,8 @@
 // Ops in which each row stands alone.
 
 #include <algorithm>
-#include <cmath>
 
+#include "cpu/kernels/runs.h"
 #include "cpu/tasks/tasks.h"
 
 namespace surefoot::cpu {
@@ -10,18 +10,19 @@ namespace {
 
 // Each row's cosines and then its sines. They are the same in every layer.
 Buffer& angles_for(Program& program, const sfp_op& op) {
-  Buffer*& angles = program.angles[{op.frequencies, op.pairs}];
+  const auto rotation = backend::Rotation::of(op);
+  Buffer*& angles = program.angles[rotation];
   if (angles != nullptr) return *angles;
   angles = &program.schedule.add_rows(program.max_rows, size_t{2} * op.pairs);
-  program.add_row_task(op.rows, {.kernel = "rope_angles", .writes = {angles}},
-                       [&program, &op, angles](size_t row, std::byte*) {
-                         const auto position = static_cast<float>(program.step.rows[row].position);
-                         for (size_t pair = 0; pair < op.pairs; ++pair) {
-                           const float angle = position * program.constants[op.frequencies + pair];
-                           angles->rows()[row][pair] = std::cos(angle);
-                           angles->rows()[row][op.pairs + pair] = std::sin(angle);
-                         }
-                       });
+  const auto run_row = [&program, rotation, angles](size_t row, std::byte*) {
+    const backend::Step::Row& place = program.step.rows[row];
+    rotation.for_each_pair(program.constants, place.position, place.is_long,
+                           [&](size_t pair, float cosine, float sine) {
+                             angles->rows()[row][pair] = cosine;
+                             angles->rows()[row][rotation.pairs + pair] = sine;
+                           });
+  };
+  program.add_row_task(op.rows, {.kernel = "rope_angles", .writes = {angles}}, run_row);
   return *angles;
 }
 
@@ -44,15 +45,24 @@ void add_embed(Program& program, const sfp_op& op, Buffer& out) {
   const Weight& table = *program.weight(op, 0);
   program.add_row_task(op.rows, {.kernel = "embed", .writes = {&out}}, [&](size_t row, std::byte*) {
     table.decode_row(program.step.rows[row].token, out.rows()[row]);
+    if (op.scale != 1) center_and_scale(out.rows()[row], op.columns, 0, op.scale);
   });
 }
 
 void add_rms_norm(Program& program, const sfp_op& op, Buffer& out) {
   Buffer& x = *program.input(op, 0);
-  const Weight& gains = *program.weight(op, 0);
-  program.add_row_task(op.rows, {.kernel = "rms_norm", .reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
-    rms_norm(x.rows()[row], gains.values.data(), op.epsilon, op.columns, out.rows()[row]);
-  });
+  Buffer* residual = program.input(op, 1);
+  std::vector<float> gains = program.weight(op, 0)->values;
+  for (float& gain : gains) gain += op.gain_offset;
+  auto run_row = [&, residual, gains = std::move(gains)](size_t row, std::byte*) {
+    const size_t size = op.head_size != 0 ? op.head_size : op.columns;
+    const Rows normed{out.rows()[row]};
+    for (size_t first = 0; first < op.columns; first += size) {
+      rms_norm(x.rows()[row] + first, gains.data(), op.epsilon, size, normed.data + first);
+    }
+    if (residual != nullptr) add_rows(normed, nullptr, {residual->rows()[row]}, 1, op.columns, normed);
+  };
+  program.add_row_task(op.rows, {.kernel = "rms_norm", .reads = {&x, residual}, .writes = {&out}}, std::move(run_row));
 }
 
 void add_layer_norm(Program& program, const sfp_op& op, Buffer& out) {
@@ -92,7 +102,7 @@ void add_gate(Program& program, const sfp_op& op, Buffer& out) {
   Buffer& x = *program.input(op, 0);
   Buffer& y = *program.input(op, 1);
   program.add_row_task(op.rows, {.kernel = "gate", .reads = {&x, &y}, .writes = {&out}}, [&](size_t row, std::byte*) {
-    gate_rows({x.rows()[row]}, {y.rows()[row]}, 1, op.columns, {out.rows()[row]});
+    gate_rows(op.gating, {x.rows()[row]}, {y.rows()[row]}, 1, op.columns, {out.rows()[row]});
   });
 }
 

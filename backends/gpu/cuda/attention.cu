@@ -73,7 +73,7 @@ struct Attention {
     for (uint32_t q = 0; q < kQueries; ++q) shared.scores[(q * kThreads) + thread()] = scores[q];
   }
 
-  SUREFOOT_DEVICE static void weigh(Shared& shared, Softmax& softmax, uint32_t first_position, float scale) {
+  SUREFOOT_DEVICE static void weigh(Shared& shared, Softmax& softmax, uint32_t first_position, float scale, float cap) {
     float scores[2];
     SUREFOOT_UNROLL
     for (uint32_t i = 0; i < 2; ++i) {
@@ -82,6 +82,7 @@ struct Attention {
       SUREFOOT_UNROLL
       for (uint32_t quarter = 0; quarter < kQuarters; ++quarter)
         sum += shared.scores[(warp() * kThreads) + (quarter * kPageTokens) + place];
+      if (cap != 0) sum = capped(sum, cap);
       scores[i] = softmax.sight.has(first_position + place) ? sum * scale : -INFINITY;
     }
     const float peak = fmaxf(softmax.peak, across_lanes(fmaxf(scores[0], scores[1]), Largest()));
@@ -154,7 +155,7 @@ struct Attention {
       score(shared, keys);
       load_keys(keys, next, octets, queries.filled(page + 1));
       sync_block();
-      if (warp() < kQueries) weigh(shared, softmax, page * kPageTokens, queries.scale());
+      if (warp() < kQueries) weigh(shared, softmax, page * kPageTokens, queries.scale(), a.cap);
       sync_block();
       add_values(sums, shared, values);
       load_values(values, next, octets, queries.filled(page + 1));

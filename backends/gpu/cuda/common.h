@@ -75,6 +75,17 @@ SUREFOOT_DEVICE Floats from_halves(uint32_t first, uint32_t second) {
 SUREFOOT_DEVICE float silu(float value) { return value / (1 + expf(-value)); }
 SUREFOOT_DEVICE float gelu(float value) { return value * normal_distribution(value); }
 
+// SiLU, or GELU's approximation by tanh, which is x times the sigmoid of a cubic.
+SUREFOOT_DEVICE float opened(float gate, bool by_gelu) {
+  return gate / (1 + expf(by_gelu ? gate * (-1.59576912F - (0.0713548163F * (gate * gate))) : -gate));
+}
+
+// cap * tanh(value / cap), to a few last places of the cap, in far less code than tanhf.
+SUREFOOT_DEVICE float capped(float value, float cap) {
+  const float decay = quick_exp2(fabsf(value) * (-2 * 1.44269504F / cap));
+  return (value < 0 ? -cap : cap) * ((1 - decay) / (1 + decay));
+}
+
 #ifdef SUREFOOT_TENSOR_CORES
 // Adds a 16x16 matrix times a 16x8 one. With g = lane / 4 and t = lane % 4, a lane has columns 2t and 2t + 1:
 //   of `a`, in rows g and g + 8, and then the same eight columns on;

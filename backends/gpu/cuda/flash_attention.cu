@@ -83,6 +83,11 @@ struct FlashAttention {
     }
   }
 
+  SUREFOOT_DEVICE static void cap_scores(Scores& scores, float cap) {
+    SUREFOOT_UNROLL
+    for (uint32_t i = 0; i < kPageTokens / 2; ++i) scores[i / 4][i % 4] = capped(scores[i / 4][i % 4], cap);
+  }
+
   // Turns the scores into weights, and brings the sums to the new peaks.
   SUREFOOT_DEVICE static void weigh(Scores& scores, Sums& sums, Softmax& softmax, uint32_t first_position,
                                     float scale) {
@@ -169,6 +174,7 @@ struct FlashAttention {
       sync_block();
       if (page + 1 < queries.end_page()) request<false>(shared.keys, queries, page + 1);
       if (!has_queries) continue;
+      if (a.cap != 0) cap_scores(scores, a.cap);
       weigh(scores, sums, softmax, page * kPageTokens, queries.scale());
       add_values(sums, scores, shared.values);
     }

@@ -87,6 +87,8 @@ struct Matvec {
     Combine combine;
     uint32_t rows;
     Target targets[3];
+    float cap;
+    uint32_t gating;
   };
 
   struct Shared {
@@ -201,7 +203,8 @@ struct Matvec {
       halves[other / (kWarps / 2)] += shared.sums[(other * kTileRows) + thread()];
     }
     const float scale = x.scale(squares, a.epsilon);
-    return a.gated != 0 ? silu(halves[0] * scale) * (halves[1] * scale) : (halves[0] + halves[1]) * scale;
+    if (a.gated == 0) return (halves[0] + halves[1]) * scale;
+    return opened(halves[0] * scale, a.gating == SFP_GATING_TANH_GELU) * (halves[1] * scale);
   }
 };
 

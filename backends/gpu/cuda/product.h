@@ -80,13 +80,13 @@ struct Target {
 // One element of a result. What its product is combined with is loaded first, and can be on its way meanwhile.
 class Destination {
  public:
-  // `a` has `vectors`, `y`, `result` and `combine`. Past the target's outputs, nothing is read or stored.
+  // `a` has `vectors`, `y`, `result`, `combine` and `cap`. Past the target's outputs, nothing is read or stored.
   template <typename Arguments>
   SUREFOOT_DEVICE void load(const Arguments& a, const Target& target, uint32_t row, uint32_t output) {
     is_inside_ = output < target.outputs;
     at_ = (row * target.row_length) + target.first_column + output;
     bias_ = is_inside_ && target.bias != SFP_NONE ? a.vectors[target.bias + output] : 0;
-    y_ = is_inside_ && (a.combine == Combine::kAddY || a.combine == Combine::kGateByY) ? a.y[at_] : 0;
+    y_ = is_inside_ && (a.combine == Combine::kAddY || gates(a.combine)) ? a.y[at_] : 0;
   }
 
   template <typename Arguments>
@@ -94,12 +94,17 @@ class Destination {
     if (!is_inside_) return;
     value += bias_;
     if (a.combine == Combine::kAddY) value += y_;
-    if (a.combine == Combine::kGateByY) value *= silu(y_);
+    if (gates(a.combine)) value *= opened(y_, a.combine == Combine::kGeluGateByY);
     if (a.combine == Combine::kGelu) value = gelu(value);
+    if (a.combine == Combine::kCap) value = capped(value, a.cap);
     a.result[at_] = value;
   }
 
  private:
+  SUREFOOT_DEVICE static bool gates(Combine combine) {
+    return combine == Combine::kGateByY || combine == Combine::kGeluGateByY;
+  }
+
   bool is_inside_;
   uint32_t at_;
   float bias_;

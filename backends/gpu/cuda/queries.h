@@ -32,6 +32,7 @@ struct AttentionArguments {
   float scale;
   uint32_t splits;
   uint32_t rows;
+  float cap;  // Of the scores before their scale, or 0.
 };
 
 // Queries are counted through the span, row by row and then head by head. Those past its end repeat its last.

@@ -38,6 +38,7 @@ struct Embed {
   uint32_t first_token;
   uint32_t tokens;
   uint32_t rows;
+  float scale;
 
   template <typename Matrix>
   SUREFOOT_DEVICE void decode(uint32_t token, uint32_t index, Floats (&weights)[8]) const {
@@ -62,7 +63,7 @@ struct Embed {
     SUREFOOT_UNROLL
     for (uint32_t i = 0; i < kSliceColumns; ++i) {
       if ((index * kSliceColumns) + i >= columns) break;
-      result[first + i] = by_position != 0 ? weights[i / 4][i % 4] + x[first + i] : weights[i / 4][i % 4];
+      result[first + i] = by_position != 0 ? weights[i / 4][i % 4] + x[first + i] : weights[i / 4][i % 4] * scale;
     }
   }
 };
@@ -138,9 +139,10 @@ struct Gate {
   uint32_t first_group;
   uint32_t rows;
   uint32_t columns;
+  uint32_t gating;
 
   SUREFOOT_DEVICE void compute(uint32_t at) const {
-    if (at < header.count(rows) * columns) result[at] = silu(x[at]) * y[at];
+    if (at < header.count(rows) * columns) result[at] = opened(x[at], gating == SFP_GATING_TANH_GELU) * y[at];
   }
 };
 
@@ -174,7 +176,27 @@ struct Taps {
   }
 };
 
-struct RowArguments {
+struct RmsArguments {
+  Header header;
+  Pointer<const float> x;
+  Pointer<const float> y;
+  Pointer<const float> vectors;
+  Pointer<float> result;
+  uint32_t first_group;
+  uint32_t rows;
+  uint32_t columns;  // Of a head.
+  uint32_t gains;
+  float epsilon;
+  uint32_t heads;  // Each counts as a row.
+  uint32_t adds_y;
+
+  [[nodiscard]] SUREFOOT_DEVICE uint32_t count() const { return header.count(rows) * heads; }
+  [[nodiscard]] SUREFOOT_DEVICE float addend(uint32_t row, uint32_t column) const {
+    return adds_y != 0 ? y[(row * columns) + column] : 0;
+  }
+};
+
+struct LayerArguments {
   Header header;
   Pointer<const float> x;
   Pointer<const float> vectors;
@@ -183,17 +205,11 @@ struct RowArguments {
   uint32_t rows;
   uint32_t columns;
   uint32_t gains;
-};
-
-struct RmsArguments {
-  RowArguments row;
-  float epsilon;
-};
-
-struct LayerArguments {
-  RowArguments row;
   uint32_t bias;
   float epsilon;
+
+  [[nodiscard]] SUREFOOT_DEVICE uint32_t count() const { return header.count(rows); }
+  [[nodiscard]] SUREFOOT_DEVICE float addend(uint32_t /*row*/, uint32_t column) const { return vectors[bias + column]; }
 };
 
 // A norm with gains. A block takes a row, which its later passes find in the cache.
@@ -205,11 +221,10 @@ struct Norm {
   using Arguments = NormArguments;
   using Shared = WarpShares<kThreads>;
 
-  SUREFOOT_DEVICE static void run(const Arguments& all, Shared& shares) {
+  SUREFOOT_DEVICE static void run(const Arguments& a, Shared& shares) {
     await_earlier_kernels();
-    const RowArguments& a = all.row;
     const uint32_t row = a.first_group + block_x();
-    if (row >= a.header.count(a.rows)) return;
+    if (row >= a.count()) return;
     const Pointer<const float> x = a.x + (row * a.columns);
     const auto mean_of = [&](auto term) {
       float sum = 0;
@@ -218,11 +233,9 @@ struct Norm {
     };
     const float centre = kCentres ? mean_of([](float value) { return value; }) : 0;
     const float scale =
-        inverse_root(mean_of([&](float value) { return (value - centre) * (value - centre); }) + all.epsilon);
+        inverse_root(mean_of([&](float value) { return (value - centre) * (value - centre); }) + a.epsilon);
     for (uint32_t i = thread(); i < a.columns; i += kThreads) {
-      float value = (x[i] - centre) * scale * a.vectors[a.gains + i];
-      if constexpr (kCentres) value += a.vectors[all.bias + i];
-      a.result[(row * a.columns) + i] = value;
+      a.result[(row * a.columns) + i] = ((x[i] - centre) * scale * a.vectors[a.gains + i]) + a.addend(row, i);
     }
   }
 };

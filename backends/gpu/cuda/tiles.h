@@ -30,7 +30,7 @@ struct TileArguments {
   uint32_t row_scales;
   Combine combine;
   uint32_t row_tiles;
-  uint32_t padding;
+  float cap;
   Target target;
 };
 

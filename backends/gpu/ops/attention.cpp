@@ -14,8 +14,8 @@ std::vector<uint32_t> after_rotation(const Lowering& lowering, sfp_id rope, std:
   std::vector<uint32_t> parameters(3);
   if (rope != SFP_NONE) {
     const sfp_op& op = lowering.op(rope);
-    const std::vector<Rotation>& rotations = lowering.program.rotations;
-    const auto index = std::ranges::find(rotations, Rotation{op.frequencies, op.pairs}) - rotations.begin();
+    const std::vector<backend::Rotation>& rotations = lowering.program.rotations;
+    const auto index = std::ranges::find(rotations, backend::Rotation::of(op)) - rotations.begin();
     parameters = {lowering.layout.turns[index], op.pairs, op.interleaved};
   }
   for (const uint32_t other : others) parameters.push_back(other);
@@ -86,16 +86,17 @@ void lower_attention(Lowering& lowering, sfp_id id) {
   const Operand shares = splits == 1 ? result : lowering.plan.add_value(splits * split_bytes);
 
   const sfp_id rope = lowering.folded_into(id, 0);
+  const float unscaled_cap = op.cap != 0 ? op.cap / op.scale : 0;
   for (const Cache::Shard& shard : layer.shards) {
     const uint64_t elements = uint64_t{2} * tiles * shard.heads * size * pages * SFP_PAGE_TOKENS;
     const Work work = rows > kFewRows ? Work{.multiplies = slowness * queries * elements} : Work{.bytes = 2 * elements};
     lowering.add({.kernel = kernel,
                   .reads = {lowering.tables, lowering.input(id, 0), {shard.memory.whole()}},
                   .result = shares,
-                  .parameters =
-                      after_rotation(lowering, rope,
-                                     {heads, size, sharing, shard.first_head, layer.head_quads(), lowering.layout.pages,
-                                      op.window, bits_of(op.scale), splits, lowering.rows_code(id)}),
+                  .parameters = after_rotation(
+                      lowering, rope,
+                      {heads, size, sharing, shard.first_head, layer.head_quads(), lowering.layout.pages, op.window,
+                       bits_of(op.scale), splits, lowering.rows_code(id), bits_of(unscaled_cap)}),
                   .grid = {tiles, shard.heads, splits},
                   .ops = {id, rope},
                   .work = work});

@@ -29,7 +29,13 @@ struct Norm {
 Norm norm_before(const Lowering& lowering, sfp_id id) {
   const sfp_id norm = lowering.folded_into(id, 0);
   if (norm == SFP_NONE) return {};
-  return {norm, lowering.program.vector_at.at(lowering.op(norm).weights[0]), lowering.op(norm).epsilon};
+  return {norm, lowering.program.gains_at.at(norm), lowering.op(norm).epsilon};
+}
+
+Combine combine_of(const sfp_op& linear) {
+  if (linear.gelu != 0) return Combine::kGelu;
+  if (linear.cap != 0) return Combine::kCap;
+  return linear.inputs[1] == SFP_NONE ? Combine::kNothing : Combine::kAddY;
 }
 
 Product product_of(const Lowering& lowering, sfp_id id) {
@@ -37,7 +43,7 @@ Product product_of(const Lowering& lowering, sfp_id id) {
   return {.op = id,
           .matrix = lowering.program.weights[op.weights[0]],
           .bias = op.weights[1] == SFP_NONE ? SFP_NONE : lowering.program.vector_at.at(op.weights[1]),
-          .combine = op.gelu != 0 ? Combine::kGelu : (op.inputs[1] == SFP_NONE ? Combine::kNothing : Combine::kAddY),
+          .combine = combine_of(op),
           .y = lowering.input(id, 1)};
 }
 
@@ -74,6 +80,10 @@ void add_matvec(Lowering& lowering, std::span<const Product> products, size_t in
     dispatch.grid[0] += rows * groups_for(piece.rows, kTileRows);
     dispatch.ops.push_back(product.op);
   }
+  constexpr size_t kWordsUpToTheLastTarget = 19;
+  dispatch.parameters.resize(kWordsUpToTheLastTarget);
+  dispatch.parameters.push_back(bits_of(lowering.op(first.op).cap));
+  dispatch.parameters.push_back(static_cast<uint32_t>(lowering.op(first.op).gating));
   dispatch.work.bytes = dispatch.weight_bytes;
   dispatch.reads.resize(6);
   dispatch.ops.push_back(norm.op);
@@ -134,7 +144,7 @@ void add_matmul(Lowering& lowering, const Product& product, const Weight::Piece&
       .reads = {prepared_rows(lowering, product, tiling), product.y, {lowering.program.vectors.whole()}},
       .result = product.result,
       .parameters = {lowering.rows_code(product.op), tiling.slices, layout.tile_quads, tiling.row_scales,
-                     static_cast<uint32_t>(product.combine), tiling.tiles, 0},
+                     static_cast<uint32_t>(product.combine), tiling.tiles, bits_of(lowering.op(product.op).cap)},
       .grid = {tiling.tiles * groups_for(piece.rows, tiling.kernels.tile_outputs), 1, 1},
       .ops = {product.op},
       .work = {.multiplies = slowness * tiling.tiles * tiling.kernels.tile_rows * piece.rows * layout.columns},
@@ -206,7 +216,7 @@ void lower_gated_linear(Lowering& lowering, sfp_id id) {
     return;
   }
   up.y = gate.result = lowering.plan.add_value(result.range.bytes);
-  up.combine = Combine::kGateByY;
+  up.combine = op.gating == SFP_GATING_TANH_GELU ? Combine::kGeluGateByY : Combine::kGateByY;
   add_product(lowering, gate);
   add_product(lowering, up);
 }

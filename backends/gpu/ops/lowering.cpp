@@ -9,7 +9,8 @@ namespace {
 
 bool can_take_in(const Program& program, const sfp_op& reader, const sfp_op& op) {
   if (op.kind == SFP_OP_RMS_NORM) {
-    return op.weights[0] != SFP_NONE && (reader.kind == SFP_OP_LINEAR || reader.kind == SFP_OP_GATED_LINEAR);
+    const bool only_scales_rows = op.weights[0] != SFP_NONE && op.head_size == 0 && op.inputs[1] == SFP_NONE;
+    return only_scales_rows && (reader.kind == SFP_OP_LINEAR || reader.kind == SFP_OP_GATED_LINEAR);
   }
   return op.kind == SFP_OP_ROPE && (reader.kind == SFP_OP_ATTENTION || reader.kind == SFP_OP_KV_WRITE) &&
          program.cache->layer(reader.layer).shape.head_size == op.head_size;

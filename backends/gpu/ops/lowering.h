@@ -1,7 +1,7 @@
 // Turns a program's ops into the dispatches of a plan. The files of this folder choose the kernels.
 //
-// A norm that only multiplies read, and a rope that only attention or a KV write reads, is folded into its readers: it
-// gets no dispatch and no memory, and its operand is that of its input.
+// A norm of whole rows with no residual that only multiplies read, and a rope that only attention or a KV write reads,
+// is folded into its readers: it gets no dispatch and no memory, and its operand is that of its input.
 #pragma once
 
 #include <bit>

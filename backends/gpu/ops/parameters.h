@@ -14,7 +14,7 @@ inline constexpr uint32_t kPerOutput = UINT32_MAX - 1;
 inline constexpr uint32_t kPerFrame = UINT32_MAX - 2;
 
 // What follows a product and its bias.
-enum class Combine : uint32_t { kNothing, kAddY, kGateByY, kGelu };
+enum class Combine : uint32_t { kNothing, kAddY, kGateByY, kGelu, kGeluGateByY, kCap };
 
 // A row's shortlist is so many sfp_picks. The first one's `place` counts the others, and is 0 where the row has none.
 inline constexpr uint32_t kPickRoom = 1024;

@@ -17,7 +17,8 @@ void lower_embed(Lowering& lowering, sfp_id id) {
                                     op.kind == SFP_OP_POSITION ? 1U : 0U}},
                   .reads = {lowering.tables, {piece.memory.whole()}, lowering.input(id, 0)},
                   .result = result,
-                  .parameters = {op.columns, layout.tile_quads, piece.first_row, piece.rows, lowering.rows_code(id)},
+                  .parameters = {op.columns, layout.tile_quads, piece.first_row, piece.rows, lowering.rows_code(id),
+                                 bits_of(op.scale)},
                   .grid = {lowering.rows(id), groups_for(op.columns, 64 * 16), 1},
                   .ops = {id}});
   }
@@ -25,12 +26,13 @@ void lower_embed(Lowering& lowering, sfp_id id) {
 
 void lower_rms_norm(Lowering& lowering, sfp_id id) {
   const sfp_op& op = lowering.op(id);
+  const uint32_t heads = op.head_size != 0 ? op.columns / op.head_size : 1;
   lowering.add({.kernel = Kernel{"rms_norm", lowering.context.features(SFP_FEATURE_SUBGROUPS)},
-                .reads = {lowering.input(id, 0), {lowering.program.vectors.whole()}},
+                .reads = {lowering.input(id, 0), lowering.input(id, 1), {lowering.program.vectors.whole()}},
                 .result = lowering.place(id),
-                .parameters = {lowering.rows_code(id), op.columns, lowering.program.vector_at.at(op.weights[0]),
-                               bits_of(op.epsilon)},
-                .grid = {lowering.rows(id), 1, 1},
+                .parameters = {lowering.rows_code(id), op.columns / heads, lowering.program.gains_at.at(id),
+                               bits_of(op.epsilon), heads, op.inputs[1] != SFP_NONE ? 1U : 0U},
+                .grid = {lowering.rows(id) * heads, 1, 1},
                 .ops = {id}});
 }
 
@@ -61,7 +63,7 @@ void lower_gate(Lowering& lowering, sfp_id id) {
   lowering.add({.kernel = Kernel{"gate"},
                 .reads = {lowering.input(id, 0), lowering.input(id, 1)},
                 .result = lowering.place(id),
-                .parameters = {lowering.rows_code(id), columns},
+                .parameters = {lowering.rows_code(id), columns, static_cast<uint32_t>(lowering.op(id).gating)},
                 .grid = {groups_for(uint64_t{lowering.rows(id)} * columns, kRowThreads), 1, 1},
                 .ops = {id}});
 }

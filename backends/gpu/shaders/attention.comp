@@ -6,6 +6,7 @@
 // consecutive quads. Where that makes too few groups, as in decode, the grid's z splits the pages, and `merge` joins
 // the shares. Memory bandwidth bounds decode, and reads from shared memory bound prefill.
 #include "common.glsl"
+#include "numbers.glsl"
 
 layout(local_size_x = 64) in;
 layout(constant_id = 0) const uint OCTETS = 16u;  // Of a head's features.
@@ -30,6 +31,7 @@ layout(push_constant) uniform Parameters {
   float scale;
   uint splits;
   uint rows;
+  float cap;  // Of the scores before their scale, or 0.
 } p;
 
 layout(binding = 1) restrict readonly buffer Tables { uint tables[]; };
@@ -183,6 +185,9 @@ void main() {
           scores[q] += dot(a, features[(q * OCTETS + i) * 2u]) + dot(b, features[(q * OCTETS + i) * 2u + 1u]);
         }
       }
+    }
+    if (p.cap != 0.0) {
+      [[unroll]] for (uint q = 0u; q < QUERIES; ++q) scores[q] = capped(scores[q], p.cap);
     }
     [[unroll]] for (uint q = 0u; q < QUERIES; ++q) {
       scores[q] = position <= positions[q] && position >= first_visible(positions[q]) ? scores[q] * p.scale : LOWEST;

@@ -13,6 +13,7 @@ layout(push_constant) uniform Parameters {
   uint first_token;
   uint tokens;
   uint rows;
+  float scale;
 } p;
 
 layout(binding = 1) restrict readonly buffer Tables { uint tables[]; };
@@ -28,7 +29,7 @@ uint matrix_word(uint matrix, uint at) { return quads[at / 4u][at % 4u]; }
 void store_quad(uint row, uint column, vec4 values) {
   [[unroll]] for (uint i = 0u; i < 4u; ++i) {
     uint at = row * p.columns + column + i;
-    if (column + i < p.columns) result[at] = BY_POSITION != 0u ? values[i] + x[at] : values[i];
+    if (column + i < p.columns) result[at] = BY_POSITION != 0u ? values[i] + x[at] : values[i] * p.scale;
   }
 }
 

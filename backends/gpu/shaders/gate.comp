@@ -1,5 +1,5 @@
 #version 450
-// silu(x) * y. A thread takes an element.
+// gating(x) * y. A thread takes an element.
 #include "common.glsl"
 #include "numbers.glsl"
 
@@ -9,6 +9,7 @@ layout(push_constant) uniform Parameters {
   uint first_group;
   uint rows;
   uint columns;
+  uint gating;
 } p;
 
 layout(binding = 1) restrict readonly buffer X { float x[]; };
@@ -17,5 +18,5 @@ layout(binding = 3) restrict writeonly buffer Result { float result[]; };
 
 void main() {
   uint at = GROUP_X * 128u + THREAD;
-  if (at < row_count(p.rows) * p.columns) result[at] = silu(x[at]) * y[at];
+  if (at < row_count(p.rows) * p.columns) result[at] = opened(x[at], p.gating != 0u) * y[at];
 }

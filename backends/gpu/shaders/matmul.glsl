@@ -11,7 +11,7 @@ layout(push_constant) uniform Parameters {
   uint row_scales;
   uint combine;
   uint row_tiles;
-  uint unused;
+  float cap;
   uvec4 target;
 } p;
 

@@ -31,6 +31,8 @@ layout(push_constant) uniform Parameters {
   uvec4 target0;
   uvec4 target1;
   uvec4 target2;
+  float cap;
+  uint gating;
 } p;
 
 layout(binding = 1) restrict readonly buffer X { vec4 x[]; };
@@ -167,5 +169,5 @@ void main() {
   for (uint i = TILE_ROWS; i < THREADS; i += TILE_ROWS) sums += shares[THREAD + i];
   sums *= scale;
   store_product(matrix == 0u ? p.target0 : matrix == 1u ? p.target1 : p.target2, row, tile * TILE_ROWS + THREAD,
-                GATED != 0u ? silu(sums.x) * sums.y : sums.x);
+                GATED != 0u ? opened(sums.x, p.gating != 0u) * sums.y : sums.x);
 }

@@ -20,7 +20,16 @@ float sigmoid(float x) {
   return (x < -87.0 ? 0.0 : x < 0.0 ? small : 1.0) / (1.0 + small);
 }
 
-float silu(float x) { return x * sigmoid(x); }
+// SiLU, or GELU's approximation by tanh, which is x times the sigmoid of a cubic.
+float opened(float gate, bool by_gelu) {
+  return gate * sigmoid(by_gelu ? gate * (1.59576912 + 0.0713548163 * (gate * gate)) : gate);
+}
+
+// cap * tanh(value / cap), to a few last places of the cap. The built-in tanh overflows on some GPUs.
+float capped(float value, float cap) {
+  float small = exp(abs(value) * (-2.0 / cap));
+  return (value < 0.0 ? -cap : cap) * ((1.0 - small) / (1.0 + small));
+}
 
 // A NaN goes through these, which `min`, `max` and `isnan` do not promise.
 bool is_nan(float value) { return (floatBitsToUint(value) & 0x7FFFFFFFu) > 0x7F800000u; }

@@ -1,5 +1,5 @@
 #version 450
-// A norm that no multiply took in. A group takes a row.
+// A norm that no multiply took in. A group takes a row, or one of its heads.
 #include "common.glsl"
 
 const uint THREADS = 128u;
@@ -8,22 +8,29 @@ layout(local_size_x = 128) in;
 layout(push_constant) uniform Parameters {
   uint first_group;
   uint rows;
-  uint columns;
+  uint columns;  // Of a head.
   uint gains;
   float epsilon;
+  uint heads;
+  uint adds_y;
 } p;
 
 layout(binding = 1) restrict readonly buffer X { float x[]; };
-layout(binding = 2) restrict readonly buffer Vectors { float vectors[]; };
-layout(binding = 3) restrict writeonly buffer Result { float result[]; };
+layout(binding = 2) restrict readonly buffer Y { float y[]; };
+layout(binding = 3) restrict readonly buffer Vectors { float vectors[]; };
+layout(binding = 4) restrict writeonly buffer Result { float result[]; };
 
 #include "reduce.glsl"
 
 void main() {
-  if (GROUP_X >= row_count(p.rows)) return;
+  if (GROUP_X >= row_count(p.rows) * p.heads) return;
   uint first = GROUP_X * p.columns;
   float squares = 0.0;
   for (uint i = THREAD; i < p.columns; i += THREADS) squares += x[first + i] * x[first + i];
   float scale = inversesqrt(group_sum(squares) / float(p.columns) + p.epsilon);
-  for (uint i = THREAD; i < p.columns; i += THREADS) result[first + i] = x[first + i] * scale * vectors[p.gains + i];
+  for (uint i = THREAD; i < p.columns; i += THREADS) {
+    float value = x[first + i] * scale * vectors[p.gains + i];
+    if (p.adds_y != 0u) value += y[first + i];
+    result[first + i] = value;
+  }
 }

@@ -95,6 +95,7 @@ class Server {
     Batch batch{.timed = request.value<bool>()};
     batch.frames = request.value<sfp_frames>();
     batch.shortlist = request.value<sfp_shortlist>();
+    batch.long_spans = request.value<uint32_t>();
     batch.tokens = request.vector<int32_t>();
     batch.spans = request.vector<sfp_span>();
     batch.pages = request.vector<uint32_t>();

@@ -114,7 +114,8 @@ class RemoteDevice final : public Device {
   }
 
   void run(sfp_id program, const Batch& batch) override {
-    Channel& channel = begin(Call::kRun, "running a step", program, batch.timed, batch.frames, batch.shortlist);
+    Channel& channel =
+        begin(Call::kRun, "running a step", program, batch.timed, batch.frames, batch.shortlist, batch.long_spans);
     channel.put_array(std::span(batch.tokens));
     channel.put_array(std::span(batch.spans));
     channel.put_array(std::span(batch.pages));
