@@ -137,3 +137,10 @@ def cuda(build_dir, tmp_path):
         pytest.skip("this build has no CUDA back end")
     yield stand_in
     stand_in.take_log()
+
+
+@pytest.fixture(params=["vulkan", "cuda"])
+def each_gpu(request):
+    """For each GPU API in turn, its device's name and the variables that give a program that device."""
+    found = request.getfixturevalue(request.param)
+    return f"{request.param}:0", found() if callable(found) else found

@@ -53,7 +53,9 @@ void print_config(const json& config) {
   std::string scaling;
   if (rope.contains("llama3")) scaling += ", Llama 3 scaling by " + text(rope["llama3"].at("factor"));
   if (rope.at("linear_factor") != 1) scaling += ", linear scaling by " + text(rope.at("linear_factor"));
-  print_row("rope", fmt::format("theta {}{}", rope.at("theta").get<double>(), scaling));
+  if (rope.at("short_context") != 0) scaling += fmt::format(", long past {} tokens", text(rope.at("short_context")));
+  const json& theta = rope.at("theta");
+  print_row("rope", (theta.is_null() ? "from tables" : fmt::format("theta {}", theta.get<double>())) + scaling);
   print_row("embeddings", config.at("tied_output") == true ? "tied to the output" : "apart from the output");
 }
 

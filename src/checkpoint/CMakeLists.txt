@@ -3,6 +3,7 @@ surefoot_layer(checkpoint
     bad_file.cpp
     checkpoint.cpp
     describe.cpp
+    families.cpp
     gguf.cpp
     gguf_config.cpp
     gguf_formats.cpp
@@ -10,7 +11,10 @@ surefoot_layer(checkpoint
     gguf_vocabulary.cpp
     hf_config.cpp
     hf_pipeline.cpp
+    hf_rope.cpp
+    hf_tensor_names.cpp
     hf_vocabulary.cpp
+    joined_tensors.cpp
     json_file.cpp
     location.cpp
     piece_index.cpp

@@ -9,7 +9,9 @@
 #include "checkpoint/gguf_parts.h"
 #include "checkpoint/gguf_vocabulary.h"
 #include "checkpoint/hf_config.h"
+#include "checkpoint/hf_tensor_names.h"
 #include "checkpoint/hf_vocabulary.h"
+#include "checkpoint/joined_tensors.h"
 #include "checkpoint/json_file.h"
 #include "checkpoint/location.h"
 #include "checkpoint/safetensors.h"
@@ -38,11 +40,14 @@ void add_tensor(Checkpoint& checkpoint, const std::string& name, const StoredTen
 
 Checkpoint open_gguf(const Location& location) {
   const GgufParts parts = open_gguf_parts(location.file);
-  Checkpoint checkpoint{.name = read_gguf_name(parts.first), .family = "llama", .config = read_gguf_config(parts)};
+  Checkpoint checkpoint{.name = read_gguf_name(parts.first),
+                        .family = std::string(read_gguf_family(parts.first).name),
+                        .config = read_gguf_config(parts)};
   checkpoint.sampling = read_gguf_sampling(parts.first);
   for (const StoredFile& file : parts.files.list()) {
     for (const StoredTensor& tensor : file.tensors) add_tensor(checkpoint, tensor.name, tensor, file);
   }
+  split_joined_tensors(checkpoint);
   checkpoint.vocabulary = read_gguf_vocabulary(parts.first);
   return checkpoint;
 }
@@ -89,15 +94,18 @@ Checkpoint open_hugging_face(const Location& location) {
   const std::filesystem::path config_file = location.folder() / "config.json";
   const nlohmann::json config = read_json_file(config_file);
   if (config.value("model_type", nlohmann::json()) == "whisper") return open_hf_whisper(location, config);
-  Checkpoint checkpoint{
-      .name = read_hf_name(location.folder()), .family = "llama", .config = parse_hf_config(config, config_file)};
+  const Family& family = parse_hf_family(config, config_file);
+  Checkpoint checkpoint{.name = read_hf_name(location.folder()),
+                        .family = std::string(family.name),
+                        .config = parse_hf_config(config, config_file)};
   checkpoint.sampling = read_hf_sampling(location.folder());
   const StoredFiles files = open_safetensors(location.file);
   for (const StoredFile& file : files.list()) {
     for (const StoredTensor& tensor : file.tensors) {
-      if (const auto name = translate_hf_name(tensor.name)) add_tensor(checkpoint, *name, tensor, file);
+      if (const auto name = translate_hf_name(tensor.name, family)) add_tensor(checkpoint, *name, tensor, file);
     }
   }
+  split_joined_tensors(checkpoint);
   settle_tied_output(checkpoint);
   checkpoint.vocabulary = read_hf_vocabulary(location.folder());
   return checkpoint;

@@ -33,16 +33,26 @@ double shortest(float value) {
   return parsed.is_number() ? parsed.get<double>() : value;
 }
 
-json describe(const DecoderConfig& config) {
-  json rope = {{"theta", shortest(config.rope.theta)},
-               {"dimensions", config.rope.dimensions},
-               {"interleaved", config.rope.interleaved},
-               {"linear_factor", shortest(config.rope.linear_factor)}};
-  if (const auto& scaling = config.rope.llama3) {
+json describe(const RopeConfig& config) {
+  json rope = {{"theta", config.frequencies.empty() ? json(shortest(config.theta)) : json()},
+               {"dimensions", config.dimensions},
+               {"interleaved", config.interleaved},
+               {"linear_factor", shortest(config.linear_factor)},
+               {"magnitude", shortest(config.magnitude)},
+               {"short_context", config.short_context}};
+  if (const auto& scaling = config.llama3) {
     rope["llama3"] = {{"factor", shortest(scaling->factor)},
                       {"low_frequency_factor", shortest(scaling->low_frequency_factor)},
                       {"high_frequency_factor", shortest(scaling->high_frequency_factor)},
                       {"original_context", scaling->original_context}};
+  }
+  return rope;
+}
+
+json describe(const DecoderConfig& config) {
+  json windowed = json::array();
+  for (uint32_t layer = 0; layer < config.layers; ++layer) {
+    if (config.window_of(layer) != 0) windowed.push_back(layer);
   }
   return {{"layers", config.layers},
           {"width", config.width},
@@ -53,9 +63,13 @@ json describe(const DecoderConfig& config) {
           {"vocabulary", config.vocabulary},
           {"context", config.context},
           {"sliding_window", config.sliding_window},
+          {"windowed_layers", windowed},
           {"norm_epsilon", shortest(config.norm_epsilon)},
           {"tied_output", config.tied_output},
-          {"rope", rope}};
+          {"attention_cap", shortest(config.attention_cap)},
+          {"logit_cap", shortest(config.logit_cap)},
+          {"rope", describe(config.rope)},
+          {"local_rope", config.local_rope ? describe(*config.local_rope) : json()}};
 }
 
 json describe(const SpeechConfig& speech) {

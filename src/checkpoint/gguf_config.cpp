@@ -1,6 +1,7 @@
 #include "checkpoint/gguf_config.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <utility>
 #include <variant>
@@ -21,23 +22,6 @@ Settings keys_of(const Gguf& gguf, std::string prefix) {
           }};
 }
 
-void check_architecture(const Gguf& gguf) {
-  if (const std::string_view type = gguf.string("general.type").value_or("model"); type != "model") {
-    refuse(SF_ERROR_UNSUPPORTED, gguf.path(), "this GGUF file is of type {}, and not a whole model", in_quotes(type));
-  }
-  const std::optional<std::string_view> architecture = gguf.string("general.architecture");
-  if (!architecture) refuse(SF_ERROR_CORRUPT, gguf.path(), "general.architecture is missing");
-  if (*architecture != "llama") {
-    refuse(SF_ERROR_UNSUPPORTED, gguf.path(),
-           "architecture {} is not supported; Surefoot runs \"llama\" (Llama 2 and 3, Mistral, SmolLM2)",
-           in_quotes(*architecture));
-  }
-  if (!gguf.flag("llama.attention.causal").value_or(true)) {
-    refuse(SF_ERROR_UNSUPPORTED, gguf.path(),
-           "bidirectional attention is not supported (llama.attention.causal is off)");
-  }
-}
-
 // Older files do not state the vocabulary's size, so the embedding does.
 uint64_t embedding_rows(const GgufParts& parts) {
   constexpr std::string_view kName = "token_embd.weight";
@@ -50,23 +34,68 @@ uint64_t embedding_rows(const GgufParts& parts) {
   return embedding.shape[0];
 }
 
-RopeConfig read_rope(const Gguf& gguf, uint32_t head_size) {
-  const Settings settings = keys_of(gguf, "llama.rope.");
-  const std::string_view scaling = gguf.string("llama.rope.scaling.type").value_or("linear");
-  if (scaling != "linear" && scaling != "none") {
+RopeConfig read_gguf_rope(const GgufParts& parts, const Family& family, uint32_t head_size) {
+  const Gguf& gguf = parts.first;
+  const std::string prefix = formatted("{}.rope.", family.name);
+  const Settings settings = keys_of(gguf, prefix);
+  // Phi-3's files name no type of scaling, and only have the factors.
+  const bool is_long = parts.files.home_of("rope_factors_long.weight") != nullptr;
+  const std::string_view scaling = gguf.string(prefix + "scaling.type").value_or("linear");
+  if (scaling != "linear" && scaling != "none" && (scaling != "longrope" || !is_long)) {
     refuse(SF_ERROR_UNSUPPORTED, gguf.path(), "rope scaling {} is not supported", in_quotes(scaling));
   }
-  settings.require("scaling.attn_factor", 1, "scaled rope magnitude");
 
   RopeConfig rope{.theta = settings.positive("freq_base", 10000),
                   .dimensions = settings.count("dimension_count", kMaxHeadSize, head_size),
-                  .interleaved = true};
+                  .interleaved = family.gguf_interleaves};
   const std::string_view factor = settings.find("scaling.factor") ? "scaling.factor" : "scale_linear";
   if (scaling == "linear" && settings.find(factor).value_or(0) != 0) rope.linear_factor = settings.positive(factor);
+  if (is_long) {
+    rope.short_context = settings.count("scaling.original_context_length", kMaxContext);
+    rope.magnitude = settings.positive("scaling.attn_factor", 1);
+  } else {
+    settings.require("scaling.attn_factor", 1, "scaled rope magnitude");
+  }
   return rope;
 }
 
+// Its first files lack the keys for its window and its caps.
+bool is_gemma2(const Family& family) { return family.name == "gemma2"; }
+
+void read_gguf_windows(const Settings& settings, const Family& family, DecoderConfig& config) {
+  const double window = settings.find("attention.sliding_window").value_or(is_gemma2(family) ? 4096 : 0);
+  if (window == 0 || family.windows == Windows::kOnRequest) return;
+  config.sliding_window = settings.count("attention.sliding_window", kMaxContext, 4096);
+  if (family.windows != Windows::kPeriodic) {
+    settings.require("attention.sliding_window_pattern", 0, "a sliding window in only some layers");
+    return;
+  }
+  config.global_layers = last_of_every(
+      settings.count("attention.sliding_window_pattern", kMaxLayers, family.window_period), config.layers);
+  if (family.has_local_rope) {
+    config.local_rope = {.theta = settings.positive("rope.freq_base_swa", 10000), .dimensions = config.rope.dimensions};
+  }
+}
+
+void read_gguf_gemma(const Settings& settings, const Family& family, DecoderConfig& config) {
+  config.embedding_scale = std::sqrt(static_cast<float>(config.width));
+  if (family.caps_attention) config.attention_cap = settings.positive_or_none("attn_logit_softcapping", 50);
+  config.logit_cap = settings.positive_or_none("final_logit_softcapping", is_gemma2(family) ? 30 : 0);
+  if (config.layers == family.layers_scaled_by_width) {
+    config.attention_scale = std::sqrt(static_cast<float>(config.heads) / static_cast<float>(config.width));
+  }
+}
+
 }  // namespace
+
+const Family& read_gguf_family(const Gguf& gguf) {
+  if (const std::string_view type = gguf.string("general.type").value_or("model"); type != "model") {
+    refuse(SF_ERROR_UNSUPPORTED, gguf.path(), "this GGUF file is of type {}, and not a whole model", in_quotes(type));
+  }
+  const std::optional<std::string_view> architecture = gguf.string("general.architecture");
+  if (!architecture) refuse(SF_ERROR_CORRUPT, gguf.path(), "general.architecture is missing");
+  return family_named(*architecture, gguf.path());
+}
 
 std::string read_gguf_name(const Gguf& gguf) {
   const std::string_view stated = gguf.string("general.name").value_or("");
@@ -77,8 +106,11 @@ std::string read_gguf_name(const Gguf& gguf) {
 
 DecoderConfig read_gguf_config(const GgufParts& parts) {
   const Gguf& gguf = parts.first;
-  check_architecture(gguf);
-  const Settings settings = keys_of(gguf, "llama.");
+  const Family& family = read_gguf_family(gguf);
+  if (const std::string causal = formatted("{}.attention.causal", family.name); !gguf.flag(causal).value_or(true)) {
+    refuse(SF_ERROR_UNSUPPORTED, gguf.path(), "bidirectional attention is not supported ({} is off)", causal);
+  }
+  const Settings settings = keys_of(gguf, formatted("{}.", family.name));
   settings.require("expert_count", 0, "mixture-of-experts");
 
   DecoderConfig config;
@@ -91,13 +123,11 @@ DecoderConfig read_gguf_config(const GgufParts& parts) {
   config.head_size = settings.count("attention.key_length", kMaxHeadSize, config.width / config.heads);
   settings.require("attention.value_length", config.head_size, "a value size other than the key size");
   config.context = settings.count("context_length", kMaxContext);
-  if (settings.find("attention.sliding_window").value_or(0) != 0) {
-    config.sliding_window = settings.count("attention.sliding_window", kMaxContext);
-    settings.require("attention.sliding_window_pattern", 0, "a sliding window in only some layers");
-  }
   config.norm_epsilon = settings.positive("attention.layer_norm_rms_epsilon");
   config.tied_output = parts.files.home_of("output.weight") == nullptr;
-  config.rope = read_rope(gguf, config.head_size);
+  config.rope = read_gguf_rope(parts, family, config.head_size);
+  read_gguf_windows(settings, family, config);
+  if (family.is_gemma) read_gguf_gemma(settings, family, config);
   check_config(config, gguf.path());
   return config;
 }

@@ -1,13 +1,14 @@
 #include "checkpoint/hf_config.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <system_error>
 #include <utility>
 
 #include "base/file_system.h"
 #include "checkpoint/bad_file.h"
+#include "checkpoint/hf_rope.h"
 #include "checkpoint/json_file.h"
 #include "checkpoint/settings.h"
 
@@ -17,83 +18,94 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-// Null where the key is absent or null, which mean the same to transformers nearly everywhere.
+bool flag_of(const json& object, std::string_view key, const fs::path& file) {
+  const json* value = setting_of(object, key);
+  if (value != nullptr && !value->is_boolean()) refuse(SF_ERROR_CORRUPT, file, "{} must be true or false", key);
+  return value != nullptr && value->get<bool>();
+}
+
+// Gemma 3's larger models also see pictures, and keep the language model's settings apart.
+bool has_text_config(const json& object) { return object.value("model_type", json()) == "gemma3"; }
+
+// The language model's settings over its family's defaults. One that is null stays so, as in transformers.
+json with_defaults(const json& object, const Family& family, const fs::path& file) {
+  json all = json::parse(family.defaults);
+  const json* own = has_text_config(object) ? setting_of(object, "text_config") : &object;
+  if (own == nullptr || !own->is_object()) refuse(SF_ERROR_CORRUPT, file, "text_config must be an object");
+  all.update(*own);
+  return all;
+}
+
+void check_features(const json& object, const Family& family, const fs::path& file) {
+  const std::string_view key = family.is_gemma ? "hidden_activation" : "hidden_act";
+  const std::string own = family.is_gemma ? "gelu_pytorch_tanh" : "silu";
+  if (const std::string activation = string_of(object, key, file).value_or(own);
+      (activation == "swish" ? "silu" : activation) != own) {
+    refuse(SF_ERROR_UNSUPPORTED, file, "{} {} is not supported, only \"{}\"", key, in_quotes(activation), own);
+  }
+  if (flag_of(object, "use_bidirectional_attention", file)) {
+    refuse(SF_ERROR_UNSUPPORTED, file, "bidirectional attention is not supported (use_bidirectional_attention)");
+  }
+}
+
+std::vector<bool> listed_global_layers(const json& types, const fs::path& file) {
+  if (!types.is_array() || types.empty()) refuse(SF_ERROR_CORRUPT, file, "layer_types must list each layer's type");
+  std::vector<bool> global;
+  for (const json& type : types) {
+    if (type != "full_attention" && type != "sliding_attention") {
+      refuse(SF_ERROR_UNSUPPORTED, file, "a layer of type {} is not supported (layer_types)",
+             in_quotes(type.is_string() ? type.get<std::string>() : type.type_name()));
+    }
+    global.push_back(type == "full_attention");
+  }
+  return global;
+}
+
+void read_hf_windows(const json& object, const Family& family, const fs::path& file, DecoderConfig& config) {
+  const Settings settings = settings_of(object, file);
+  const bool is_on = family.windows == Windows::kOnRequest ? flag_of(object, "use_sliding_window", file)
+                                                           : family.windows != Windows::kNone;
+  if (is_on && (settings.find("sliding_window") || family.windows == Windows::kPeriodic)) {
+    config.sliding_window = settings.count("sliding_window", kMaxContext);
+  }
+
+  const json* types = setting_of(object, "layer_types");
+  if (family.windows == Windows::kNone || family.windows == Windows::kAll) {
+    if (types != nullptr && std::ranges::count(listed_global_layers(*types, file), config.sliding_window != 0) > 0) {
+      refuse(SF_ERROR_UNSUPPORTED, file, "a sliding window in only some layers is not supported (layer_types)");
+    }
+  } else if (types != nullptr) {
+    config.global_layers = listed_global_layers(*types, file);
+  } else if (family.windows == Windows::kPeriodic) {
+    config.global_layers =
+        last_of_every(settings.count("sliding_window_pattern", kMaxLayers, family.window_period), config.layers);
+  } else if (config.sliding_window != 0) {
+    const double first_windowed = settings.find("max_window_layers").value_or(0);
+    for (uint32_t layer = 0; layer < config.layers; ++layer) config.global_layers.push_back(layer < first_windowed);
+  }
+}
+
+void read_hf_gemma(const Settings& settings, const Family& family, DecoderConfig& config) {
+  config.embedding_scale = std::sqrt(static_cast<float>(config.width));
+  config.gain_offset = 1;
+  config.attention_scale = 1 / std::sqrt(settings.positive("query_pre_attn_scalar"));
+  if (family.caps_attention) config.attention_cap = settings.positive_or_none("attn_logit_softcapping");
+  config.logit_cap = settings.positive_or_none("final_logit_softcapping");
+}
+
+}  // namespace
+
 const json* setting_of(const json& object, std::string_view key) {
   const auto found = object.find(key);
   return found == object.end() || found->is_null() ? nullptr : &*found;
 }
 
-std::optional<std::string> find_string(const json& object, std::string_view key, const fs::path& file) {
+std::optional<std::string> string_of(const json& object, std::string_view key, const fs::path& file) {
   const json* value = setting_of(object, key);
   if (value == nullptr) return std::nullopt;
   if (!value->is_string()) refuse(SF_ERROR_CORRUPT, file, "{} must be a string", key);
   return value->get<std::string>();
 }
-
-void check_features(const json& object, const fs::path& file) {
-  if (const std::string activation = find_string(object, "hidden_act", file).value_or("silu");
-      activation != "silu" && activation != "swish") {
-    refuse(SF_ERROR_UNSUPPORTED, file, "hidden_act {} is not supported, only \"silu\"", in_quotes(activation));
-  }
-  refuse_hf_quantization(object, file);
-  if (const json* types = setting_of(object, "layer_types"); types != nullptr && types->is_array()) {
-    const json uniform = setting_of(object, "sliding_window") != nullptr ? "sliding_attention" : "full_attention";
-    if (!std::all_of(types->begin(), types->end(), [&](const json& type) { return type == uniform; })) {
-      refuse(SF_ERROR_UNSUPPORTED, file, "a sliding window in only some layers is not supported (layer_types)");
-    }
-  }
-}
-
-// Up to transformers 4, theta is at the top level and the rest is in "rope_scaling". Since 5, all is in
-// "rope_parameters".
-RopeConfig read_rope(const json& object, const DecoderConfig& config, const fs::path& file) {
-  const Settings outer = settings_of(object, file);
-  RopeConfig rope{.theta = outer.positive("rope_theta", 10000), .dimensions = config.head_size};
-  outer.require("partial_rotary_factor", 1, "partial rope");
-  const std::string_view key = setting_of(object, "rope_scaling") != nullptr ? "rope_scaling" : "rope_parameters";
-  const json* parameters = setting_of(object, key);
-  if (parameters == nullptr) return rope;
-  if (!parameters->is_object()) refuse(SF_ERROR_CORRUPT, file, "{} must be an object", key);
-
-  const Settings inner = settings_of(*parameters, file);
-  inner.require("partial_rotary_factor", 1, "partial rope");
-  rope.theta = inner.positive("rope_theta", rope.theta);
-  const std::string type =
-      find_string(*parameters, parameters->contains("rope_type") ? "rope_type" : "type", file).value_or("default");
-  if (type == "linear") {
-    rope.linear_factor = inner.positive("factor");
-  } else if (type == "llama3") {
-    rope.llama3 = {.factor = inner.positive("factor"),
-                   .low_frequency_factor = inner.positive("low_freq_factor"),
-                   .high_frequency_factor = inner.positive("high_freq_factor"),
-                   .original_context = inner.count("original_max_position_embeddings", kMaxContext, config.context)};
-    if (rope.llama3->high_frequency_factor < rope.llama3->low_frequency_factor) {
-      refuse(SF_ERROR_CORRUPT, file, "high_freq_factor is below low_freq_factor");
-    }
-  } else if (type != "default") {
-    refuse(SF_ERROR_UNSUPPORTED, file, "rope scaling {} is not supported", in_quotes(type));
-  } else if (inner.find("factor") && !parameters->contains("rope_type") && !parameters->contains("type")) {
-    refuse(SF_ERROR_CORRUPT, file, "{} has a factor but no rope_type", key);
-  }
-  return rope;
-}
-
-using Renaming = std::pair<std::string_view, std::string_view>;
-
-constexpr std::array<Renaming, 3> kOuterModules = {
-    {{"model.embed_tokens", "token_embd"}, {"model.norm", "output_norm"}, {"lm_head", "output"}}};
-
-constexpr std::array<Renaming, 9> kLayerModules = {{{".input_layernorm", ".attn_norm"},
-                                                    {".self_attn.q_proj", ".attn_q"},
-                                                    {".self_attn.k_proj", ".attn_k"},
-                                                    {".self_attn.v_proj", ".attn_v"},
-                                                    {".self_attn.o_proj", ".attn_output"},
-                                                    {".post_attention_layernorm", ".ffn_norm"},
-                                                    {".mlp.gate_proj", ".ffn_gate"},
-                                                    {".mlp.up_proj", ".ffn_up"},
-                                                    {".mlp.down_proj", ".ffn_down"}}};
-
-}  // namespace
 
 Settings settings_of(const json& object, const fs::path& file) {
   return {file, "", [&object, file](const std::string& key) -> std::optional<double> {
@@ -109,7 +121,7 @@ void refuse_hf_quantization(const json& object, const fs::path& file) {
     if (const json* quantization = setting_of(object, key)) {
       refuse(SF_ERROR_UNSUPPORTED, file,
              "weights quantised by {} ({}) are not supported; use the model's GGUF file or its float weights",
-             in_quotes(find_string(*quantization, "quant_method", file).value_or("another tool")), key);
+             in_quotes(string_of(*quantization, "quant_method", file).value_or("another tool")), key);
     }
   }
 }
@@ -126,39 +138,33 @@ std::string read_hf_name(const fs::path& folder) {
   return repository;
 }
 
-DecoderConfig parse_hf_config(const json& object, const fs::path& file) {
-  const std::optional<std::string> type = find_string(object, "model_type", file);
+const Family& parse_hf_family(const json& object, const fs::path& file) {
+  const std::optional<std::string> type = string_of(object, "model_type", file);
   if (!type) refuse(SF_ERROR_CORRUPT, file, "model_type is missing");
-  const bool mistral = *type == "mistral";
-  if (*type != "llama" && !mistral) {
-    refuse(
-        SF_ERROR_UNSUPPORTED, file,
-        R"(architecture {} is not supported; Surefoot runs "llama" (Llama 2 and 3, SmolLM2), "mistral" and "whisper")",
-        in_quotes(*type));
-  }
-  check_features(object, file);
+  return family_of_type(has_text_config(object) ? "gemma3_text" : *type, file);
+}
 
-  // The fallbacks are those of LlamaConfig and MistralConfig.
-  const Settings settings = settings_of(object, file);
+DecoderConfig parse_hf_config(const json& object, const fs::path& file) {
+  const Family& family = parse_hf_family(object, file);
+  refuse_hf_quantization(object, file);
+  const json all = with_defaults(object, family, file);
+  check_features(all, family, file);
+
+  const Settings settings = settings_of(all, file);
   DecoderConfig config;
   config.layers = settings.count("num_hidden_layers", kMaxLayers);
   config.width = settings.count("hidden_size", kMaxWidth);
   config.feed_forward = settings.count("intermediate_size", kMaxWidth);
   config.heads = settings.count("num_attention_heads", kMaxHeads);
-  config.kv_heads = settings.count("num_key_value_heads", kMaxHeads,
-                                   mistral && !object.contains("num_key_value_heads") ? 8 : config.heads);
+  config.kv_heads = settings.count("num_key_value_heads", kMaxHeads, config.heads);
   config.head_size = settings.count("head_dim", kMaxHeadSize, config.width / config.heads);
   config.vocabulary = settings.count("vocab_size", kMaxEmbeddingRows);
-  config.context = settings.count("max_position_embeddings", kMaxContext, mistral ? 131072 : 2048);
-  if (mistral && (!object.contains("sliding_window") || settings.find("sliding_window"))) {  // Null is no window.
-    config.sliding_window = settings.count("sliding_window", kMaxContext, 4096);
-  }
+  config.context = settings.count("max_position_embeddings", kMaxContext);
   config.norm_epsilon = settings.positive("rms_norm_eps", 1e-6F);
-  if (const json* tied = setting_of(object, "tie_word_embeddings")) {
-    if (!tied->is_boolean()) refuse(SF_ERROR_CORRUPT, file, "tie_word_embeddings must be true or false");
-    config.tied_output = tied->get<bool>();
-  }
-  config.rope = read_rope(object, config, file);
+  config.tied_output = flag_of(all, "tie_word_embeddings", file);
+  read_hf_windows(all, family, file, config);
+  read_hf_ropes(all, family, file, config);
+  if (family.is_gemma) read_hf_gemma(settings, family, config);
   check_config(config, file);
   return config;
 }
@@ -167,23 +173,6 @@ SamplingDefaults read_hf_sampling(const fs::path& folder) {
   const fs::path file = folder / "generation_config.json";
   if (entry_at(file).kind == FolderEntry::kAbsent) return {};
   return read_sampling(settings_of(read_json_file(file), file), "temperature", "repetition_penalty");
-}
-
-std::optional<std::string> translate_hf_name(std::string_view name) {
-  if (name.ends_with(".rotary_emb.inv_freq")) return std::nullopt;  // transformers computes it anew too.
-  const std::string_view module = name.substr(0, name.rfind('.'));
-  const std::string_view parameter = name.substr(module.size());
-  for (const auto& [theirs, ours] : kOuterModules) {
-    if (module == theirs) return formatted("{}{}", ours, parameter);
-  }
-  if (constexpr std::string_view kLayers = "model.layers."; module.starts_with(kLayers)) {
-    const std::string_view rest = module.substr(kLayers.size());
-    const std::string_view layer = rest.substr(0, rest.find('.'));
-    for (const auto& [theirs, ours] : kLayerModules) {
-      if (rest.substr(layer.size()) == theirs) return formatted("blk.{}{}{}", layer, ours, parameter);
-    }
-  }
-  return std::string(name);
 }
 
 }  // namespace surefoot

@@ -7,9 +7,15 @@
 #include <string>
 #include <string_view>
 
+#include "checkpoint/families.h"
 #include "checkpoint/settings.h"
 
 namespace surefoot {
+
+// Null where the key is absent or null, which mean the same to transformers nearly everywhere.
+const nlohmann::json* setting_of(const nlohmann::json& object, std::string_view key);
+std::optional<std::string> string_of(const nlohmann::json& object, std::string_view key,
+                                     const std::filesystem::path& file);
 
 // `object` must outlive the result.
 Settings settings_of(const nlohmann::json& object, const std::filesystem::path& file);
@@ -20,13 +26,13 @@ void refuse_hf_quantization(const nlohmann::json& object, const std::filesystem:
 // "owner/repo" for a snapshot in Hugging Face's cache, and else the folder's name.
 std::string read_hf_name(const std::filesystem::path& folder);
 
-// From config.json. Refuses by name an architecture or a feature that DecoderConfig cannot express.
+// From config.json. Refuses by name an architecture that is not known.
+const Family& parse_hf_family(const nlohmann::json& object, const std::filesystem::path& file);
+
+// Also refuses by name a feature that DecoderConfig cannot express.
 DecoderConfig parse_hf_config(const nlohmann::json& object, const std::filesystem::path& file);
 
 // From generation_config.json, which may be absent.
 SamplingDefaults read_hf_sampling(const std::filesystem::path& folder);
-
-// GGUF's name for a tensor. One that it has no name for keeps its own, and a buffer that is no weight has none.
-std::optional<std::string> translate_hf_name(std::string_view name);
 
 }  // namespace surefoot

@@ -21,6 +21,24 @@ std::optional<Number> if_within(std::optional<double> value, double low, double 
   return static_cast<Number>(*value);
 }
 
+void check_rope(const RopeConfig& rope, uint32_t head_size, const std::filesystem::path& file) {
+  if (rope.dimensions == 0 || rope.dimensions % 2 != 0 || rope.dimensions > head_size) {
+    refuse(SF_ERROR_CORRUPT, file, "rope turns {} features, which must be even and from 2 to the head's size, {}",
+           rope.dimensions, head_size);
+  }
+  for (const auto& [name, list] : {std::pair{"short factors", &rope.short_factors},
+                                   {"long factors", &rope.long_factors},
+                                   {"frequencies", &rope.frequencies},
+                                   {"long frequencies", &rope.long_frequencies}}) {
+    if (list->empty() || list->size() == rope.dimensions / 2) continue;
+    refuse(SF_ERROR_CORRUPT, file, "rope turns {} pairs of features, but has {} {}", rope.dimensions / 2, list->size(),
+           name);
+  }
+  if (!within(rope.magnitude, kSmallest, kLargest)) {
+    refuse(SF_ERROR_CORRUPT, file, "rope's magnitude is {}, but must be a finite number above zero", rope.magnitude);
+  }
+}
+
 }  // namespace
 
 Settings::Settings(std::filesystem::path file, std::string prefix, Lookup lookup)
@@ -51,6 +69,10 @@ float Settings::positive(std::string_view key, std::optional<float> fallback) co
   return static_cast<float>(value);
 }
 
+float Settings::positive_or_none(std::string_view key, float fallback) const {
+  return find_or(key, fallback) == 0 ? 0 : positive(key, fallback);
+}
+
 void Settings::require(std::string_view key, double plain, std::string_view feature) const {
   if (const double value = find_or(key, plain); value != plain) {
     refuse(SF_ERROR_UNSUPPORTED, file_, "{} is not supported ({}{} is {})", feature, prefix_, key, value);
@@ -62,9 +84,19 @@ void check_config(const DecoderConfig& config, const std::filesystem::path& file
     refuse(SF_ERROR_CORRUPT, file, "{} attention heads cannot share {} key-value heads evenly", config.heads,
            config.kv_heads);
   }
-  if (config.rope.dimensions % 2 != 0 || config.rope.dimensions > config.head_size) {
-    refuse(SF_ERROR_CORRUPT, file, "rope turns {} features, which must be even and at most the head's size, {}",
-           config.rope.dimensions, config.head_size);
+  if (!config.global_layers.empty() && config.global_layers.size() != config.layers) {
+    refuse(SF_ERROR_CORRUPT, file, "the model has {} layers, but lists the types of {}", config.layers,
+           config.global_layers.size());
+  }
+  for (const float value : {config.attention_scale, config.attention_cap, config.logit_cap, config.embedding_scale}) {
+    if (value == 0 || within(value, kSmallest, kLargest)) continue;
+    refuse(SF_ERROR_CORRUPT, file, "a scale or a soft cap is {}, but must be a finite number above zero", value);
+  }
+  check_rope(config.rope, config.head_size, file);
+  if (!config.local_rope) return;
+  check_rope(*config.local_rope, config.head_size, file);
+  if (config.local_rope->short_context != 0) {
+    refuse(SF_ERROR_UNSUPPORTED, file, "a long rope of their own for the layers with a window is not supported");
   }
 }
 

@@ -32,6 +32,8 @@ class Settings {
   [[nodiscard]] uint32_t count(std::string_view key, uint32_t limit, std::optional<uint64_t> fallback = {}) const;
   // A number above zero that a float can hold.
   [[nodiscard]] float positive(std::string_view key, std::optional<float> fallback = {}) const;
+  // The same, or 0 for a feature that is off.
+  [[nodiscard]] float positive_or_none(std::string_view key, float fallback = 0) const;
   // Refuses, as an unsupported `feature`, a key that is set to anything but `plain`.
   void require(std::string_view key, double plain, std::string_view feature) const;
 
@@ -43,7 +45,7 @@ class Settings {
   Lookup lookup_;
 };
 
-// Fails unless the counts agree with each other, as DecoderConfig promises.
+// Fails unless the counts and the lists agree with each other, as DecoderConfig promises.
 void check_config(const DecoderConfig& config, const std::filesystem::path& file);
 
 // Recommendations that no sampler could follow are left out. The keys are the two that the containers spell

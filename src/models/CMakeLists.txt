@@ -1,1 +1,2 @@
-surefoot_layer(models SOURCES llama.cpp network.cpp rope.cpp weights.cpp whisper.cpp USES surefoot_graph)
+surefoot_layer(models SOURCES decoder.cpp gemma.cpp llama.cpp network.cpp qwen3.cpp rope.cpp weights.cpp whisper.cpp
+               USES surefoot_graph)

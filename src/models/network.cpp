@@ -1,11 +1,23 @@
 #include "models/network.h"
 
 #include "base/error.h"
-#include "models/llama.h"
+#include "models/families.h"
 #include "models/whisper.h"
 
 namespace surefoot {
 namespace {
+
+using ForwardPass = void (*)(Decoder&);
+
+ForwardPass forward_pass_of(std::string_view family) {
+  constexpr std::pair<std::string_view, ForwardPass> kPasses[] = {{"llama", build_llama},   {"phi3", build_llama},
+                                                                  {"qwen2", build_llama},   {"qwen3", build_qwen3},
+                                                                  {"gemma2", build_gemma2}, {"gemma3", build_gemma3}};
+  for (const auto& [name, pass] : kPasses) {
+    if (name == family) return pass;
+  }
+  fail(SF_ERROR_UNSUPPORTED, "the architecture \"{}\" is not supported", family);
+}
 
 void require_cache_fits(const Checkpoint& checkpoint, Format kv_cache) {
   if (kv_cache == Format::kF16) return;
@@ -34,10 +46,9 @@ Network build_network(const Checkpoint& checkpoint, std::optional<Format> quanti
   Weights weights(checkpoint, network.graph, quantize);
   if (checkpoint.speech) {
     build_whisper(checkpoint.config, *checkpoint.speech, weights, network);
-  } else if (checkpoint.family == "llama") {
-    build_llama(checkpoint.config, weights, network);
   } else {
-    fail(SF_ERROR_UNSUPPORTED, "the architecture \"{}\" is not supported", checkpoint.family);
+    Decoder decoder(checkpoint.config, weights, network);
+    forward_pass_of(checkpoint.family)(decoder);
   }
   network.graph.keep(network.logits);
   weights.require_all_taken();

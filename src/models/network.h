@@ -34,7 +34,8 @@ struct Network {
   // The first op of each layer, and then the first after the last layer. Before them all is the embedding, unless an
   // encoder comes first.
   std::vector<ValueId> layer_starts;
-  uint32_t context = 0;  // The positions of KV cache that it can use.
+  uint32_t context = 0;        // The positions of KV cache that it can use.
+  uint32_t short_context = 0;  // A longer sequence turns by rope's long frequencies. 0 is none.
   Format kv_cache = Format::kF16;
   std::optional<Encoder> encoder;
 

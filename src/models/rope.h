@@ -1,14 +1,12 @@
 // The frequencies of rotary position embeddings.
 #pragma once
 
-#include <vector>
-
 #include "checkpoint/checkpoint.h"
 #include "models/weights.h"
 
 namespace surefoot {
 
-// In radians for each position, one for each pair of features, with all of the checkpoint's scaling applied.
-std::vector<float> rope_frequencies(const RopeConfig& config, Weights& weights);
+// Works out each pair's frequencies, with all of the checkpoint's scaling applied, and gives them to the graph.
+Rotation add_rope(const RopeConfig& config, uint32_t head_size, Weights& weights, Graph& graph);
 
 }  // namespace surefoot

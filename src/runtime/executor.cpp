@@ -34,7 +34,10 @@ class Executor::Turn {
 };
 
 Executor::Executor(Placed placed, bool profiled)
-    : planner_(std::move(placed.planner)), logit_count_(placed.pipeline.logit_count()), profiled_(profiled) {
+    : planner_(std::move(placed.planner)),
+      logit_count_(placed.pipeline.logit_count()),
+      short_context_(placed.pipeline.plan().short_context),
+      profiled_(profiled) {
   install(std::move(placed.pipeline));
 }
 

@@ -39,6 +39,8 @@ class Executor {
   [[nodiscard]] std::string device_id() const { return whereabouts().device_id; }
   [[nodiscard]] uint32_t gpu_layers() const { return whereabouts().gpu_layers; }
   [[nodiscard]] size_t logit_count() const { return logit_count_; }
+  // A longer sequence turns by rope's long frequencies. 0 is none.
+  [[nodiscard]] size_t short_context() const { return short_context_; }
   // Whether its steps are to be timed.
   [[nodiscard]] bool is_profiled() const { return profiled_; }
   [[nodiscard]] Era era() const { return era_; }
@@ -77,6 +79,7 @@ class Executor {
 
   std::unique_ptr<Planner> planner_;
   size_t logit_count_;
+  size_t short_context_;
   bool profiled_;
 
   // For whoever has the turn.

@@ -59,6 +59,7 @@ Plan plan_along(const Network& network, std::span<const Route> routes, uint32_t 
   Plan plan;
   plan.max_rows = max_rows;
   plan.max_frames = network.encoder ? network.encoder->frames : 0;
+  plan.short_context = network.short_context;
   plan.segments = cut_into_segments(network.graph, routes);
   plan.logits = {static_cast<sfp_id>(plan.segments.back().graph.ops().size() - 1)};
   plan.gpu = footprint_of(plan, Side::kGpu);

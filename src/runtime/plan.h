@@ -42,7 +42,8 @@ struct Plan {
   Footprint cpu;
   uint32_t max_rows = kMaxRows;  // Of a step.
   uint32_t max_frames = 0;
-  uint32_t gpu_layers = 0;  // The first ones.
+  uint32_t short_context = 0;  // The network's.
+  uint32_t gpu_layers = 0;     // The first ones.
   bool gpu_output = false;
   bool gpu_embedding = false;
   bool short_of_memory = false;  // With more, the GPU would have been given more.

@@ -4,8 +4,16 @@
 
 namespace surefoot {
 
+bool Sequence::is_long(size_t length) const {
+  return executor_->short_context() != 0 && length > executor_->short_context();
+}
+
+size_t Sequence::room_before_switch(size_t length) const {
+  return executor_->short_context() == 0 || is_long(length) ? SIZE_MAX : executor_->short_context() - length;
+}
+
 size_t Sequence::reusable(std::span<const Token> tokens, size_t rows) const {
-  if (pages_.era() != executor_->era()) return 0;
+  if (pages_.era() != executor_->era() || is_long(tokens.size()) != turns_long_) return 0;
   return std::ranges::mismatch(tokens_, tokens.first(tokens.size() - rows)).in1 - tokens_.begin();
 }
 
@@ -36,7 +44,15 @@ void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits,
     }
   }
 
+  if (!turns_long_ && is_long(tokens.size()) && !tokens_.empty() &&
+      std::ranges::equal(tokens_, tokens.first(tokens_.size()))) {
+    control.events.emit(
+        {EventKind::kNote, "long_rope",
+         formatted("past {} tokens this model encodes positions differently, so it reads them all again",
+                   executor_->short_context())});
+  }
   truncate(reused);
+  turns_long_ = is_long(tokens.size());
   control.report(0, tokens.size() - reused);
   while (tokens_.size() < tokens.size()) {
     control.stop_if_cancelled();
@@ -49,7 +65,8 @@ void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits,
                 .spans = {{.rows = static_cast<uint32_t>(end - begin), .first_position = static_cast<uint32_t>(begin)}},
                 .pages = {pages_.pages().begin(), pages_.pages().end()},
                 .timed = executor_->is_profiled(),
-                .shortlist = shortlist};
+                .shortlist = shortlist,
+                .long_spans = turns_long_ ? 1U : 0U};
     for (size_t at = outputs_begin; at < end; ++at) batch.outputs.push_back(static_cast<uint32_t>(at - begin));
     executor_->step(pages_.era(), batch, logits.first(batch.outputs.size() * logit_count), control);
 

@@ -1,5 +1,8 @@
 // One conversation's share of the KV cache: the tokens that have been evaluated, and the table of their pages.
 // A token counts as evaluated only once its step has succeeded, so a sequence is sound after any failure.
+//
+// With long rope, the length that is asked for picks the frequencies of every position. So a sequence that crosses the
+// switch, either way, keeps none of its cache.
 #pragma once
 
 #include <memory>
@@ -24,6 +27,9 @@ class Sequence {
   // How many of `tokens` need no evaluation if the logits of the last `rows` are wanted.
   [[nodiscard]] size_t reusable(std::span<const Token> tokens, size_t rows) const;
 
+  // How many tokens can follow `length` others without changing the logits of those.
+  [[nodiscard]] size_t room_before_switch(size_t length) const;
+
   // Becomes `tokens`, evaluating what it does not hold yet, and fills `logits` with the rows of the last positions.
   // After a failover that is all of them. Logits outside the shortlist may come as minus infinity.
   void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control,
@@ -32,11 +38,13 @@ class Sequence {
   void truncate(size_t length) noexcept;
 
  private:
+  [[nodiscard]] bool is_long(size_t length) const;
   void extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control,
                  sfp_shortlist shortlist);
 
   std::shared_ptr<Executor> executor_;
   std::vector<Token> tokens_;
+  bool turns_long_ = false;  // As their keys were turned, however few are left.
   PageTable pages_{*executor_};
 };
 

@@ -65,6 +65,7 @@ void ModelDrafter::fill(Draft& draft, double speed_to_beat, std::span<const Toke
                         const Control& control) {
   score_guesses(context);
   if (context.size() + kMaxDecodeRows > model_->config.context) return;
+  if (sequence_.room_before_switch(context.size()) < kMaxDecodeRows) return;  // Each crossing is a whole prefill.
   const auto prospect = [&] { return draft.prospect(record_.overall.value(), price_); };
   if (prospect() <= speed_to_beat) {
     record_.overall.fade();  // Or a bad stretch would be the last that it is tried on.

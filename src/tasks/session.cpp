@@ -166,7 +166,8 @@ std::vector<Token> Session::guesses_to_check() {
   // Rows that joined a prompt's step would be rounded as a prompt's are, and not as in a reply without guesses.
   if (!drafter_ || reply_->tokens.empty() || sequence_.reusable(context, 1) + 1 < context.size()) return {};
   const size_t most =
-      std::min(generation.options.max_tokens - reply_->tokens.size() - 1, options_.context_length - context.size());
+      std::min({generation.options.max_tokens - reply_->tokens.size() - 1, options_.context_length - context.size(),
+                sequence_.room_before_switch(context.size())});
   return drafter_->guess(context, most, generation.sampler, generation.options.control.cancel);
 }
 

@@ -144,14 +144,14 @@ TEST_F(HfFolder, ReadsTheRecommendedSampling) {
 TEST_F(HfFolder, GivesTensorsTheirGgufNames) {
   folder_.write("model.safetensors", safetensors_of({"model.norm.weight", "model.layers.11.self_attn.o_proj.bias",
                                                      "model.layers.0.post_attention_layernorm.weight",
-                                                     "model.layers.0.self_attn.q_norm.weight",
+                                                     "model.layers.0.self_attn.v_norm.weight",
                                                      "model.layers.0.self_attn.rotary_emb.inv_freq"}));
   const auto tensors = open().tensors;
   EXPECT_EQ(tensors.size(), 4);
   EXPECT_EQ(first_weight(tensors.at("output_norm.weight")), 1);
   EXPECT_EQ(first_weight(tensors.at("blk.11.attn_output.bias")), 2);
   EXPECT_EQ(first_weight(tensors.at("blk.0.ffn_norm.weight")), 3);
-  EXPECT_EQ(first_weight(tensors.at("model.layers.0.self_attn.q_norm.weight")), 4);
+  EXPECT_EQ(first_weight(tensors.at("model.layers.0.self_attn.v_norm.weight")), 4);
   EXPECT_EQ(tensors.at("output_norm.weight").stored_name, "model.norm.weight");
 
   folder_.write("model.safetensors", safetensors_of({"lm_head.weight", "output.weight"}));

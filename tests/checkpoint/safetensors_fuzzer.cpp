@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/error.h"
-#include "checkpoint/hf_config.h"
+#include "checkpoint/hf_tensor_names.h"
 #include "checkpoint/safetensors.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const StoredFile file = parse_safetensors(std::as_bytes(std::span(data, size)), "fuzz.safetensors");
     for (const StoredTensor& tensor : file.tensors) {
       if (tensor.offset > size || tensor.bytes > size - tensor.offset) std::abort();
-      translate_hf_name(tensor.name);
+      translate_hf_name(tensor.name, family_named("gemma3", {}));
     }
   } catch (const Error&) {
     return 0;

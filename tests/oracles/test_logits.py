@@ -20,22 +20,31 @@ import transformers
 from c_abi import DEVICES
 from gguf_export import export_gguf
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import sdpa_mask
+from transformers.masking_utils import eager_mask, sdpa_mask
+from transformers.models.gemma2.modeling_gemma2 import eager_attention_forward
 
 UNITS = 3
+ONE_BY_ONE = 4
 DTYPES = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
 
 
-def attend_to_f16_cache(module, query, key, value, *arguments, **options):
-    return sdpa_attention_forward(module, query, key.half().float(), value.half().float(), *arguments, **options)
+def register_f16_cache(name, attend, mask):
+    def attend_to_f16_cache(module, query, key, value, *arguments, **options):
+        return attend(module, query, key.half().float(), value.half().float(), *arguments, **options)
+
+    transformers.AttentionInterface.register(name, attend_to_f16_cache)
+    transformers.AttentionMaskInterface.register(name, mask)
 
 
-transformers.AttentionInterface.register("f16_cache", attend_to_f16_cache)
-transformers.AttentionMaskInterface.register("f16_cache", sdpa_mask)
+register_f16_cache("f16_cache", sdpa_attention_forward, sdpa_mask)
+register_f16_cache("f16_cache_capped", eager_attention_forward, eager_mask)
 
 
-def run(model, tokens, attention="sdpa"):
-    model.set_attn_implementation(attention)
+def run(model, tokens, f16_cache=False):
+    if model.config.model_type == "gemma2":  # Only the eager attention caps its scores.
+        model.set_attn_implementation("f16_cache_capped" if f16_cache else "eager")
+    else:
+        model.set_attn_implementation("f16_cache" if f16_cache else "sdpa")
     with torch.no_grad():
         return model(torch.tensor([tokens]), use_cache=False).logits[0].numpy()
 
@@ -43,15 +52,23 @@ def run(model, tokens, attention="sdpa"):
 class Expectation:
     def __init__(self, model, tokens):
         self.tokens = tokens
-        self.unit = np.abs(run(model, tokens, "f16_cache") - run(model, tokens)).max()
-        self.logits = run(model, tokens)
+        self.logits = self.as_generated(model)
+        self.unit = np.abs(self.as_generated(model, f16_cache=True) - self.logits).max()
         assert 0 < UNITS * self.unit < 0.05 * self.logits.std(), "the tolerance is too loose to mean anything"
+
+    def as_generated(self, model, f16_cache=False):
+        """With long rope, the rows that Surefoot is asked for one by one are each the last of a fresh prefill."""
+        if model.config.model_type != "phi3":
+            return run(model, self.tokens, f16_cache)
+        prompt = len(self.tokens) - ONE_BY_ONE
+        singles = [run(model, self.tokens[: end + 1], f16_cache)[-1:] for end in range(prompt, len(self.tokens))]
+        return np.concatenate([run(model, self.tokens[:prompt], f16_cache), *singles])
 
     def units_from(self, logits):
         return np.abs(logits - self.logits).max() / self.unit
 
     def check(self, library, path, device, quantize=None):
-        error = self.units_from(library.logits(path, device, self.tokens, one_by_one=4, quantize=quantize))
+        error = self.units_from(library.logits(path, device, self.tokens, ONE_BY_ONE, quantize))
         print(f"{error:.2f} units of {self.unit:.2g}")
         assert error <= UNITS
 
@@ -76,6 +93,7 @@ class Variant:
     without_feature: dict | None = None  # Settings that switch off what the variant is there to test.
     sharded: bool = False
     old_rope_spelling: bool = False
+    in_gguf: bool = True  # GGUF has keys for all of its settings.
 
 
 PLAIN_ROPE = {"rope_parameters": {"rope_type": "default", "rope_theta": 500.0}}
@@ -87,7 +105,43 @@ LLAMA3_ROPE = {
     | LLAMA3_SCALING
 }
 
-VARIANTS = {
+
+def phi3_with_long_rope(short_context, part=1.0):
+    pairs = int(8 * part)
+    factors = {"short_factor": np.linspace(1, 2, pairs).tolist(), "long_factor": np.linspace(1.5, 40, pairs).tolist()}
+    rope = {"rope_type": "longrope", "rope_theta": 500.0, "partial_rotary_factor": part} | factors
+    return PHI3 | {"original_max_position_embeddings": short_context, "rope_parameters": rope}
+
+
+PHI3 = {"model_type": "phi3"}
+QWEN_WINDOW = {"model_type": "qwen2", "use_sliding_window": True, "sliding_window": 21, "max_window_layers": 1}
+GEMMA = {"head_dim": 32, "query_pre_attn_scalar": 32, "sliding_window": 21}
+GEMMA2 = GEMMA | {"model_type": "gemma2", "attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0}
+GEMMA3_ROPES = {
+    "full_attention": {"rope_type": "linear", "rope_theta": 500.0, "factor": 8.0},
+    "sliding_attention": {"rope_type": "default", "rope_theta": 50.0},
+}
+GEMMA3 = GEMMA | {"model_type": "gemma3_text", "num_hidden_layers": 7, "rope_parameters": GEMMA3_ROPES}
+
+# The prompt has 146 tokens, and four follow.
+FAMILY_VARIANTS = {
+    "phi3_window": Variant(PHI3 | {"sliding_window": 21}, without_feature=PHI3 | {"sliding_window": 22}),
+    "phi3_short_rope": Variant(phi3_with_long_rope(150), without_feature=phi3_with_long_rope(149)),
+    "phi3_long_rope": Variant(phi3_with_long_rope(64), weights="BF16", old_rope_spelling=True),
+    "phi4_crossing": Variant(
+        phi3_with_long_rope(148, 0.75) | {"tie_word_embeddings": True},
+        without_feature=phi3_with_long_rope(147, 0.75) | {"tie_word_embeddings": True},
+    ),
+    "qwen2": Variant({"model_type": "qwen2", "tie_word_embeddings": True}, weights="BF16"),
+    "qwen2_window": Variant(QWEN_WINDOW, without_feature=QWEN_WINDOW | {"max_window_layers": 0}, in_gguf=False),
+    "qwen3": Variant({"model_type": "qwen3", "head_dim": 40}),
+    "gemma2": Variant(GEMMA2, without_feature=GEMMA2 | {"attn_logit_softcapping": None}),
+    "gemma2_own_scale": Variant(GEMMA2 | {"query_pre_attn_scalar": 16}, "BF16", GEMMA2, in_gguf=False),
+    "gemma3": Variant(GEMMA3, without_feature=GEMMA3 | {"sliding_window_pattern": 5}),
+    "gemma3_heads_of_256": Variant(GEMMA3 | {"head_dim": 256, "query_pre_attn_scalar": 256, "num_hidden_layers": 2}),
+}
+
+VARIANTS = FAMILY_VARIANTS | {
     "multi_head": Variant({"num_key_value_heads": 6}),
     "grouped_f16": Variant(weights="F16"),
     "one_kv_head_tied_bf16": Variant({"num_key_value_heads": 1, "tie_word_embeddings": True}, weights="BF16"),
@@ -107,6 +161,9 @@ VARIANTS = {
 TINY = {
     "model_type": "llama",
     "vocab_size": 257,
+    "pad_token_id": None,
+    "bos_token_id": 1,
+    "eos_token_id": 2,
     "hidden_size": 96,
     "intermediate_size": 160,
     "num_hidden_layers": 2,
@@ -127,9 +184,10 @@ def random_model(variant):
     """Unlike transformers' own initialisation, this leaves no bias at 0, no norm at 1 and no attention near uniform."""
     model = new_model(variant.settings)
     generator = torch.Generator().manual_seed(4)
+    gain = not model.config.model_type.startswith("gemma")  # Gemma adds the 1 itself.
     for name, parameter in model.named_parameters():
         noise = torch.randn(parameter.shape, generator=generator)
-        values = noise / parameter.shape[1] ** 0.5 if parameter.ndim == 2 else 0.3 * noise + ("norm" in name)
+        values = noise / parameter.shape[1] ** 0.5 if parameter.ndim == 2 else 0.3 * noise + (gain and "norm" in name)
         parameter.data = values.to(DTYPES[variant.weights]).float()
     return model
 
@@ -169,11 +227,30 @@ def tiny(tmp_path_factory):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("container", ["safetensors", "gguf"])
-@pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parametrize(
+    ("name", "container"),
+    [(name, "safetensors") for name in VARIANTS] + [(name, "gguf") for name in VARIANTS if VARIANTS[name].in_gguf],
+)
 def test_tiny_model(library, tiny, name, container, device):
     expectation, paths = tiny(name)
     expectation.check(library, paths[container], device)
+
+
+@pytest.mark.parametrize("name", [name for name, variant in FAMILY_VARIANTS.items() if variant.weights == "F32"])
+def test_a_family_on_a_gpu(logits, tiny, name, each_gpu):
+    """With F32 weights, which no GPU multiplies in halves."""
+    (expectation, paths), (device, env) = tiny(name), each_gpu
+    assert expectation.units_from(logits(paths["safetensors"], TOKENS, env, ONE_BY_ONE, device)) <= UNITS
+
+
+def test_gemma3_beside_a_vision_tower(library, tiny, tmp_path):
+    text = random_model(VARIANTS["gemma3"])
+    vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.Gemma3Config(text_config=text.config.to_dict(), vision_config=vision)
+    whole = transformers.Gemma3ForConditionalGeneration(config)
+    whole.model.language_model.load_state_dict(text.model.state_dict())
+    save_folder(whole, VARIANTS["gemma3"], tmp_path)
+    tiny("gemma3")[0].check(library, tmp_path, "reference")
 
 
 @pytest.mark.parametrize("name", [name for name, variant in VARIANTS.items() if variant.without_feature is not None])
@@ -181,7 +258,7 @@ def test_a_missing_feature_would_show(tiny, name):
     lacking = new_model(VARIANTS[name].without_feature)
     lacking.load_state_dict(random_model(VARIANTS[name]).state_dict(), strict=False)
     expectation, _ = tiny(name)
-    assert expectation.units_from(run(lacking, TOKENS)) > 10 * UNITS
+    assert expectation.units_from(expectation.as_generated(lacking)) > 10 * UNITS
 
 
 @pytest.mark.parametrize("quantize", ["q8_0", "q4_0"])

@@ -98,7 +98,7 @@ def gguf_header(metadata, tensor_shapes, format_id=F32):
         header += encoded(key)[1] + struct.pack("<I", kind) + data
     offset = 0
     for name, shape in tensor_shapes.items():
-        header += encoded(name + ".weight")[1]
+        header += encoded(name if name.endswith(".bias") else name + ".weight")[1]
         header += struct.pack(f"<I{len(shape)}QIQ", len(shape), *reversed(shape), format_id, offset)
         offset += 4 * int(np.prod(shape))
     return header + bytes(-len(header) % 32), offset
