@@ -1,5 +1,5 @@
 # A back end sees plugin.h, base/ and quant/, and nothing else of the core.
-add_library(surefoot_backend_common OBJECT common/entry.cpp common/host.cpp common/weight_reader.cpp)
+add_library(surefoot_backend_common OBJECT common/entry.cpp common/host.cpp)
 target_include_directories(surefoot_backend_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(surefoot_backend_common PUBLIC surefoot_quant)
 

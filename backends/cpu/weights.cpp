@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "common/weight_reader.h"
 #include "cpu/shares.h"
+#include "quant/weight_reader.h"
 
 namespace surefoot::cpu {
 namespace {
 
 // Threads go through stretches that lie far apart, so they seldom wait for the same huge page to be cleared.
-void read_tiles(const backend::WeightReader& reader, const Weight& weight, ThreadPool& pool) {
+void read_tiles(const WeightReader& reader, const Weight& weight, ThreadPool& pool) {
   Shares shares(pool.size());
   pool.run([&](ThreadPool::Worker& worker) {
     std::vector<std::byte> stored;
@@ -25,7 +25,7 @@ void read_tiles(const backend::WeightReader& reader, const Weight& weight, Threa
 }  // namespace
 
 sfp_id WeightStore::load(const sfp_weight& source, ThreadPool& pool) {
-  const backend::WeightReader reader(source);
+  const WeightReader reader(source);
   Weight weight{.rows = source.rows, .columns = source.columns, .format = reader.format()};
   if (source.is_vector != 0) {
     weight.values = reader.read_vector();

@@ -6,13 +6,13 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "common/weight_reader.h"
+#include "quant/weight_reader.h"
 
 namespace surefoot::gpu {
 namespace {
 
 struct TileSource {
-  const backend::WeightReader& reader;
+  const WeightReader& reader;
   const MatrixLayout& layout;
   uint64_t rows;
 
@@ -46,7 +46,7 @@ struct TileSource {
 }  // namespace
 
 Weight load_weight(const sfp_weight& weight, Context& context, Transfers& transfers, size_t threads) {
-  const backend::WeightReader reader(weight);
+  const WeightReader reader(weight);
   Weight loaded{.layout = {reader.format(), weight.columns}};
   if (weight.is_vector != 0) {
     loaded.values = reader.read_vector();

@@ -10,8 +10,8 @@
 #include "base/process.h"
 #include "common/host.h"
 #include "common/liveness.h"
-#include "common/weight_reader.h"
 #include "quant/half.h"
+#include "quant/weight_reader.h"
 #include "reference/ops.h"
 
 namespace surefoot::reference {
@@ -59,7 +59,7 @@ class ReferenceDevice final : public backend::HostDevice {
   }
 
   sfp_id load_weight(const sfp_weight& weight) override {
-    const backend::WeightReader reader(weight);
+    const WeightReader reader(weight);
     std::vector<std::byte> bytes(weight.rows * reader.row_bytes());
     reader.read(0, bytes);
     return weights_.add(Weight{reader.format(), weight.columns, std::move(bytes)});

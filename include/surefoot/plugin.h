@@ -22,7 +22,31 @@ typedef uint32_t sfp_id;
 
 /* ---- Graphs ---- */
 
-/* A range of a file that holds `rows` rows of `columns` weights. Formats have GGUF's type numbers. */
+typedef enum sfp_layout_kind {
+  SFP_LAYOUT_ROWS,    /* One row after another, in the stored format. */
+  SFP_LAYOUT_COLUMNS, /* Floats, one column after another. */
+  /* Rows of integers, each weight being (code - zero point) * scale. Two codes of 4 bits fill a byte from its low end.
+   * The stored format is what they are joined into. */
+  SFP_LAYOUT_CODES
+} sfp_layout_kind;
+
+/* How a weight lies in its files. */
+typedef struct sfp_layout {
+  sfp_layout_kind kind;
+  uint32_t stride;       /* Bytes from one column to the next, or from one row of codes to the next. */
+  uint32_t bits;         /* Of a code: 4 or 8. */
+  uint32_t is_signed;    /* Codes of 4 bits, and their zero points, are in two's complement. */
+  uint32_t group;        /* How many codes share a scale and a zero point. A row's last group may have fewer. */
+  uint32_t scale_format; /* One of the floats. */
+  uint32_t zero_stride;  /* Zero points from row to row, packed as the codes are. With 0 they lie as the scales do. */
+} sfp_layout;
+
+typedef struct sfp_range {
+  const char* path; /* NULL where there is none. */
+  uint64_t offset;
+} sfp_range;
+
+/* Ranges of files that hold `rows` rows of `columns` weights. Formats have GGUF's type numbers. */
 typedef struct sfp_weight {
   const char* path;
   uint64_t offset;
@@ -31,6 +55,9 @@ typedef struct sfp_weight {
   uint32_t stored_format;
   uint32_t format;    /* What to convert it to. Either the stored format, or Q8_0 or Q4_0 from floats. */
   uint32_t is_vector; /* One row that is applied feature by feature, such as a bias. Otherwise a matrix. */
+  sfp_layout layout;
+  sfp_range scales;
+  sfp_range zero_points; /* Without them, it is the code in the middle. */
 } sfp_weight;
 
 /* A page holds the keys and values of SFP_PAGE_TOKENS positions, for every layer. Its layout is the back end's own. */

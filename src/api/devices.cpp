@@ -22,8 +22,7 @@ sf_status hand_over_devices(const char* path, const sf_model_options* given, boo
 
 std::shared_ptr<const Network> network_at(const char* path, const ModelOptions& options) {
   const Checkpoint checkpoint = open_checkpoint(to_path(path));
-  return std::make_shared<const Network>(
-      build_network(checkpoint, options.conversion.format_for(checkpoint), options.kv_cache));
+  return std::make_shared<const Network>(build_network(checkpoint, options.conversion, options.kv_cache));
 }
 
 }  // namespace surefoot::api

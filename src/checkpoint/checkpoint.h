@@ -1,4 +1,4 @@
-// A model as its files describe it, whatever their container. Opening one reads headers, never weights.
+// A model as its files describe it, whatever their container. Opening one loads no weights.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,26 @@
 
 #include "checkpoint/vocabulary.h"
 #include "quant/format.h"
+#include "surefoot/plugin.h"
 
 namespace surefoot {
 
-// A range of a file. The range is known to lie inside the file, and rows to be whole blocks.
+struct FileRange {
+  std::filesystem::path file;  // Absolute, or empty where there is none.
+  uint64_t offset = 0;
+};
+
+// Ranges of files, as in sfp_weight. They are known to lie inside their files, and rows to be whole blocks.
 struct Tensor {
   Format format = Format::kF32;
   std::vector<uint64_t> shape;  // Outermost first: a matrix is {outputs, inputs}.
   std::filesystem::path file;   // Absolute.
   uint64_t offset = 0;
   std::string stored_name;  // The file's own name for it, for messages.
+  sfp_layout layout{};
+  FileRange scales;
+  FileRange zero_points;
+  bool prefers_8_bits = false;  // A float embedding in a quantised model, of which it would be a large share.
 };
 
 struct RopeConfig {
@@ -125,10 +135,11 @@ struct Checkpoint {
   std::map<std::string, Tensor, std::less<>> tensors;
   Vocabulary vocabulary;
   SamplingDefaults sampling;
+  std::optional<uint32_t> default_context;  // Where its makers ask for less than it was trained for.
 };
 
-// `path` is a GGUF file (any part of a split one), a file of whisper.cpp's, a Hugging Face folder, or a safetensors
-// file in such a folder.
+// `path` is a GGUF file (any part of a split one), a file of whisper.cpp's, a Hugging Face or ONNX Runtime GenAI
+// folder, or a model's file in such a folder.
 Checkpoint open_checkpoint(const std::filesystem::path& path);
 
 // The vocabulary alone, of any architecture. A GGUF file without tensors will do, and so will a tokenizer.json.

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "quant/weight_reader.h"
 
 namespace surefoot {
 namespace {
@@ -51,14 +52,29 @@ void require_step_rows(const sfp_op& input, std::string_view name) {
 }  // namespace
 
 WeightId Graph::add_weight(const Tensor& tensor, Format format) {
+  const auto name_of = [&](const std::filesystem::path& file) { return paths_.insert(to_utf8(file)).first->c_str(); };
+  const auto range_of = [&](const FileRange& range) {
+    return sfp_range{range.file.empty() ? nullptr : name_of(range.file), range.offset};
+  };
   const bool vector = tensor.shape.size() == 1;
-  weights_.push_back({.path = paths_.insert(to_utf8(tensor.file)).first->c_str(),
+  weights_.push_back({.path = name_of(tensor.file),
                       .offset = tensor.offset,
                       .rows = vector ? 1 : static_cast<uint32_t>(tensor.shape.front()),
                       .columns = static_cast<uint32_t>(tensor.shape.back()),
                       .stored_format = static_cast<uint32_t>(tensor.format),
                       .format = static_cast<uint32_t>(format),
-                      .is_vector = vector ? 1U : 0U});
+                      .is_vector = vector ? 1U : 0U,
+                      .layout = tensor.layout,
+                      .scales = range_of(tensor.scales),
+                      .zero_points = range_of(tensor.zero_points)});
+  return {static_cast<sfp_id>(weights_.size() - 1)};
+}
+
+WeightId Graph::add_weight(sfp_weight weight) {
+  for (const char** path : paths_in(weight)) {
+    if (*path != nullptr) *path = paths_.insert(*path).first->c_str();
+  }
+  weights_.push_back(weight);
   return {static_cast<sfp_id>(weights_.size() - 1)};
 }
 

@@ -47,6 +47,8 @@ class Graph {
 
   // A matrix or a vector, which the device converts to `format`.
   WeightId add_weight(const Tensor& tensor, Format format);
+  // One of another graph's, or its first rows.
+  WeightId add_weight(sfp_weight weight);
   uint32_t add_cache_layer(uint32_t heads, uint32_t head_size, Format format);
   // With no long frequencies, long spans turn as the others do.
   Rotation add_rotation(uint32_t head_size, std::span<const float> frequencies, bool interleaved, float magnitude = 1,

@@ -46,8 +46,7 @@ ValueId Subgraph::copy(ValueId source_op, ValueId x, ValueId y) {
 sfp_id Subgraph::weight_for(sfp_id source_weight) {
   const auto [found, is_new] = weights_.try_emplace(source_weight, static_cast<sfp_id>(graph_.weights_.size()));
   if (is_new) {
-    sfp_weight& weight = graph_.weights_.emplace_back(source_->weights_.at(source_weight));
-    weight.path = graph_.paths_.insert(weight.path).first->c_str();
+    graph_.add_weight(source_->weights_.at(source_weight));
     source_weights_.push_back({source_weight});
   }
   return found->second;

@@ -39,11 +39,11 @@ std::optional<Format> Conversion::format_for(const Checkpoint& checkpoint) const
   return is_chosen || !checkpoint.speech ? format : Format::kQ8_0;
 }
 
-Network build_network(const Checkpoint& checkpoint, std::optional<Format> quantize, Format kv_cache) {
+Network build_network(const Checkpoint& checkpoint, const Conversion& conversion, Format kv_cache) {
   require_cache_fits(checkpoint, kv_cache);
   Network network;
   network.kv_cache = kv_cache;
-  Weights weights(checkpoint, network.graph, quantize);
+  Weights weights(checkpoint, network.graph, conversion.format_for(checkpoint), conversion.is_chosen);
   if (checkpoint.speech) {
     build_whisper(checkpoint.config, *checkpoint.speech, weights, network);
   } else {

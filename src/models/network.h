@@ -44,14 +44,13 @@ struct Network {
 
 // What float matrices become as they load.
 struct Conversion {
-  bool is_chosen = false;        // Otherwise the model's family decides.
+  bool is_chosen = false;        // Otherwise the model decides.
   std::optional<Format> format;  // None leaves them as they are.
 
   [[nodiscard]] std::optional<Format> format_for(const Checkpoint& checkpoint) const;
 };
 
-// With `quantize`, float matrices are converted as they load. Fails if a tensor is missing, left over or misshapen, or
-// if the model cannot have its KV cache in that format.
-Network build_network(const Checkpoint& checkpoint, std::optional<Format> quantize, Format kv_cache = Format::kF16);
+// Fails if a tensor is missing, left over or misshapen, or if the model cannot have its KV cache in that format.
+Network build_network(const Checkpoint& checkpoint, const Conversion& conversion, Format kv_cache = Format::kF16);
 
 }  // namespace surefoot

@@ -19,7 +19,9 @@ WeightId Weights::matrix(const std::string& name, uint64_t outputs, uint64_t inp
 }
 
 WeightId Weights::token_matrix(const std::string& name, uint64_t tokens, uint64_t width) {
-  return add_matrix(take(name, {tokens, width}), quantize_ ? std::optional(Format::kQ8_0) : std::nullopt);
+  const Tensor& tensor = take(name, {tokens, width});
+  const bool converts = quantize_ || (tensor.prefers_8_bits && !is_chosen_);
+  return add_matrix(tensor, converts ? std::optional(Format::kQ8_0) : std::nullopt);
 }
 
 WeightId Weights::table(const std::string& name, uint64_t rows, uint64_t width) {

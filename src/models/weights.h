@@ -13,8 +13,9 @@ namespace surefoot {
 
 class Weights {
  public:
-  Weights(const Checkpoint& checkpoint, Graph& graph, std::optional<Format> quantize)
-      : checkpoint_(checkpoint), graph_(graph), quantize_(quantize) {}
+  // Where the user has chosen `quantize`, even as none, no tensor's own preference counts.
+  Weights(const Checkpoint& checkpoint, Graph& graph, std::optional<Format> quantize, bool is_chosen)
+      : checkpoint_(checkpoint), graph_(graph), quantize_(quantize), is_chosen_(is_chosen) {}
 
   [[nodiscard]] bool has(const std::string& name) const { return checkpoint_.tensors.contains(name); }
 
@@ -44,6 +45,7 @@ class Weights {
   const Checkpoint& checkpoint_;
   Graph& graph_;
   std::optional<Format> quantize_;
+  bool is_chosen_;
   std::set<std::string> taken_;
 };
 

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/formatted.h"
-#include "base/path.h"
 #include "graph/subgraph.h"
 
 namespace surefoot {
@@ -14,13 +13,7 @@ Side side_of(Route route) { return route == Route::kCpu ? Side::kCpu : Side::kGp
 // A gated linear is two linears and a gate.
 ValueId add_in_parts(Graph& target, const Graph& source, const sfp_op& op, ValueId x) {
   const auto project = [&](sfp_id matrix, std::string_view suffix) {
-    const sfp_weight& weight = source.weights()[matrix];
-    Tensor tensor;
-    tensor.file = to_path(weight.path);
-    tensor.offset = weight.offset;
-    tensor.shape = {weight.rows, weight.columns};
-    tensor.format = Format{weight.stored_format};
-    return target.linear(formatted("{}_{}", op.name, suffix), x, target.add_weight(tensor, Format{weight.format}));
+    return target.linear(formatted("{}_{}", op.name, suffix), x, target.add_weight(source.weights()[matrix]));
   };
   const ValueId gate = project(op.weights[0], "gate");
   const ValueId up = project(op.weights[1], "up");

@@ -47,11 +47,12 @@ std::vector<Segment> cut_into_segments(const Graph& graph, std::span<const Route
 std::optional<Graph> decomposition_of(const Graph& graph, ValueId op);
 
 // Equal for weights that a device need hold only once. It lives as long as the weight's graph.
-using WeightKey = std::tuple<std::string_view, uint64_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t>;
+using WeightKey = std::tuple<std::string_view, uint64_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t,
+                             uint64_t, uint64_t>;
 
 inline WeightKey key_of(const sfp_weight& weight) {
-  return {weight.path,          weight.offset, weight.rows,     weight.columns,
-          weight.stored_format, weight.format, weight.is_vector};
+  return {weight.path,   weight.offset,    weight.rows,          weight.columns,       weight.stored_format,
+          weight.format, weight.is_vector, weight.layout.stride, weight.scales.offset, weight.zero_points.offset};
 }
 
 }  // namespace surefoot

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.h"
+#include "quant/weight_reader.h"
 
 namespace surefoot {
 namespace {
@@ -19,7 +20,9 @@ class Placer final : public Planner {
     if (network_->encoder) request_.context = network_->context;  // It has no use for more, and cannot do with less.
     request_.device.may_overfill = request_.gpu_layers.has_value();
     for (const sfp_weight& weight : network_->graph.weights()) {
-      if (!stamps_.contains(weight.path)) stamps_[weight.path] = stamp_of(to_path(weight.path));
+      for (const char* const* path : paths_in(weight)) {
+        if (*path != nullptr && !stamps_.contains(*path)) stamps_[*path] = stamp_of(to_path(*path));
+      }
     }
   }
 

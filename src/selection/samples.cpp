@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/formatted.h"
-#include "base/path.h"
 
 namespace surefoot {
 namespace {
@@ -95,11 +94,10 @@ class Sampling {
   // The first rows of a matrix, or the first elements of a vector.
   WeightId cut(sfp_id id, uint32_t length = kSampledWeightRows) {
     if (id == SFP_NONE) return {};
-    const sfp_weight& weight = model_.weights()[id];
-    Tensor tensor{.format = Format{weight.stored_format}, .file = to_path(weight.path), .offset = weight.offset};
-    tensor.shape = weight.is_vector != 0 ? std::vector<uint64_t>{std::min(weight.columns, length)}
-                                         : std::vector<uint64_t>{std::min(weight.rows, length), weight.columns};
-    return graph_.add_weight(tensor, Format{weight.format});
+    sfp_weight weight = model_.weights()[id];
+    uint32_t& size = weight.is_vector != 0 ? weight.columns : weight.rows;
+    size = std::min(size, length);
+    return graph_.add_weight(weight);
   }
 
   ValueId norm_like(const sfp_op& op, ValueId x) {

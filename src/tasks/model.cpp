@@ -39,8 +39,7 @@ void note_unconverted(const Graph& graph, Format wanted, const Events& events) {
 Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
   Checkpoint checkpoint = open_checkpoint(path);
   const Conversion& conversion = options.conversion;
-  const auto network =
-      std::make_shared<const Network>(build_network(checkpoint, conversion.format_for(checkpoint), options.kv_cache));
+  const auto network = std::make_shared<const Network>(build_network(checkpoint, conversion, options.kv_cache));
   if (conversion.format) note_unconverted(network->graph, *conversion.format, options.control.events);
 
   Model model{.name = checkpoint.name,
@@ -50,7 +49,8 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
               .speech = checkpoint.speech.value_or(SpeechConfig()),
               .encoder = network->encoder.value_or(Encoder()),
               .weight_bytes = network->graph.weight_bytes(),
-              .context = options.context > 0 ? options.context : checkpoint.config.context};
+              .context = options.context > 0 ? options.context
+                                             : checkpoint.default_context.value_or(checkpoint.config.context)};
   model.tokenizer = std::make_shared<const Tokenizer>(std::move(checkpoint.vocabulary));
   require_embeddings(*model.tokenizer, model.config.vocabulary);
   model.executor = std::make_shared<Executor>(place(network, options.placement(), options.control), options.profile);

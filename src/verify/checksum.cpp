@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "base/file.h"
-#include "base/path.h"
+#include "base/formatted.h"
+#include "quant/weight_reader.h"
 
 namespace surefoot::verification {
 namespace {
@@ -57,15 +57,16 @@ std::string fingerprint_of(const Graph& graph, const Control& control) {
   uint32_t sum = crc32(std::as_bytes(std::span(structure)));
   sum = crc32(std::as_bytes(std::span(view.constants, view.constant_count)), sum);
 
-  std::vector<std::byte> buffer(size_t{1} << 20);
-  for (const sfp_weight& weight : graph.weights()) {
-    const File file(to_path(weight.path));
-    const uint64_t bytes = weight.rows * info(Format{weight.stored_format}).bytes_for(weight.columns);
-    for (uint64_t done = 0; done < bytes; done += buffer.size()) {
+  std::vector<std::byte> buffer;
+  for (sfp_weight weight : graph.weights()) {
+    weight.format = weight.stored_format;
+    const WeightReader reader(weight);
+    const size_t rows_at_once = 1 + ((size_t{1} << 20) / reader.row_bytes());
+    for (size_t row = 0; row < weight.rows; row += rows_at_once) {
       control.stop_if_cancelled();
-      const std::span<std::byte> piece = std::span(buffer).first(std::min<uint64_t>(buffer.size(), bytes - done));
-      file.read(weight.offset + done, piece);
-      sum = crc32(piece, sum);
+      buffer.resize(std::min(rows_at_once, weight.rows - row) * reader.row_bytes());
+      reader.read(row, buffer);
+      sum = crc32(buffer, sum);
     }
   }
   return formatted("{:08x}", sum);

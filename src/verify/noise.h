@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "base/file.h"
+#include "quant/weight_reader.h"
 #include "verify/tolerance.h"
 
 namespace surefoot::verification {
@@ -38,8 +38,7 @@ class WeightRows {
   std::span<const float> at(size_t row);
 
  private:
-  sfp_weight weight_;
-  File file_;
+  WeightReader reader_;
   std::vector<std::byte> bytes_;
   std::vector<float> floats_;
 };

@@ -5,8 +5,6 @@
 #include <array>
 #include <cmath>
 
-#include "base/path.h"
-#include "quant/encode.h"
 #include "verify/noise.h"
 
 namespace surefoot::verification {
@@ -82,18 +80,11 @@ class SumNoise {
 }  // namespace
 
 WeightRows::WeightRows(const sfp_weight& weight)
-    : weight_(weight),
-      file_(to_path(weight.path)),
-      bytes_(info(Format{weight.stored_format}).bytes_for(weight.columns)),
-      floats_(weight.columns) {}
+    : reader_(weight), bytes_(reader_.row_bytes()), floats_(weight.columns) {}
 
 std::span<const float> WeightRows::at(size_t row) {
-  file_.read(weight_.offset + (row * bytes_.size()), bytes_);
-  decode(Format{weight_.stored_format}, bytes_.data(), floats_);
-  if (weight_.format != weight_.stored_format) {  // A conversion only ever makes a row smaller.
-    encode(Format{weight_.format}, floats_, bytes_.data());
-    decode(Format{weight_.format}, bytes_.data(), floats_);
-  }
+  reader_.read(row, bytes_);
+  decode(reader_.format(), bytes_.data(), floats_);
   return floats_;
 }
 

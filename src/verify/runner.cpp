@@ -70,7 +70,7 @@ std::vector<sfp_id> Runner::weights_for(const Graph& graph) {
   std::vector<sfp_id> ids;
   for (const sfp_weight& weight : graph.weights()) {
     control_.stop_if_cancelled();
-    const std::tuple<std::string, uint64_t, uint32_t> place(weight.path, weight.offset, weight.format);
+    const Place place(weight.path, weight.offset, weight.format, weight.scales.offset, weight.zero_points.offset);
     auto found = weights_.find(place);
     if (found == weights_.end()) found = weights_.emplace(place, choice_.device->load_weight(weight)).first;
     ids.push_back(found->second);

@@ -33,6 +33,9 @@ class Runner {
   void free_weights();
 
  private:
+  // A weight's file, offset and format, and the offsets of its scales and zero points.
+  using Place = std::tuple<std::string, uint64_t, uint32_t, uint64_t, uint64_t>;
+
   struct Cache {
     sfp_id id = SFP_NONE;
     uint32_t pages = 0;
@@ -45,7 +48,7 @@ class Runner {
 
   Choice choice_;
   Control control_;
-  std::map<std::tuple<std::string, uint64_t, uint32_t>, sfp_id> weights_;  // By file, offset and format.
+  std::map<Place, sfp_id> weights_;
   // By the shapes of their layers. A back end frees a cache only when it is closed.
   std::map<std::vector<std::array<uint32_t, 3>>, Cache> caches_;
 };

@@ -269,7 +269,7 @@ Report verify_model(const std::filesystem::path& path, const Options& options) {
   const Control& control = options.control;
   const Checkpoint checkpoint = open_checkpoint(path);
   const std::optional<Format> quantize = options.conversion.format_for(checkpoint);
-  const Network network = build_network(checkpoint, quantize, options.kv_cache);
+  const Network network = build_network(checkpoint, options.conversion, options.kv_cache);
   const Graph& graph = network.graph;
   std::optional<Trace> trace;
   std::optional<TraceWriter> writer;

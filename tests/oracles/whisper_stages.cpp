@@ -26,7 +26,7 @@ Spectrogram features_of(size_t bands, const std::string& file) {
 }
 
 std::vector<float> encoder_output(const Checkpoint& checkpoint, const std::string& device, const std::string& file) {
-  Network network = build_network(checkpoint, std::nullopt);
+  Network network = build_network(checkpoint, {.is_chosen = true});
   const Encoder encoder = network.encoder.value();
   network.graph.keep(encoder.output);
   Executor executor(

@@ -18,7 +18,7 @@
 namespace surefoot::worker {
 
 // Raise it with any change to the messages.
-inline constexpr uint32_t kProtocol = 3;
+inline constexpr uint32_t kProtocol = 4;
 
 enum class Call : uint32_t {
   kList,

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "devices/module.h"
 #include "devices/worker/channel.h"
+#include "quant/weight_reader.h"
 
 namespace surefoot::worker {
 namespace {
@@ -47,7 +48,9 @@ class Server {
 
   sfp_weight weight_in(Reader& request) {
     auto weight = request.value<sfp_weight>();
-    weight.path = text_in(request);
+    for (const char** path : paths_in(weight)) {
+      if (*path != nullptr) *path = text_in(request);
+    }
     return weight;
   }
 

@@ -1,19 +1,23 @@
 #include "devices/worker/proxy.h"
 
 #include <algorithm>
+#include <list>
 #include <thread>
 
 #include "base/file_system.h"
 #include "base/guard.h"
 #include "base/library.h"
 #include "base/path.h"
+#include "quant/weight_reader.h"
 
 namespace surefoot::worker {
 namespace {
 
 void put_weight(Channel& channel, const sfp_weight& weight) {
   channel.put(weight);
-  channel.put_text(weight.path);
+  for (const char* const* path : paths_in(weight)) {
+    if (*path != nullptr) channel.put_text(*path);
+  }
 }
 
 void put_graph(Channel& channel, const sfp_graph& graph) {
@@ -56,12 +60,16 @@ class RemoteDevice final : public Device {
     constexpr double kSlowestDisk = 4e6;  // Bytes a second.
     const Seconds reading(
         static_cast<double>(weight.rows * info(Format{weight.stored_format}).bytes_for(weight.columns)) / kSlowestDisk);
-    const std::string path = to_utf8(shareable_path(to_path(weight.path)));
     sfp_weight named = weight;
-    if (!path.empty()) named.path = path.c_str();
-    if (path.empty() && entry_at(to_path(weight.path)).kind == FolderEntry::kFile) {
-      throw DeviceFailure(SF_ERROR_UNSUPPORTED, "load_failed",
-                          "the model's file has no name by which a worker can open it");
+    std::list<std::string> names;
+    for (const char** path : paths_in(named)) {
+      if (*path == nullptr) continue;
+      const std::string& name = names.emplace_back(to_utf8(shareable_path(to_path(*path))));
+      if (name.empty() && entry_at(to_path(*path)).kind == FolderEntry::kFile) {
+        throw DeviceFailure(SF_ERROR_UNSUPPORTED, "load_failed",
+                            "the model's file has no name by which a worker can open it");
+      }
+      if (!name.empty()) *path = name.c_str();
     }
     put_weight(
         process_->begin(Call::kLoadWeight, "loading weights", {patience_.idle + reading, patience_.busy + reading}),

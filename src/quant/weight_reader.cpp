@@ -1,34 +1,33 @@
-#include "common/weight_reader.h"
+#include "quant/weight_reader.h"
 
 #include <algorithm>
 
-#include "base/path.h"
 #include "quant/encode.h"
+#include "quant/stored_rows.h"
 
-namespace surefoot::backend {
+namespace surefoot {
 
 WeightReader::WeightReader(const sfp_weight& weight)
-    : file_(to_path(weight.path)),
-      offset_(weight.offset),
+    : rows_(open_rows(weight)),
       columns_(weight.columns),
       stored_(info(Format{weight.stored_format})),
       format_(info(Format{weight.format})) {}
 
+WeightReader::~WeightReader() = default;
+
 void WeightReader::read(size_t first_row, std::span<std::byte> into) const {
-  const size_t stored_bytes = stored_.bytes_for(columns_);
-  const uint64_t offset = offset_ + (first_row * stored_bytes);
   if (stored_.format == format_.format) {
-    file_.read(offset, into);
+    rows_->read(first_row, into);
     return;
   }
+  const size_t stored_bytes = stored_.bytes_for(columns_);
   const size_t rows = into.size() / row_bytes();
   constexpr size_t kRowsAtOnce = 16;
-  std::vector<std::byte> stored(kRowsAtOnce * stored_bytes);
+  std::vector<std::byte> stored(std::min(kRowsAtOnce, rows) * stored_bytes);
   std::vector<float> weights(columns_);
   for (size_t row = 0; row < rows; ++row) {
     if (row % kRowsAtOnce == 0) {
-      file_.read(offset + (row * stored_bytes),
-                 std::span(stored).first(std::min(kRowsAtOnce, rows - row) * stored_bytes));
+      rows_->read(first_row + row, std::span(stored).first(std::min(kRowsAtOnce, rows - row) * stored_bytes));
     }
     decode(stored_.format, &stored[row % kRowsAtOnce * stored_bytes], weights);
     encode(format_.format, weights, &into[row * row_bytes()]);
@@ -43,4 +42,4 @@ std::vector<float> WeightReader::read_vector() const {
   return weights;
 }
 
-}  // namespace surefoot::backend
+}  // namespace surefoot

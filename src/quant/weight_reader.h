@@ -1,22 +1,26 @@
-// Reads a weight's rows from its file, and applies its conversion.
+// Reads a weight's rows from its files, whatever their layout, and applies its conversion.
 //
 // Weights are read rather than mapped. Back ends lay them out anew in any case, and a mapped file that is cut or
 // unplugged under a running app would end it with a signal.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "base/file.h"
 #include "quant/format.h"
 #include "surefoot/plugin.h"
 
-namespace surefoot::backend {
+namespace surefoot {
+
+class StoredRows;
 
 class WeightReader {
  public:
   explicit WeightReader(const sfp_weight& weight);
+  ~WeightReader();
 
   // Of the rows that `read` gives.
   [[nodiscard]] Format format() const { return format_.format; }
@@ -29,11 +33,16 @@ class WeightReader {
   [[nodiscard]] std::vector<float> read_vector() const;
 
  private:
-  File file_;
-  uint64_t offset_;
+  std::unique_ptr<const StoredRows> rows_;
   size_t columns_;
   FormatInfo stored_;
   FormatInfo format_;
 };
 
-}  // namespace surefoot::backend
+// Where an sfp_weight keeps the names of its files. Those of parts that it lacks are null.
+template <typename Weight>
+auto paths_in(Weight& weight) {
+  return std::array{&weight.path, &weight.scales.path, &weight.zero_points.path};
+}
+
+}  // namespace surefoot
