@@ -18,6 +18,7 @@ endfunction()
 
 surefoot_dependency(fmt fmt/core.h)
 surefoot_dependency(json nlohmann/json.hpp)
+surefoot_dependency(protozero protozero/pbf_reader.hpp)
 surefoot_dependency(pcre2 pcre2.h ARCHIVE pcre2-8 DEFINES PCRE2_STATIC PCRE2_CODE_UNIT_WIDTH=8)
 surefoot_dependency(utf8proc utf8proc.h ARCHIVE utf8proc DEFINES UTF8PROC_STATIC)
 surefoot_dependency(speexdsp speex/speex_resampler.h ARCHIVE speexdsp)

@@ -7,7 +7,7 @@ python=/usr/bin/python3
 
 product_packages=(
   ca-certificates cmake g++ ninja-build pkgconf
-  libfmt-dev libpcre2-dev libutf8proc-dev nlohmann-json3-dev libspeexdsp-dev zlib1g-dev
+  libfmt-dev libpcre2-dev libprotozero-dev libutf8proc-dev nlohmann-json3-dev libspeexdsp-dev zlib1g-dev
   libsndfile1-dev libavcodec-dev libavformat-dev libswresample-dev
   libcli11-dev libcurl4-openssl-dev libedit-dev libssl-dev
   glslc libvulkan-dev libvulkan1

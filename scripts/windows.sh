@@ -58,7 +58,7 @@ prepare_windows_build() {
   [[ -f $prefix/complete ]] || build_libraries "$1"
   [[ -f $prefix/lib/libvorbisfile.a ]] || build_ogg_libraries "$1"
   # These are headers alone. They get a folder of their own because the host's holds glibc's headers too.
-  ln -sf /usr/include/{CLI,fmt,nlohmann,vk_video,vulkan} "$prefix/include"
+  ln -sf /usr/include/{CLI,fmt,nlohmann,protozero,vk_video,vulkan} "$prefix/include"
 }
 
 prepare_windows_tests() {

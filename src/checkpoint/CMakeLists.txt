@@ -17,6 +17,16 @@ surefoot_layer(checkpoint
     joined_tensors.cpp
     json_file.cpp
     location.cpp
+    onnx/attention.cpp
+    onnx/bookkeeping.cpp
+    onnx/decoder.cpp
+    onnx/folder.cpp
+    onnx/genai_config.cpp
+    onnx/matrices.cpp
+    onnx/messages.cpp
+    onnx/nodes.cpp
+    onnx/rope_tables.cpp
+    onnx/storage.cpp
     piece_index.cpp
     safetensors.cpp
     settings.cpp
@@ -27,4 +37,4 @@ surefoot_layer(checkpoint
     whisper_ggml.cpp
     whisper_hf.cpp
     whisper_vocabulary.cpp
-  USES surefoot_base surefoot_quant surefoot::json)
+  USES surefoot_base surefoot_quant surefoot::json surefoot::protozero)

@@ -14,6 +14,7 @@
 #include "checkpoint/joined_tensors.h"
 #include "checkpoint/json_file.h"
 #include "checkpoint/location.h"
+#include "checkpoint/onnx/folder.h"
 #include "checkpoint/safetensors.h"
 #include "checkpoint/whisper_config.h"
 #include "checkpoint/whisper_ggml.h"
@@ -116,6 +117,7 @@ Checkpoint open_hugging_face(const Location& location) {
 Checkpoint open_checkpoint(const std::filesystem::path& path) {
   const Location location = locate_model(path);
   if (location.container == Container::kWhisperGgml) return open_ggml(location);
+  if (location.container == Container::kOnnxGenAi) return onnx::open_folder(location.file);
   return location.container == Container::kGguf ? open_gguf(location) : open_hugging_face(location);
 }
 

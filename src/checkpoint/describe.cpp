@@ -17,6 +17,7 @@
 #include "checkpoint/hf_config.h"
 #include "checkpoint/json_file.h"
 #include "checkpoint/location.h"
+#include "checkpoint/onnx/folder.h"
 #include "checkpoint/safetensors.h"
 #include "checkpoint/whisper_config.h"
 #include "checkpoint/whisper_ggml.h"
@@ -182,6 +183,14 @@ void add_hugging_face(json& report, const Location& location) {
   });
 }
 
+void add_onnx(json& report, const Location& location) {
+  report["container"] = "ONNX Runtime GenAI";
+  report["name"] = read_hf_name(location.folder());
+  add_files(report, onnx::list_files(location.file));
+  const json& object = report["metadata"] = read_json_file(location.folder() / kGenAiConfig);
+  report["architecture"] = object.at("model").value("type", json());
+}
+
 }  // namespace
 
 std::string describe_checkpoint(const std::filesystem::path& path) {
@@ -193,6 +202,8 @@ std::string describe_checkpoint(const std::filesystem::path& path) {
     add_gguf(report, location);
   } else if (location.container == Container::kWhisperGgml) {
     add_ggml(report, location);
+  } else if (location.container == Container::kOnnxGenAi) {
+    add_onnx(report, location);
   } else {
     add_hugging_face(report, location);
   }

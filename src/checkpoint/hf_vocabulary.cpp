@@ -159,6 +159,10 @@ void read_token_ids(const Json& config, const fs::path& file, VocabularyBuilder&
   }
 }
 
+void read_genai_token_ids(const Json& config, const fs::path& file, VocabularyBuilder& builder) {
+  read_token_ids(member(config, "model"), file, builder);
+}
+
 void read_settings(const Json& config, const fs::path& /*file*/, Vocabulary& vocabulary) {
   if (const Json& add_bos = member(config, "add_bos_token"); !add_bos.is_null()) {
     vocabulary.add_bos = add_bos.get<bool>();
@@ -215,6 +219,7 @@ Vocabulary read_hf_vocabulary(const fs::path& folder) {
   // The first file to name BOS or EOS decides.
   settings.read(read_named_tokens, builder);
   Source(folder, "special_tokens_map.json").read(read_named_tokens, builder);
+  Source(folder, "genai_config.json").read(read_genai_token_ids, builder);
   Source(folder, "generation_config.json").read(read_token_ids, builder);
   Source(folder, "config.json").read(read_token_ids, builder);
 

@@ -57,17 +57,25 @@ Location single_file(const fs::path& file) {
   return {is_ggml(file) ? Container::kWhisperGgml : Container::kGguf, file};
 }
 
+[[noreturn]] void refuse_bare_onnx(const fs::path& folder) {
+  refuse(SF_ERROR_UNSUPPORTED, folder,
+         "the folder has an ONNX graph but no {}; of ONNX models, Surefoot runs those exported for ONNX Runtime GenAI",
+         kGenAiConfig);
+}
+
 Location locate_in_folder(const fs::path& folder, const Names& names) {
   // The order is that of transformers.
   for (const std::string_view name : {kWeights, kIndex}) {
     if (names.contains(name)) return {Container::kHuggingFace, folder / name};
   }
+  if (names.contains(kGenAiConfig)) return {Container::kOnnxGenAi, folder / kGenAiConfig};
   if (const std::optional<std::string> name = find_single_file(folder, names)) {
     return single_file(folder / to_path(*name));
   }
   if (has(names, "model-", ".safetensors")) {
     refuse(SF_ERROR_NOT_FOUND, folder, "the folder has shards but not their index; download {} too", kIndex);
   }
+  if (has(names, "", ".onnx")) refuse_bare_onnx(folder);
   if (has(names, "consolidated", "")) {
     refuse(SF_ERROR_UNSUPPORTED, folder,
            "the folder has only the maker's own \"consolidated\" weights; download the model's {} or GGUF files",
@@ -81,8 +89,8 @@ Location locate_in_folder(const fs::path& folder, const Names& names) {
            "the weights are PyTorch pickles (pytorch_model.bin), which Surefoot does not read; download the model's "
            "safetensors or GGUF files, or load it in transformers and call save_pretrained()");
   }
-  refuse(SF_ERROR_NOT_FOUND, folder, "the folder holds no model: no {}, {}, ggml-*.bin or .gguf file", kWeights,
-         kIndex);
+  refuse(SF_ERROR_NOT_FOUND, folder, "the folder holds no model: no {}, {}, {}, ggml-*.bin or .gguf file", kWeights,
+         kIndex, kGenAiConfig);
 }
 
 Location locate(const fs::path& given, bool needs_weights) {
@@ -106,6 +114,11 @@ Location locate(const fs::path& given, bool needs_weights) {
       const bool is_shard = name.starts_with("model-") && name.find("-of-") != std::string::npos;
       return {Container::kHuggingFace, is_shard ? folder / kIndex : path};
     }
+    if (name == kGenAiConfig || name.ends_with(".onnx") || name.ends_with(".onnx.data") ||
+        name.ends_with(".onnx_data")) {
+      if (!is_named(folder / kGenAiConfig)) refuse_bare_onnx(folder);
+      return {Container::kOnnxGenAi, name.ends_with(".onnx") ? path : folder / kGenAiConfig};
+    }
     if (name != "config.json" && name != kTokenizer) return single_file(path);
   }
   const Names names = list_folder(folder);
@@ -118,5 +131,11 @@ Location locate(const fs::path& given, bool needs_weights) {
 Location locate_model(const fs::path& path) { return locate(path, /*needs_weights=*/true); }
 
 Location locate_vocabulary(const fs::path& path) { return locate(path, /*needs_weights=*/false); }
+
+bool stays_in_folder(std::string_view name) {
+  return !name.empty() && !name.starts_with('/') &&
+         name.find_first_of(std::string_view("\\:\0", 3)) == std::string_view::npos &&
+         formatted("/{}/", name).find("/../") == std::string::npos;
+}
 
 }  // namespace surefoot

@@ -12,6 +12,7 @@
 #include "base/file_system.h"
 #include "checkpoint/bad_file.h"
 #include "checkpoint/json_file.h"
+#include "checkpoint/location.h"
 
 namespace surefoot {
 namespace {
@@ -67,13 +68,10 @@ StoredTensor read_tensor(const std::string& name, const json& entry, const fs::p
 
 StoredFile open_file(const fs::path& path) { return parse_safetensors(MappedFile(path).bytes(), path); }
 
-// The check is on the name as written, since the files of Hugging Face's cache are links to another folder. It goes by
-// every platform's rules, so that a file is refused alike on each.
 fs::path shard_path(const fs::path& index, const std::string& name) {
-  const bool plain = !name.empty() && !name.starts_with('/') &&
-                     name.find_first_of(std::string_view("\\:\0", 3)) == std::string::npos &&
-                     ("/" + name + "/").find("/../") == std::string::npos;
-  if (!plain) refuse(SF_ERROR_CORRUPT, index, "shard {} is not a file in the model's folder", in_quotes(name));
+  if (!stays_in_folder(name)) {
+    refuse(SF_ERROR_CORRUPT, index, "shard {} is not a file in the model's folder", in_quotes(name));
+  }
   return index.parent_path() / to_path(name);
 }
 
