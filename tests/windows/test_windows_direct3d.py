@@ -81,8 +81,9 @@ def tell(surefoot, native, stories):
 def test_it_conforms(windows_program, direct3d, subject, adapter):
     suite = windows_program("test_conformance")
     output = suite(f"--gtest_filter=*/{subject}", env=direct3d(adapter=adapter), timeout=3 * PATIENCE).stdout
-    assert f"{subject} ran on" in output and int(re.search(r"PASSED  \] (\d+)", output)[1]) > 25
-    assert sum(direct3d.take_submissions()) > 1000
+    passed = int(re.search(r"PASSED  \] (\d+)", output)[1])
+    assert f"{subject} ran on" in output and passed > 25
+    assert len(direct3d.take_submissions()) > passed  # So the rules were checked.
 
 
 def test_a_chat_of_two_turns(surefoot, greeter, direct3d):
