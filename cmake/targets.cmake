@@ -5,12 +5,20 @@ if(SUREFOOT_BUILD_TESTS)
   add_custom_target(fuzzers)
 endif()
 
+# For code in which the tests spend little time. Under the sanitizers it then compiles in two thirds of the time.
+function(surefoot_optimise_little target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Sanitized>:-Og>)
+endfunction()
+
 # One layer of the core, as the static library surefoot_NAME.
 function(surefoot_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_library(surefoot_${name} STATIC ${arg_SOURCES})
   target_include_directories(surefoot_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(surefoot_${name} PUBLIC ${arg_USES})
+  if(NOT name MATCHES "^(quant|audio|verify|speech)$")
+    surefoot_optimise_little(surefoot_${name})
+  endif()
 endfunction()
 
 # Hides every symbol but PATTERN. Visibility alone would still export the standard library's templates, and
@@ -29,6 +37,7 @@ function(surefoot_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LABELS;ARGUMENTS")
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE surefoot_test_support ${arg_USES})
+  surefoot_optimise_little(test_${name})
   set(variables
     VK_ICD_FILENAMES=${PROJECT_BINARY_DIR}/no-driver.json
     NODEVICE_SELECT=1
