@@ -102,9 +102,12 @@ void VocabularyBuilder::protect_markers() {
       added(token).special = true;
     }
   }
+  // Gemma lists HTML's tags as added tokens, and some of its files list the marks of a turn as ordinary ones.
+  const bool is_gemmas = find("<bos>") && find("<start_of_turn>") && find("<end_of_turn>");
   for (const std::string_view marker : kPlainMarkers) {
     const std::optional<Token> token = find(marker);
-    if (token && added_.contains(*token)) added(*token).special = true;
+    if (!token || (is_gemmas && marker.ends_with("s>"))) continue;
+    if (is_gemmas || added_.contains(*token)) added(*token).special = true;
   }
   const auto protect_if_bracketed = [&](Token token) {
     if (is_bracketed(pieces[token], "<", ">") || is_bracketed(pieces[token], "[", "]")) added(token).special = true;

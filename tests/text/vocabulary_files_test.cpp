@@ -90,6 +90,19 @@ TEST(GgufVocabulary, KeepsMislabelledMarkersFromUsers) {
   EXPECT_EQ(pieces_of(tokenizer, {{text}}), (Pieces{"▁", "<unk>", "<think>"}));
 }
 
+TEST(GgufVocabulary, TellsGemmasMarkersFromItsHtmlTags) {
+  const Pieces pieces = {"<unk>", "<bos>", "<eos>", "<start_of_turn>", "<end_of_turn>", "<s>", "</s>"};
+  GgufWriter file = sentencepiece_file();
+  file.set("tokenizer.ggml.tokens", pieces)
+      .set("tokenizer.ggml.token_type", std::vector<int32_t>{2, 3, 3, 1, 1, 4, 4})
+      .set("tokenizer.ggml.scores", std::vector<float>(pieces.size()))
+      .set("tokenizer.ggml.bos_token_id", uint32_t{1})
+      .set("tokenizer.ggml.eos_token_id", uint32_t{2});
+  const Tokenizer tokenizer(read(file));
+  EXPECT_EQ(tokenizer.vocabulary().stop_tokens, (Tokens{2, 4}));
+  EXPECT_EQ(tokenizer.encode({{"<start_of_turn>", true}, {"<s></s>"}}), (Tokens{3, 5, 6}));
+}
+
 TEST(GgufVocabulary, GathersEveryStopToken) {
   EXPECT_EQ(read(sentencepiece_file()).stop_tokens, (Tokens{2, 8}));
   GgufWriter file = byte_level_file();
