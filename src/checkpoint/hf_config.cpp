@@ -129,13 +129,17 @@ void refuse_hf_quantization(const json& object, const fs::path& file) {
 std::string read_hf_name(const fs::path& folder) {
   const fs::path normal = (folder / "").lexically_normal().parent_path();
   constexpr std::string_view kCached = "models--";
-  std::string repository = to_utf8(normal.parent_path().parent_path().filename());
-  if (normal.parent_path().filename() != "snapshots" || !repository.starts_with(kCached)) {
-    return to_utf8(normal.filename());
+  std::string inside;  // The way down from a snapshot.
+  for (fs::path at = normal; at.has_relative_path(); at = at.parent_path()) {
+    std::string repository = to_utf8(at.parent_path().parent_path().filename());
+    if (at.parent_path().filename() == "snapshots" && repository.starts_with(kCached)) {
+      repository.erase(0, kCached.size());
+      if (const size_t dashes = repository.find("--"); dashes != std::string::npos) repository.replace(dashes, 2, "/");
+      return repository + inside;
+    }
+    inside.insert(0, '/' + to_utf8(at.filename()));
   }
-  repository.erase(0, kCached.size());
-  if (const size_t dashes = repository.find("--"); dashes != std::string::npos) repository.replace(dashes, 2, "/");
-  return repository;
+  return to_utf8(normal.filename());
 }
 
 const Family& parse_hf_family(const json& object, const fs::path& file) {

@@ -84,6 +84,7 @@ def test_a_folder_of_a_repository_comes_alone(surefoot, hub, cache):
     assert sorted(hub.downloads()) == sorted(f"sub/one/{path}" for path in FOLDER)
     report = surefoot.json("pull", f"{NAME}/sub/one/", env={"HF_HUB_OFFLINE": 1})
     assert report["path"] == str(cache / "snapshots" / hub.commit / "sub/one")
+    assert surefoot.json("inspect", f"{NAME}/sub/one")["name"] == f"{NAME}/sub/one"
     assert "has no folder sub/two" in surefoot.fails("pull", f"{NAME}/sub/two")
 
 
