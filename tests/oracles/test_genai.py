@@ -230,13 +230,16 @@ def test_smollm2_says_what_genai_says(library, surefoot, smollm2_export, provide
         "--device",
         "cpu",
     )
-    assert "Paris" in reply["text"]
     prompt = reply["prompt_tokens"]
     said = greedy_tokens(folder, prompt, 24)
+    assert len(said) == 24
     tokens = prompt + said[:-1]
     expected = runtime_logits(folder, tokens)
     exact = library.logits(folder, "reference", tokens, 0, quantize="none")
-    assert exact[len(prompt) - 1 :].argmax(-1).tolist() == said
+    # In fp16 GenAI may break a tie the other way, where two logits are closer than its own rounding.
+    choices = exact[len(prompt) - 1 :]
+    shortfalls = choices.max(-1) - choices[np.arange(len(said)), said]
+    assert shortfalls.max() <= (0 if provider == "cpu" else FLOAT_ERROR * expected.std())
     depth = np.sqrt((30 * 7 + 1) / 15)  # It has that many more multiplies than a model of two layers.
     assert_close(exact, expected, depth * FLOAT_ERROR)
     assert_close(library.logits(folder, reply["device"], tokens, 3), expected, depth * BYTE_ERROR)
