@@ -104,7 +104,7 @@ INSTANTIATE_TEST_SUITE_P(
                         "StarCoder", "ggml-vocab-starcoder.gguf", "tokenizers/ggml-vocab-starcoder.gguf", false, {0}},
                     Published{"Llama2", "ggml-vocab-llama-spm.gguf", "tokenizers/ggml-vocab-llama-spm.gguf", true, {2}},
                     Published{"Phi3", "ggml-vocab-phi-3.gguf", kPhi3Gguf, true, {2, 32000, 32007}},
-                    Published{"Phi3Json", "ggml-vocab-phi-3.gguf", kPhi3Folder, true, {2, 32000, 32007}},
+                    Published{"Phi3Json", "ggml-vocab-phi-3.gguf", kPhi3Folder, true, {2, 32000, 32001, 32007}},
                     Published{"Llama3", "ids-only/ggml-vocab-llama-bpe.gguf", nullptr, true, {128001, 128009}},
                     Published{"Qwen2", "ids-only/ggml-vocab-qwen2.gguf", nullptr, false, {151643, 151645}}),
     testing::PrintToStringParamName());
