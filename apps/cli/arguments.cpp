@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kMaxCount = std::numeric_limits<int32_t>::max();
 constexpr size_t kMaxBenchTokens = size_t{1} << 24;
 constexpr const char* kModelHelp =
-    "A GGUF or ggml file, a Hugging Face folder, or a name: OWNER/REPO, OWNER/REPO:Q4_K_M or OWNER/REPO/FOLDER";
+    "A GGUF or ggml file, a Hugging Face or ONNX folder, or a name: OWNER/REPO, OWNER/REPO:Q4_K_M or OWNER/REPO/FOLDER";
 
 // Shows an option's placeholder, and none of the rules that its description gives in words.
 struct HelpFormatter : CLI::Formatter {

@@ -151,8 +151,8 @@ typedef struct sf_model_info {
   int32_t transcribes; /* Non-zero for Whisper, which takes speech.h's transcribers and no sessions. */
 } sf_model_info;
 
-/* Loads a GGUF file (any part of a split one), a ggml-*.bin file of whisper.cpp's or a Hugging Face folder. The files
- * are read again only if a GPU fails. */
+/* Loads a GGUF file (any part of a split one), a ggml-*.bin file of whisper.cpp's, a Hugging Face folder or an ONNX
+ * Runtime GenAI folder. The files are read again only if a GPU fails. */
 SF_API sf_status sf_model_load(const char* path, const sf_model_options* options, sf_model** model);
 /* The result lives as long as the handle, and does not change: after a failover, ask again. */
 SF_API sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info);
