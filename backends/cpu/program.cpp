@@ -88,6 +88,9 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::span<s
       case SFP_OP_TAPS:
         add_taps(*this, op, out);
         break;
+      case SFP_OP_GAIN:
+        add_gain(*this, op, out);
+        break;
     }
   }
   schedule.finish(threads);

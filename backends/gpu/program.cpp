@@ -71,7 +71,7 @@ Program::Program(const sfp_graph& graph, const sfp_binding& binding, std::vector
   }
   for (sfp_id id = 0; id < ops.size(); ++id) {
     const sfp_op& op = ops[id];
-    if (op.kind != SFP_OP_RMS_NORM || op.weights[0] == SFP_NONE) continue;
+    if ((op.kind != SFP_OP_RMS_NORM && op.kind != SFP_OP_GAIN) || op.weights[0] == SFP_NONE) continue;
     gains_at[id] = op.gain_offset != 0 ? gather(op.weights[0], op.gain_offset) : vector_at.at(op.weights[0]);
   }
   vectors = context.allocate(gathered.size() * sizeof(float), Memory::kDevice);

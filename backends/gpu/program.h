@@ -58,7 +58,7 @@ struct Program {
 
   Allocation vectors;                    // Gains and biases, each padded with zeros to whole runs.
   std::map<sfp_id, uint32_t> vector_at;  // In floats, by the graph's weight.
-  std::map<sfp_id, uint32_t> gains_at;   // By the op, for each RMS norm that has gains. They have its offset in them.
+  std::map<sfp_id, uint32_t> gains_at;  // By the op, for each gain op and RMS norm with gains, whose offset is in them.
 
   // Where the host writes each input op, and reads each result.
   Allocation inputs;

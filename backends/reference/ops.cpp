@@ -58,6 +58,11 @@ void rms_norm(const sfp_op& op, const Operands& in, Matrix& out) {
   }
 }
 
+void gain(const Operands& in, size_t rows, Matrix& out) {
+  const std::vector<float> gains = in.v->row(0);
+  for (size_t r = 0; r < rows; ++r) std::ranges::transform(in.x->row(r), gains, out.row(r).begin(), std::multiplies());
+}
+
 void linear(const sfp_op& op, const Operands& in, size_t rows, Matrix& out) {
   const std::vector<float> bias = in.w != nullptr ? in.w->row(0) : std::vector<float>(out.columns);
   for (size_t c = 0; c < out.columns && !*in.abandoned; ++c) {
@@ -198,8 +203,8 @@ std::vector<float> Weight::row(size_t index) const {
 std::string_view kernel_name(sfp_op_kind kind) {
   constexpr std::array kNames = {"input",  "embed",    "rms_norm",  "linear", "gated_linear", "gate",
                                  "rope",   "kv_write", "attention", "select", "layer_norm",   "softmax",
-                                 "matmul", "binary",   "position",  "taps"};
-  static_assert(kNames.size() == SFP_OP_TAPS + 1);
+                                 "matmul", "binary",   "position",  "taps",   "gain"};
+  static_assert(kNames.size() == SFP_OP_GAIN + 1);
   return kNames.at(kind);
 }
 
@@ -254,6 +259,9 @@ Matrix evaluate(const sfp_op& op, const Operands& operands) {
       break;
     case SFP_OP_TAPS:
       taps(operands, rows, out);
+      break;
+    case SFP_OP_GAIN:
+      gain(operands, rows, out);
       break;
   }
   return out;

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-enum { SFP_VERSION = 7, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
+enum { SFP_VERSION = 8, SFP_PAGE_TOKENS = 64, SFP_MAX_DIMENSIONS = 5, SFP_MAX_POST_OPS = 4 };
 
 /* An index into an array of the graph, or a device's name for a weight, a cache, a tensor or a program. */
 typedef uint32_t sfp_id;
@@ -27,13 +27,14 @@ typedef enum sfp_layout_kind {
   SFP_LAYOUT_COLUMNS, /* Floats, one column after another. */
   /* Rows of integers, each weight being (code - zero point) * scale. Two codes of 4 bits fill a byte from its low end.
    * The stored format is what they are joined into. */
-  SFP_LAYOUT_CODES
+  SFP_LAYOUT_CODES,
+  SFP_LAYOUT_VARINTS /* A vector of 16-bit floats, the bits of each as one of protobuf's varints. */
 } sfp_layout_kind;
 
 /* How a weight lies in its files. */
 typedef struct sfp_layout {
   sfp_layout_kind kind;
-  uint32_t stride;       /* Bytes from one column to the next, or from one row of codes to the next. */
+  uint32_t stride;       /* Bytes from one column to the next, or from one row of codes or varints to the next. */
   uint32_t bits;         /* Of a code: 4 or 8. */
   uint32_t is_signed;    /* Codes of 4 bits, and their zero points, are in two's complement. */
   uint32_t group;        /* How many codes share a scale and a zero point. A row's last group may have fewer. */
@@ -87,7 +88,8 @@ typedef enum sfp_op_kind {
   SFP_OP_POSITION,     /* x + row `position` of v. */
   /* What a convolution of width 3 and stride 2 sees, where x and y are a signal's even and odd samples. Columns 3c to
    * 3c + 2 of row t are column c of y[t - 1], x[t] and y[t], with zeros for y[-1]. */
-  SFP_OP_TAPS
+  SFP_OP_TAPS,
+  SFP_OP_GAIN /* x * v, feature by feature. */
 } sfp_op_kind;
 
 typedef enum sfp_gating {

@@ -124,6 +124,12 @@ ValueId Graph::rms_norm(std::string_view name, ValueId x, WeightId gains, float 
   return add(norm);
 }
 
+ValueId Graph::gain(std::string_view name, ValueId x, WeightId gains) {
+  require_step_rows(op(x), name);
+  require(is_vector(gains, op(x).columns), name, "there is a gain for each feature");
+  return add(make_op(name, SFP_OP_GAIN, op(x).rows, op(x).columns, {.x = x, .v = gains}));
+}
+
 ValueId Graph::linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias, ValueId residual) {
   const uint32_t outputs = weights_.at(matrix.index).rows;
   require_step_rows(op(x), name);

@@ -58,6 +58,7 @@ class Graph {
   ValueId embed(std::string_view name, WeightId table, float scale = 1);
   // The gains may be absent, and must be where the rows are fixed.
   ValueId rms_norm(std::string_view name, ValueId x, WeightId gains, float epsilon, const NormExtras& extras = {});
+  ValueId gain(std::string_view name, ValueId x, WeightId gains);
   ValueId linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias = {}, ValueId residual = {});
   ValueId gelu_linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias);
   ValueId capped_linear(std::string_view name, ValueId x, WeightId matrix, WeightId bias, float cap);

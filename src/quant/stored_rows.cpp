@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
+#include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "quant/coded_rows.h"
@@ -115,11 +117,41 @@ class TransposedRows final : public StoredRows {
   mutable std::vector<Band> bands_;
 };
 
+// A varint has seven bits in each byte, lowest first, and the top bit is set in all but the last.
+class VarintRow final : public StoredRows {
+ public:
+  explicit VarintRow(const sfp_weight& weight)
+      : path_(weight.path), file_(to_path(path_)), offset_(weight.offset), bytes_(weight.layout.stride) {}
+
+  void read(size_t /*first_row*/, std::span<std::byte> into) const override {
+    std::vector<uint8_t> list(bytes_);
+    file_.read(offset_, std::as_writable_bytes(std::span(list)));
+    uint16_t bits = 0;
+    size_t shift = 0;
+    for (auto byte = list.begin(); !into.empty(); ++byte) {
+      if (byte == list.end()) fail(SF_ERROR_CORRUPT, "{}: the list of numbers at byte {} ends early", path_, offset_);
+      if (shift < 16) bits |= static_cast<uint16_t>((*byte & 0x7F) << shift);
+      shift += 7;
+      if (*byte >= 0x80) continue;
+      std::memcpy(into.data(), &bits, sizeof bits);
+      into = into.subspan(sizeof bits);
+      shift = bits = 0;
+    }
+  }
+
+ private:
+  std::string path_;
+  File file_;
+  uint64_t offset_;
+  size_t bytes_;
+};
+
 }  // namespace
 
 std::unique_ptr<const StoredRows> open_rows(const sfp_weight& weight) {
   if (weight.layout.kind == SFP_LAYOUT_CODES) return open_coded_rows(weight);
   if (weight.layout.kind == SFP_LAYOUT_COLUMNS) return std::make_unique<TransposedRows>(weight);
+  if (weight.layout.kind == SFP_LAYOUT_VARINTS) return std::make_unique<VarintRow>(weight);
   return std::make_unique<PlainRows>(weight);
 }
 

@@ -44,12 +44,14 @@ class Sampling {
     return std::move(graph_);
   }
 
-  // All that multiply one value, with the norm that makes it.
+  // All that multiply one value, with the norm or the gain that makes it.
   Graph products_of(sfp_id value) && {
     const sfp_op& source = model_.op({value});
     ValueId x = graph_.input("x", source.columns);
     if (source.kind == SFP_OP_RMS_NORM) {
       x = norm_like(source, x);
+    } else if (source.kind == SFP_OP_GAIN) {
+      x = graph_.gain(source.name, x, cut(source.weights[0], source.columns));
     } else if (source.kind == SFP_OP_LAYER_NORM) {
       const WeightId gains = cut(source.weights[0], source.columns);
       x = graph_.layer_norm(source.name, x, source.epsilon, gains, cut(source.weights[1], source.columns));

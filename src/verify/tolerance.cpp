@@ -98,6 +98,15 @@ void add_layer_norm_noise(const Graph& graph, const sfp_op& op, const Estimate& 
   });
 }
 
+void add_gain_noise(const Graph& graph, const sfp_op& op, const Estimate& x, Estimate& result) {
+  WeightRows gain_row(graph.weights()[op.weights[0]]);
+  const std::span<const float> gains = gain_row.at(0);
+  add_to_each(result, [&](size_t track, size_t i) {
+    return (squared(gains[i % op.columns]) * variance_at(x, track, i)) +
+           bounded_noise(2 * kFloatStep * std::abs(result.values.values[i]));
+  });
+}
+
 // A linear's sums with their bias, and what may become of each: `error(sum, reach, result)`, where the sum may be off
 // by `reach`. What follows the sum bends, so that error counts in full.
 template <typename Error>
@@ -223,6 +232,9 @@ void add_noise(const Graph& graph, const sfp_op& op, const Operands& operands, A
       break;
     case SFP_OP_RMS_NORM:
       add_norm_noise(graph, op, *operands.x, operands.y, result);
+      break;
+    case SFP_OP_GAIN:
+      add_gain_noise(graph, op, *operands.x, result);
       break;
     case SFP_OP_LINEAR:
       if (op.gelu != 0) {

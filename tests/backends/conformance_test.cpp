@@ -256,6 +256,16 @@ TEST_P(Conformance, ALinearSeesAllThatItsNormDoes) {
   }
 }
 
+TEST_P(Conformance, Gain) {
+  for (const size_t columns : {1, 7, 64, 1001}) {
+    Case test;
+    add_steps(test, {random_rows(test, columns, 1e20F)});  // Their squares overflow, and must not matter.
+    const WeightId gains = test.random_weight(Format::kF16, {columns}).id;
+    test.expect_agreement(GetParam(), test.graph.gain("gain", test.graph.input("x", columns), gains),
+                          [](size_t, float expected) { return kEpsilon * std::abs(expected); });
+  }
+}
+
 // The cubic has five roundings, and each is a share of the sigmoid's argument, which is about the result's logarithm.
 double tanh_gelu_tolerance(float gate, float expected) {
   const double exponent = std::max(-1.6 * gate * (1 + (0.045 * gate * gate)), 0.0);

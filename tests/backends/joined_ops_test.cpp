@@ -110,6 +110,31 @@ TEST_P(Conformance, ANormFeedsSeveralLinearsOfOneFormatOrTwo) {
   }
 }
 
+TEST_P(Conformance, AGainFeedsALinearWithAResidual) {
+  constexpr size_t kOutputs = 19;
+  for (const auto& [format, columns] : {std::pair{Format::kQ4_1, size_t{288}}, {Format::kF32, 75}}) {
+    SCOPED_TRACE(info(format).name);
+    Case test;
+    const Case::Weight gains = test.random_weight(Format::kF16, {columns});
+    const Case::Weight matrix = test.random_weight(format, {kOutputs, columns});
+    Rows scaled{columns};
+    std::vector<uint32_t> heights;
+    for (const uint32_t height : {6, 1, 3}) {
+      const std::vector<float> x = test.random_values(height * columns, 30);
+      for (size_t i = 0; i < x.size(); ++i) scaled.values.push_back(x[i] * gains.values[i % columns]);
+      test.add_step(plain_batch(height), {x, test.random_values(height * kOutputs)});
+      heights.resize(heights.size() + height, height);
+    }
+    const ValueId gain = test.graph.gain("gain", test.graph.input("x", columns), gains.id);
+    const ValueId result = test.graph.linear("linear", gain, matrix.id, {}, test.graph.input("y", kOutputs));
+    test.expect_agreement(GetParam(), result, [&](size_t i, float value) {
+      return product_tolerance(GetParam(), format, heights[i / kOutputs], scaled.at(i / kOutputs),
+                               row_of(matrix, i % kOutputs, columns), info(format).is_float() ? 1e9 : 127) +
+             (2 * kEpsilon * std::abs(value));
+    });
+  }
+}
+
 TEST_P(Conformance, ANormFeedsAGatedLinearOfOneFormat) {
   constexpr size_t kOutputs = 598;
   for (const auto& [format, columns] : {std::pair{Format::kQ5_0, size_t{288}}, {Format::kF32, 75}}) {

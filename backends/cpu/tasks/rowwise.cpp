@@ -74,6 +74,15 @@ void add_layer_norm(Program& program, const sfp_op& op, Buffer& out) {
   });
 }
 
+void add_gain(Program& program, const sfp_op& op, Buffer& out) {
+  Buffer& x = *program.input(op, 0);
+  const Weight& gains = *program.weight(op, 0);
+  program.add_row_task(op.rows, {.kernel = "gain", .reads = {&x}, .writes = {&out}}, [&](size_t row, std::byte*) {
+    std::copy_n(x.rows()[row], op.columns, out.rows()[row]);
+    join_runs(SFP_BINARY_MULTIPLY, out.rows()[row], gains.values.data(), op.columns);
+  });
+}
+
 void add_position(Program& program, const sfp_op& op, Buffer& out) {
   Buffer& x = *program.input(op, 0);
   const Weight& table = *program.weight(op, 0);

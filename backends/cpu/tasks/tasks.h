@@ -8,6 +8,7 @@ namespace surefoot::cpu {
 void add_embed(Program& program, const sfp_op& op, Buffer& out);
 void add_rms_norm(Program& program, const sfp_op& op, Buffer& out);
 void add_layer_norm(Program& program, const sfp_op& op, Buffer& out);
+void add_gain(Program& program, const sfp_op& op, Buffer& out);
 void add_position(Program& program, const sfp_op& op, Buffer& out);
 void add_taps(Program& program, const sfp_op& op, Buffer& out);
 void add_gate(Program& program, const sfp_op& op, Buffer& out);

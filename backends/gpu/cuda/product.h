@@ -33,8 +33,9 @@ class NormedRow {
     return values;
   }
 
+  // An epsilon below zero asks for the gains alone.
   [[nodiscard]] SUREFOOT_DEVICE float scale(float squares, float epsilon) const {
-    return has_norm_ ? inverse_root((squares / static_cast<float>(columns_)) + epsilon) : 1;
+    return has_norm_ && epsilon >= 0 ? inverse_root((squares / static_cast<float>(columns_)) + epsilon) : 1;
   }
 
  private:

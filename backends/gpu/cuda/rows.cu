@@ -212,7 +212,8 @@ struct LayerArguments {
   [[nodiscard]] SUREFOOT_DEVICE float addend(uint32_t /*row*/, uint32_t column) const { return vectors[bias + column]; }
 };
 
-// A norm with gains. A block takes a row, which its later passes find in the cache.
+// A norm with gains, or with an epsilon below zero the gains alone. A block takes a row, which its later passes find in
+// the cache.
 template <typename NormArguments>
 struct Norm {
   static constexpr uint32_t kThreads = kRowThreads;
@@ -232,8 +233,8 @@ struct Norm {
       return across_threads(sum, Sum(), shares) / static_cast<float>(a.columns);
     };
     const float centre = kCentres ? mean_of([](float value) { return value; }) : 0;
-    const float scale =
-        inverse_root(mean_of([&](float value) { return (value - centre) * (value - centre); }) + a.epsilon);
+    const float variance = mean_of([&](float value) { return (value - centre) * (value - centre); });
+    const float scale = a.epsilon < 0 ? 1 : inverse_root(variance + a.epsilon);
     for (uint32_t i = thread(); i < a.columns; i += kThreads) {
       a.result[(row * a.columns) + i] = ((x[i] - centre) * scale * a.vectors[a.gains + i]) + a.addend(row, i);
     }

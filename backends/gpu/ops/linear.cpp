@@ -19,7 +19,7 @@ struct Product {
   Operand result;
 };
 
-// A norm that was folded into a product's input.
+// A norm or a gain that was folded into a product's input.
 struct Norm {
   sfp_id op = SFP_NONE;
   uint32_t gains = SFP_NONE;
@@ -29,7 +29,7 @@ struct Norm {
 Norm norm_before(const Lowering& lowering, sfp_id id) {
   const sfp_id norm = lowering.folded_into(id, 0);
   if (norm == SFP_NONE) return {};
-  return {norm, lowering.program.gains_at.at(norm), lowering.op(norm).epsilon};
+  return {norm, lowering.program.gains_at.at(norm), epsilon_of(lowering.op(norm))};
 }
 
 Combine combine_of(const sfp_op& linear) {

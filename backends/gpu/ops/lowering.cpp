@@ -7,8 +7,10 @@
 namespace surefoot::gpu {
 namespace {
 
+bool may_have_gains(const sfp_op& op) { return op.kind == SFP_OP_RMS_NORM || op.kind == SFP_OP_GAIN; }
+
 bool can_take_in(const Program& program, const sfp_op& reader, const sfp_op& op) {
-  if (op.kind == SFP_OP_RMS_NORM) {
+  if (may_have_gains(op)) {
     const bool only_scales_rows = op.weights[0] != SFP_NONE && op.head_size == 0 && op.inputs[1] == SFP_NONE;
     return only_scales_rows && (reader.kind == SFP_OP_LINEAR || reader.kind == SFP_OP_GATED_LINEAR);
   }
@@ -20,7 +22,7 @@ std::vector<bool> foldable_ops(const Program& program) {
   std::vector<bool> foldable;
   foldable.reserve(program.ops.size());
   for (const sfp_op& reader : program.ops) {
-    foldable.push_back((reader.kind == SFP_OP_RMS_NORM || reader.kind == SFP_OP_ROPE) && reader.is_result == 0 &&
+    foldable.push_back((may_have_gains(reader) || reader.kind == SFP_OP_ROPE) && reader.is_result == 0 &&
                        program.tensors[foldable.size()].buffer == nullptr);
     const auto [x, y] = reader.inputs;
     if (x != SFP_NONE && !can_take_in(program, reader, program.ops[x])) foldable[x] = false;
@@ -48,6 +50,8 @@ Lower lowering_for(const sfp_op& op) {
       return lower_embed;
     case SFP_OP_RMS_NORM:
       return op.weights[0] != SFP_NONE ? lower_rms_norm : lower_normalize;
+    case SFP_OP_GAIN:
+      return lower_rms_norm;
     case SFP_OP_LINEAR:
       return lower_linear;
     case SFP_OP_GATED_LINEAR:

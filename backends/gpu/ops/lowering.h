@@ -1,7 +1,7 @@
 // Turns a program's ops into the dispatches of a plan. The files of this folder choose the kernels.
 //
-// A norm of whole rows with no residual that only multiplies read, and a rope that only attention or a KV write reads,
-// is folded into its readers: it gets no dispatch and no memory, and its operand is that of its input.
+// A gain or a norm of whole rows with no residual that only multiplies read, and a rope that only attention or a KV
+// write reads, is folded into its readers: it gets no dispatch and no memory, and its operand is that of its input.
 #pragma once
 
 #include <bit>
@@ -49,13 +49,16 @@ struct Lowering {
 
 inline uint32_t bits_of(float value) { return std::bit_cast<uint32_t>(value); }
 
+// The kernels take a gain as an RMS norm that leaves the root out, which an epsilon below zero tells them.
+inline float epsilon_of(const sfp_op& norm) { return norm.kind == SFP_OP_GAIN ? -1 : norm.epsilon; }
+
 inline uint32_t groups_for(uint64_t items, uint32_t group_size) {
   return static_cast<uint32_t>(divided_up(items, group_size));
 }
 
 // rowwise.cpp
-void lower_embed(Lowering& lowering, sfp_id id);  // A position op too.
-void lower_rms_norm(Lowering& lowering, sfp_id id);
+void lower_embed(Lowering& lowering, sfp_id id);     // A position op too.
+void lower_rms_norm(Lowering& lowering, sfp_id id);  // A gain too.
 void lower_layer_norm(Lowering& lowering, sfp_id id);
 void lower_taps(Lowering& lowering, sfp_id id);
 void lower_gate(Lowering& lowering, sfp_id id);

@@ -31,7 +31,7 @@ void lower_rms_norm(Lowering& lowering, sfp_id id) {
                 .reads = {lowering.input(id, 0), lowering.input(id, 1), {lowering.program.vectors.whole()}},
                 .result = lowering.place(id),
                 .parameters = {lowering.rows_code(id), op.columns / heads, lowering.program.gains_at.at(id),
-                               bits_of(op.epsilon), heads, op.inputs[1] != SFP_NONE ? 1U : 0U},
+                               bits_of(epsilon_of(op)), heads, op.inputs[1] != SFP_NONE ? 1U : 0U},
                 .grid = {lowering.rows(id) * heads, 1, 1},
                 .ops = {id}});
 }

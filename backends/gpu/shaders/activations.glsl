@@ -18,4 +18,5 @@ vec4 activations(uint row, uint quad, inout float squares) {
   return values * vectors[p.gains / 4u + quad];
 }
 
-float norm_scale(float squares) { return inversesqrt(squares / float(p.columns) + p.epsilon); }
+// An epsilon below zero asks for the gains alone.
+float norm_scale(float squares) { return p.epsilon < 0.0 ? 1.0 : inversesqrt(squares / float(p.columns) + p.epsilon); }

@@ -10,7 +10,7 @@ layout(push_constant) uniform Parameters {
   uint rows;
   uint columns;  // Of a head.
   uint gains;
-  float epsilon;
+  float epsilon;  // Below zero for the gains alone.
   uint heads;
   uint adds_y;
 } p;
@@ -27,7 +27,8 @@ void main() {
   uint first = GROUP_X * p.columns;
   float squares = 0.0;
   for (uint i = THREAD; i < p.columns; i += THREADS) squares += x[first + i] * x[first + i];
-  float scale = inversesqrt(group_sum(squares) / float(p.columns) + p.epsilon);
+  squares = group_sum(squares);
+  float scale = p.epsilon < 0.0 ? 1.0 : inversesqrt(squares / float(p.columns) + p.epsilon);
   for (uint i = THREAD; i < p.columns; i += THREADS) {
     float value = x[first + i] * scale * vectors[p.gains + i];
     if (p.adds_y != 0u) value += y[first + i];
