@@ -4,6 +4,7 @@ project(surefoot VERSION 0.1.0 LANGUAGES C CXX
 
 option(SUREFOOT_BUILD_APPS "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 option(SUREFOOT_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(SUREFOOT_INSTALL "Add the rules of cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(SUREFOOT_WARNINGS_AS_ERRORS "Stop at compiler warnings" OFF)
 
 include(cmake/settings.cmake)
@@ -18,6 +19,10 @@ if(SUREFOOT_BUILD_APPS)
   if(NOT WIN32)
     add_subdirectory(benchmarks)
   endif()
+endif()
+include(cmake/runtime.cmake)
+if(SUREFOOT_INSTALL)
+  include(cmake/install.cmake)
 endif()
 if(SUREFOOT_BUILD_TESTS)
   enable_testing()

@@ -29,6 +29,7 @@ endif()
 
 if(NOT MSVC)
   add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  add_compile_options($<$<CONFIG:>:-O2>)  # A project that adds this one often names no build type.
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps in plain uses of std::string.

@@ -78,6 +78,24 @@ project_files() {
 
 clang_format() { project_files '*.c' '*.cpp' '*.cu' '*.h' '*.hpp' | xargs -0 clang-format-19 "$@"; }
 
+# build_product [MORE-TARGETS...]
+# Everything goes to stderr, and nothing is printed when there is nothing to do. The lock lets two commands of one
+# pipeline start at the same time.
+build_product() (
+  cd "$root"
+  mkdir -p build
+  exec </dev/null >&2 9>build/dev.lock
+  flock 9
+  install_packages "${product_packages[@]}"
+  if [[ ! -f build/release/build.ninja ]]; then
+    cmake --preset release -DSUREFOOT_BUILD_TESTS=OFF
+  elif [[ CMakePresets.json -nt build/release/build.ninja ]]; then
+    cmake --preset release
+  fi
+  local targets=(src/all backends/all decoders/all apps/all "$@")
+  [[ $(ninja -C build/release -n "${targets[@]}") == *"no work to do"* ]] || ninja -C build/release "${targets[@]}"
+)
+
 # configure PRESET [CMAKE-OPTIONS...], with the tests.
 configure() {
   install_packages "${product_packages[@]}" "${test_packages[@]}"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev package PLATFORM... Makes a zip in dist/ for each: see docs/platforms.md.
+# ./dev package KIND... Makes packages in dist/, or in SUREFOOT_DIST_DIR, and prints their paths: see docs/packages.md.
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -7,22 +7,18 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 source "$root/scripts/common.sh"
 # shellcheck source=scripts/windows.sh
 source "$root/scripts/windows.sh"
+# shellcheck source=scripts/staging.sh
+source "$root/scripts/staging.sh"
 cd "$root"
 
-[[ " $*" =~ ^(\ windows(-arm64)?)+$ ]] || die 2 "usage: ./dev package windows|windows-arm64..."
+[[ " $*" =~ ^(\ (linux|windows|windows-arm64))+$ ]] || die 2 "usage: ./dev package linux|windows|windows-arm64..."
 
-# Sets `kernel_options` so that a build has every GPU kernel that this machine can compile.
-choose_kernels() {
-  install_packages "${product_packages[@]}"
-  build_every_variant
-  kernel_options=(-DSUREFOOT_CUDA_ARCHITECTURES=all -DSUREFOOT_CUDA_KERNELS_FROM=)
-  if [[ -z ${SUREFOOT_CONDA_VULKAN-} ]]; then
-    echo "dev: without micromamba, the package lacks Vulkan's newer kernels, and CUDA unless nvcc is here" >&2
-    return 0
-  fi
-  kernel_options+=("-DSUREFOOT_CUDA_KERNELS_FROM=$root/build/every-variant" "-DSUREFOOT_NVCC=$(conda_nvcc)"
-    "-DSUREFOOT_GLSLC=$SUREFOOT_CONDA_VULKAN/bin/glslc" "-DSUREFOOT_vulkan_INCLUDE_DIR=$SUREFOOT_CONDA_VULKAN/include")
-}
+umask 022
+dist=$(realpath --canonicalize-missing "${SUREFOOT_DIST_DIR:-dist}")
+mkdir -p "$dist"
+scratch=$(mktemp --directory)
+trap 'rm -rf "$scratch"' EXIT
+components=(runtime cli development documentation)
 
 # import_library DLL MACHINE FILE, in the form that both Microsoft's linker and mingw's take.
 import_library() {
@@ -35,36 +31,67 @@ import_library() {
   rm "$3.def"
 }
 
-# package_windows PRESET PROCESSOR DLLTOOL-MACHINE RUNTIME-NOTICES...
-package_windows() {
-  local version name folder
-  version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "build/$1/CMakeCache.txt")
-  name=surefoot-$version-windows-$2
-  folder=dist/$name
-  rm -rf "$folder" "$folder.zip"
-  mkdir -p "$folder"/{include/surefoot,lib}
-  shipped_binaries "$1" | xargs -d '\n' cp -t "$folder"
-  # Zig's linker keeps symbols in files of their own.
-  [[ $1 != mingw ]] || x86_64-w64-mingw32-strip "$folder"/*.{dll,exe}
-  import_library "$folder/surefoot.dll" "$3" "$folder/lib/surefoot.lib"
-  cp include/surefoot/{status.h,{surefoot,speech,compute,verify}.{h,hpp}} "$folder/include/surefoot"
-  cp -r LICENSE README.md THIRD_PARTY_NOTICES.md docs "$folder"
-  cat "${@:4}" >"$folder/RUNTIME_NOTICES.txt"
-  (cd dist && cmake -E tar cf "$name.zip" --format=zip "$name")
-  rm -r "$folder"
-  echo "$folder.zip"
+# make_zip PLATFORM PROCESSOR DLLTOOL-MACHINE
+make_zip() {
+  local name
+  name=surefoot-$(version_of "$package_build")-windows-$2
+  stage "$1" "$package_build" "$scratch/$name" "${components[@]}"
+  import_library "$scratch/$name/surefoot.dll" "$3" "$scratch/$name/lib/surefoot.lib"
+  cmake -E chdir "$scratch" cmake -E tar cf "$dist/$name.zip" --format=zip "$name"
+  echo "$dist/$name.zip"
 }
 
-for platform; do
-  if [[ $platform == windows ]]; then
-    prepare_windows_build mingw
-    choose_kernels
-    build_for_windows mingw "${kernel_options[@]}"
-    package_windows mingw x64 i386:x86-64 /usr/share/doc/{mingw-w64-common,gcc-mingw-w64-base}/copyright
-  else
-    prepare_windows_build mingw-arm64
-    build_for_windows mingw-arm64
-    package_windows mingw-arm64 arm64 arm64 \
-      build/zig/lib/python3*/site-packages/ziglang/{LICENSE,lib/libc/mingw/COPYING,lib/{libcxx,libcxxabi,libunwind}/LICENSE.TXT}
-  fi
+make_tarball() {
+  local name
+  name=surefoot-$(version_of "$package_build")-linux-$(uname -m)
+  stage linux "$package_build" "$scratch/$name" "${components[@]}"
+  tar --create --gzip --file "$dist/$name.tar.gz" --directory "$scratch" --sort=name --owner=0 --group=0 "$name"
+  echo "$dist/$name.tar.gz"
+}
+
+# dependencies_of FOLDER: the fields Depends and Recommends, from the symbols that the binaries in FOLDER use.
+# FFmpeg is large, and only video files and the rarer audio formats need it.
+dependencies_of() (
+  local file needed=() optional=()
+  for file in "$1"/*; do
+    if [[ $file == *ffmpeg* ]]; then optional+=("$file"); else needed+=("$file"); fi
+  done
+  cd "$scratch"
+  mkdir -p debian
+  touch debian/control
+  echo "libcurl 4 libcurl4 (>= 7.85)" >debian/shlibs.local # No symbol shows which of its options are used.
+  dpkg-shlibdeps -O --warnings=0 -xsurefoot "${needed[@]}" -dRecommends "${optional[@]}" |
+    sed -E 's/^shlibs:(\w+)=/\1: /'
+)
+
+make_deb() {
+  local version architecture tree=$scratch/deb
+  install_packages dpkg-dev
+  version=$(version_of "$package_build")
+  architecture=$(dpkg --print-architecture)
+  stage linux "$package_build" "$tree/usr" "${components[@]}"
+  find "$tree" -path '*/man/*' -type f -exec gzip --best --no-name {} +
+  cat LICENSE THIRD_PARTY_NOTICES.md >"$tree/usr/share/doc/surefoot/copyright"
+  mkdir "$tree/DEBIAN"
+  echo "activate-noawait ldconfig" >"$tree/DEBIAN/triggers"
+  echo "libsurefoot ${version%%.*} surefoot (>= $version)" >"$tree/DEBIAN/shlibs"
+  {
+    echo "Package: surefoot"
+    echo "Version: $version"
+    echo "Architecture: $architecture"
+    echo "Installed-Size: $(du --summarize --apparent-size --block-size=1K "$tree/usr" | cut -f 1)"
+    dependencies_of "$tree"/usr/lib*/surefoot-[0-9]*
+    cat cmake/package/debian-control
+  } >"$tree/DEBIAN/control"
+  dpkg-deb --root-owner-group --build "$tree" "$dist/surefoot_${version}_$architecture.deb" >/dev/null
+  echo "$dist/surefoot_${version}_$architecture.deb"
+}
+
+for kind; do
+  build_for_package "$kind"
+  case $kind in
+    linux) make_tarball; make_deb ;;
+    windows) make_zip windows x64 i386:x86-64 ;;
+    windows-arm64) make_zip windows-arm64 arm64 arm64 ;;
+  esac
 done
