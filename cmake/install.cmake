@@ -77,3 +77,21 @@ set_target_properties(surefoot_cli PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS surefoot_cli DESTINATION ${runtime_folder} COMPONENT cli)
 install(TARGETS surefoot_cli DESTINATION . COMPONENT bundle-cli EXCLUDE_FROM_ALL)
 surefoot_install_link(cli ${CMAKE_INSTALL_BINDIR} surefoot surefoot)
+
+if(WIN32 OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+# The program writes its own manual page and completions, as they are installed.
+function(surefoot_install_printed folder name command)
+  set(file ${generated}/printed/${name})
+  install(CODE "execute_process(COMMAND [[$<TARGET_FILE:surefoot_cli>]] ${command} OUTPUT_FILE [[${file}]]
+                                COMMAND_ERROR_IS_FATAL ANY)" COMPONENT cli)
+  install(FILES ${file} DESTINATION ${folder} COMPONENT cli)
+endfunction()
+
+file(MAKE_DIRECTORY ${generated}/printed)
+surefoot_install_printed(${CMAKE_INSTALL_MANDIR}/man1 surefoot.1 manual)
+surefoot_install_printed(${CMAKE_INSTALL_DATADIR}/bash-completion/completions surefoot "completions bash")
+surefoot_install_printed(${CMAKE_INSTALL_DATADIR}/zsh/site-functions _surefoot "completions zsh")
+surefoot_install_printed(${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d surefoot.fish "completions fish")

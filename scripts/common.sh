@@ -82,7 +82,7 @@ clang_format() { project_files '*.c' '*.cpp' '*.cu' '*.h' '*.hpp' | xargs -0 cla
 # Everything goes to stderr, and nothing is printed when there is nothing to do. The lock lets two commands of one
 # pipeline start at the same time.
 build_product() (
-  cd "$root"
+  cd "$root" || return
   mkdir -p build
   exec </dev/null >&2 9>build/dev.lock
   flock 9

@@ -1,9 +1,9 @@
 surefoot_dependency(cli11 CLI/App.hpp)
 
 add_executable(surefoot_cli
-  arguments.cpp bench.cpp bench_speech.cpp chat.cpp devices.cpp doctor.cpp generate.cpp input.cpp inspect.cpp
-  json_object.cpp loading.cpp main.cpp output.cpp perplexity.cpp profile.cpp pull.cpp reply.cpp tokenize.cpp
-  transcribe.cpp transcript.cpp verify.cpp verify_page.cpp verify_rows.cpp)
+  arguments.cpp bench.cpp bench_speech.cpp chat.cpp completions.cpp devices.cpp doctor.cpp generate.cpp input.cpp
+  inspect.cpp json_object.cpp loading.cpp locate.cpp main.cpp manual.cpp output.cpp perplexity.cpp profile.cpp pull.cpp
+  reply.cpp tokenize.cpp transcribe.cpp transcript.cpp verify.cpp verify_page.cpp verify_rows.cpp)
 set_target_properties(surefoot_cli PROPERTIES OUTPUT_NAME surefoot PDB_NAME surefoot-cli)
 target_link_libraries(surefoot_cli PRIVATE
   surefoot::surefoot surefoot_hub surefoot::cli11 surefoot::json surefoot::utf8proc)

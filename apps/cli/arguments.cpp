@@ -11,6 +11,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/usage.h"
 
 namespace surefoot::cli {
 namespace {
@@ -59,6 +60,13 @@ CLI::Option* add_text(CLI::App& app, const std::string& names, std::optional<std
   return app.add_option_function<std::string>(names, [&target](const std::string& text) { target = text; }, help);
 }
 
+// What a shell offers for an option's value. It travels as the name of a validator, which help does not show.
+CLI::Validator suggesting(const std::string& words) { return CLI::Validator().name(words); }
+
+CLI::Validator one_of(const std::string& words) {
+  return CLI::IsMember(CLI::detail::split(words, ' '), CLI::ignore_case).description("").name(words);
+}
+
 // As in GNU's tools, G and GiB are powers of 1,024, and GB is a power of 1,000.
 uint64_t parse_size(const std::string& name, const std::string& text) {
   double number = 0;
@@ -97,6 +105,7 @@ void add_running_options(CLI::App& command, Arguments& arguments,
   const std::string group = "Running the model";
   add_text(command, "--device", arguments.device, "auto, or an order of preference such as vulkan,cpu:avx2 [auto]")
       ->type_name("LIST")
+      ->check(suggesting("auto cpu cuda d3d12 reference vulkan"))
       ->group(group);
   command.add_flag("--strict", arguments.strict, "Fail rather than fall back to another device")->group(group);
   add_number(command, "-t,--threads", arguments.threads, 0, 1024, "CPU threads [0: one for each physical core]")
@@ -112,6 +121,7 @@ void add_running_options(CLI::App& command, Arguments& arguments,
       ->group(group);
   add_text(command, "--numa", arguments.numa, "auto, system, interleave or node:N [auto]")
       ->type_name("POLICY")
+      ->check(suggesting("auto system interleave"))
       ->group(group);
   command
       .add_flag_function(
@@ -128,12 +138,12 @@ void add_running_options(CLI::App& command, Arguments& arguments,
   add_text(command, "--quantize", arguments.quantize,
            "Convert float weights as they load: q8_0, q4_0 or none [q8_0 for Whisper, else none]")
       ->type_name("FORMAT")
-      ->transform(CLI::IsMember({"q8_0", "q4_0", "none"}, CLI::ignore_case).description(""))
+      ->transform(one_of("q8_0 q4_0 none"))
       ->group(group);
   if (command.get_name() == "transcribe") return;
   add_text(command, "--kv-cache", arguments.kv_cache, "f16, or q8_0 for about half the memory, on the CPU [f16]")
       ->type_name("FORMAT")
-      ->transform(CLI::IsMember({"f16", "q8_0"}, CLI::ignore_case).description(""))
+      ->transform(one_of("f16 q8_0"))
       ->group(group);
 }
 
@@ -236,7 +246,7 @@ void add_transcribe_command(CLI::App& app, Arguments& arguments) {
       ->type_name("CODE");
   add_text(command, "-f,--format", arguments.transcribe.format, "txt, srt, vtt or json [txt]")
       ->type_name("FORMAT")
-      ->transform(CLI::IsMember({"txt", "srt", "vtt", "json"}, CLI::ignore_case).description(""));
+      ->transform(one_of("txt srt vtt json"));
   add_text(command, "-o,--output-dir", arguments.transcribe.output_folder, "Write a file for each recording there")
       ->type_name("FOLDER");
   command.add_flag("--translate", options.translate, "Translate into English");
@@ -309,23 +319,82 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_command(app, arguments, "pull", run_pull, "Download or update a model from Hugging Face")
       .get_option("MODEL")
       ->description("OWNER/REPO, or for GGUF and ggml files OWNER/REPO:Q4_K_M or OWNER/REPO:base.en");
+  CLI::App& locate =
+      add_command(app, arguments, "locate", run_locate, "Print a model's path, downloading it only if it is missing");
+  locate.add_flag("--runnable", arguments.runnable,
+                  "Refuse a model that cannot run, before its weights are downloaded");
+  locate.add_flag("--progress", arguments.progress_lines, "First print lines of DONE TOTAL FILE, and an empty one")
+      ->excludes("--json");
 }
 
-}  // namespace
+void add_shell_commands(CLI::App& app, Arguments& arguments) {
+  app.add_subcommand("completions", "Print a script that completes these commands in a shell")
+      ->callback([&arguments] { arguments.command = run_completions; })
+      ->add_option("SHELL", arguments.shell, "bash, zsh or fish")
+      ->required()
+      ->transform(one_of("bash zsh fish"));
+  app.add_subcommand("manual", "Print the manual page, for man -l -")->callback([&arguments] {
+    arguments.command = run_manual;
+  });
+}
 
-std::optional<Arguments> parse_arguments(int count, const char* const* words) {
-  Arguments arguments;
-  CLI::App app("Runs language models and Whisper on the best device that this machine has.", "surefoot");
+void define_program(CLI::App& app, Arguments& arguments) {
+  app.name("surefoot");
+  app.description("Runs language models and Whisper on the best device that this machine has.");
   app.option_defaults()->take_last();
   app.formatter(std::make_shared<HelpFormatter>());
   app.group("Commands");
   app.set_version_flag("--version", fmt::format("surefoot {}", version()));
   app.require_subcommand(0, 1);
   add_commands(app, arguments);
+  add_shell_commands(app, arguments);
   app.footer(
       "Start with: surefoot chat HuggingFaceTB/SmolLM2-135M-Instruct\n"
       "        or: surefoot transcribe openai/whisper-base meeting.m4a --format srt\n"
       "'surefoot COMMAND --help' lists a command's options.");
+}
+
+OptionUsage usage_of(CLI::Option& option) {
+  OptionUsage result{.description = option.get_description(),
+                     .group = option.get_group(),
+                     .required = option.get_required(),
+                     .repeats = option.get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll};
+  for (const std::string& name : option.get_snames()) result.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) result.names.push_back("--" + name);
+  if (option.get_items_expected_max() > 0) {
+    result.value = option.get_positional() ? option.get_name() : option.get_type_name();
+  }
+  try {
+    result.suggestions = CLI::detail::split(option.get_validator(0)->get_name(), ' ');
+  } catch (const CLI::OptionNotFound&) {
+    result.suggestions = {};  // CLI11 has no other way to say that there is no validator.
+  }
+  return result;
+}
+
+CommandUsage usage_of(CLI::App& command) {
+  CommandUsage result{command.get_name(), command.get_description()};
+  for (CLI::Option* option : command.get_options()) {
+    (option->get_positional() ? result.positionals : result.options).push_back(usage_of(*option));
+  }
+  return result;
+}
+
+}  // namespace
+
+Usage usage() {
+  Arguments unused;
+  CLI::App app;
+  define_program(app, unused);
+  Usage result{usage_of(app)};
+  for (CLI::App* command : app.get_subcommands(nullptr)) result.commands.push_back(usage_of(*command));
+  return result;
+}
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app;
+  define_program(app, arguments);
 
   try {
     app.parse(count, words);

@@ -49,9 +49,12 @@ struct Arguments {
   TokenizeOptions tokenize;
   std::optional<size_t> token_limit;
 
+  std::string shell;
   bool list_tensors = false;
   bool reset = false;
   bool quick = false;
+  bool runnable = false;
+  bool progress_lines = false;
 
   struct Bench {
     std::optional<size_t> prefill;

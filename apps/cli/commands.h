@@ -7,10 +7,13 @@ namespace surefoot::cli {
 
 int run_bench(const Arguments& arguments);
 int run_chat(const Arguments& arguments);
+int run_completions(const Arguments& arguments);
 int run_devices(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
 int run_generate(const Arguments& arguments);
 int run_inspect(const Arguments& arguments);
+int run_locate(const Arguments& arguments);
+int run_manual(const Arguments& arguments);
 int run_perplexity(const Arguments& arguments);
 int run_pull(const Arguments& arguments);
 int run_tokenize(const Arguments& arguments);

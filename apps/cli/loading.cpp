@@ -54,10 +54,16 @@ LoadedModel load_with_progress(const Arguments& arguments, EventCallback on_even
 
 }  // namespace
 
-hub::CachedModel download(const hub::Name& name, const hub::Settings& settings, Purpose purpose) {
+hub::CachedModel download(const hub::Name& name, const hub::Settings& settings, Purpose purpose, bool prints_lines) {
   ProgressBar bar(ProgressBar::Unit::kBytes);
+  std::chrono::steady_clock::time_point next_line;
   const auto on_progress = [&](std::string_view file, uint64_t done, uint64_t total) {
-    if (settings.progress_bars) bar.update(file, done, total);
+    if (!prints_lines) {
+      if (settings.progress_bars) bar.update(file, done, total);
+    } else if (const auto now = std::chrono::steady_clock::now(); now >= next_line || done == total) {
+      next_line = now + std::chrono::milliseconds(100);
+      print(fmt::format("{} {} {}\n", done, total, file));
+    }
   };
   return hub::pull(name, settings, {tell, on_progress, purpose == Purpose::kRun ? refuse_if_unsupported : nullptr});
 }
@@ -71,7 +77,7 @@ std::string locate_model(const Arguments& arguments, Purpose purpose) {
   const hub::Settings settings = hub::Settings::from_environment();
   std::optional<hub::CachedModel> cached = hub::find_cached(*name, settings);
   try {
-    if (!cached) cached = download(*name, settings, purpose);
+    if (!cached) cached = download(*name, settings, purpose, arguments.progress_lines);
   } catch (const hub::NotFound& error) {
     throw std::runtime_error(fmt::format("there is no file or folder {}, and {}", model, error.what()));
   }
