@@ -9,13 +9,17 @@ import ctypes
 import json
 import sys
 from contextlib import ExitStack
-from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, byref, c_void_p
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from runs import PROGRAMS, note
+from runs import HERE, PROGRAMS, note
 
-DEFAULT = -1
+sys.path.append(str(HERE.parent / "bindings/python"))
+
+from surefoot import Error, _abi
+from surefoot._abi import DEFAULT, Chunk, ModelOptions, Reply, ReplyOptions, SessionOptions
+
 CHUNKS_A_TURN = 16
 
 REWRITES = [
@@ -51,57 +55,6 @@ FREE_TEXTS = [
 ]
 
 
-class ModelOptions(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("device", c_char_p),
-        ("quantize", c_char_p),
-        ("threads", c_int32),
-        ("strict", c_int32),
-        ("cancel_and_callbacks", c_void_p * 4),
-    ]
-
-
-class SessionOptions(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("prompts", c_char_p * 2),
-        ("context_length", c_size_t),
-        ("callback", c_void_p * 2),
-        ("draft", c_int32),
-        ("draft_model", c_void_p),
-    ]
-
-
-class ReplyOptions(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        *((name, c_int32) for name in ("max_tokens", "top_k")),
-        *((name, c_float) for name in ("temperature", "top_p", "min_p", "repetition_penalty")),
-        *((name, c_int32) for name in ("repetition_window", "ignore_stop_tokens", "think")),
-        ("seed", c_int64),
-        ("stop_cancel_and_callback", c_uint64 * 5),
-    ]
-
-
-class Reply(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("text", c_char_p),
-        ("length", c_size_t),
-        ("finish_reason", c_char_p),
-        ("device", c_char_p),
-        ("prompt", c_size_t * 3),
-        ("tokens", POINTER(c_int32)),
-        ("token_count", c_size_t),
-        ("seed", c_int64),
-        ("prompt_seconds", c_double),
-        ("generation_seconds", c_double),
-        ("drafted", c_size_t),
-        ("accepted", c_size_t),
-    ]
-
-
 @dataclass
 class Tally:
     """Of the tokens after each reply's first, which comes with the prompt."""
@@ -124,8 +77,8 @@ class Tally:
         self.plain_seconds += plain.generation_seconds
         self.tokens += max(drafting.token_count - 1, 0)
         self.seconds += drafting.generation_seconds
-        self.drafted += drafting.drafted
-        self.accepted += drafting.accepted
+        self.drafted += drafting.drafted_token_count
+        self.accepted += drafting.accepted_token_count
 
     def figures(self) -> dict[str, float]:
         if self.tokens == 0 or self.plain_tokens == 0:
@@ -138,44 +91,38 @@ class Bench:
     def __init__(self, arguments: argparse.Namespace, cleanup: ExitStack) -> None:
         self.arguments = arguments
         self.cleanup = cleanup
-        self.c = ctypes.CDLL(str(arguments.library))
-        self.c.sf_last_error.restype = c_char_p
+        self.c = _abi.load(arguments.library)
         self.model = self.load(arguments.model, arguments.quantize)
         self.draft_model = self.load(arguments.draft, arguments.draft_quantize) if arguments.draft else None
 
-    def check(self, status: int) -> None:
-        if status != 0:
-            raise ValueError(self.c.sf_last_error().decode())
-
     def load(self, path: Path, quantize: str) -> c_void_p:
         device, threads = self.arguments.device.encode(), self.arguments.threads
-        options = ModelOptions(ctypes.sizeof(ModelOptions), device, quantize.encode(), threads, strict=1)
+        options = ModelOptions(device=device, quantize=quantize.encode(), threads=threads, strict=1)
         model = c_void_p()
-        self.check(self.c.sf_model_load(bytes(path), byref(options), byref(model)))
+        self.c.sf_model_load(bytes(path), byref(options), byref(model))
         self.cleanup.callback(self.c.sf_model_free, model)
         return model
 
     def begin(self, prompt: str, seed: int, drafts: bool, cleanup: ExitStack) -> c_void_p:
         draft_model = self.draft_model if drafts else None
-        options = SessionOptions(ctypes.sizeof(SessionOptions), draft=drafts, draft_model=draft_model)
+        options = SessionOptions(draft=drafts, draft_model=draft_model)
         session = c_void_p()
-        self.check(self.c.sf_session_create(self.model, byref(options), byref(session)))
+        self.c.sf_session_create(self.model, byref(options), byref(session))
         cleanup.callback(self.c.sf_session_free, session)
-        reply = ReplyOptions(ctypes.sizeof(ReplyOptions), self.arguments.tokens, *[DEFAULT] * 6, seed=seed)
-        reply.temperature, reply.think = self.arguments.temperature, DEFAULT
-        self.check(self.c.sf_session_send(session, prompt.encode(), byref(reply)))
+        reply = ReplyOptions(max_tokens=self.arguments.tokens, temperature=self.arguments.temperature, seed=seed)
+        self.c.sf_session_send(session, prompt.encode(), byref(reply))
         return session
 
     def take_turn(self, session: c_void_p) -> bool:
         """Whether its reply goes on."""
-        chunk = c_void_p()
+        chunk = POINTER(Chunk)()
         for _ in range(CHUNKS_A_TURN):
-            self.check(self.c.sf_session_next(session, byref(chunk)))
+            self.c.sf_session_next(session, byref(chunk))
         return bool(chunk)
 
     def reply_of(self, session: c_void_p) -> Reply:
         reply = POINTER(Reply)()
-        self.check(self.c.sf_session_get_reply(session, byref(reply)))
+        self.c.sf_session_get_reply(session, byref(reply))
         return reply.contents
 
     def measure(self, prompts: list[str]) -> Tally:
@@ -189,10 +136,11 @@ class Bench:
                 plain, drafting = map(self.reply_of, sessions)
                 tally.add(plain, drafting)
                 note(
-                    f"{drafting.token_count} tokens, {drafting.accepted} of {drafting.drafted} accepted: {prompt[:40]}"
+                    f"{drafting.token_count} tokens, {drafting.accepted_token_count} of "
+                    f"{drafting.drafted_token_count} accepted: {prompt[:40]}"
                 )
                 if self.arguments.verbose:
-                    note(drafting.text.decode() + "\n")
+                    note(ctypes.string_at(drafting.text).decode() + "\n")
         return tally
 
 
@@ -233,5 +181,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, ValueError) as error:
+    except (Error, OSError, ValueError) as error:
         sys.exit(f"error: {error}")

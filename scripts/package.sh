@@ -11,7 +11,8 @@ source "$root/scripts/windows.sh"
 source "$root/scripts/staging.sh"
 cd "$root"
 
-[[ " $*" =~ ^(\ (linux|windows|windows-arm64))+$ ]] || die 2 "usage: ./dev package linux|windows|windows-arm64..."
+[[ " $*" =~ ^(\ (linux|windows|windows-arm64|wheel|wheel-windows))+$ ]] ||
+  die 2 "usage: ./dev package linux|windows|windows-arm64|wheel|wheel-windows..."
 
 umask 022
 dist=$(realpath --canonicalize-missing "${SUREFOOT_DIST_DIR:-dist}")
@@ -71,6 +72,7 @@ make_deb() {
   architecture=$(dpkg --print-architecture)
   stage linux "$package_build" "$tree/usr" "${components[@]}"
   find "$tree" -path '*/man/*' -type f -exec gzip --best --no-name {} +
+  mv "$tree"/usr/share/zsh/{site-functions,vendor-completions} # Where Debian's zsh looks.
   cat LICENSE THIRD_PARTY_NOTICES.md >"$tree/usr/share/doc/surefoot/copyright"
   mkdir "$tree/DEBIAN"
   echo "activate-noawait ldconfig" >"$tree/DEBIAN/triggers"
@@ -87,11 +89,35 @@ make_deb() {
   echo "$dist/surefoot_${version}_$architecture.deb"
 }
 
+# make_wheel PLATFORM. pyproject.toml would compile the binaries; here they are staged among the package's own files.
+make_wheel() {
+  local tree=$scratch/wheel-$1 tools=$root/build/wheel-tools/bin tag=win_amd64 wheel
+  make_venv build/wheel-tools scripts/wheel-requirements.txt >&2
+  install_packages jq
+  mkdir "$tree"
+  cp --recursive --parents pyproject.toml CMakeLists.txt LICENSE THIRD_PARTY_NOTICES.md docs/python.md bindings/python "$tree"
+  stage "$1" "$package_build" "$tree/bindings/python/surefoot/bundle" bundle bundle-cli
+  "$tools/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir "$tree" "$tree" \
+    --config-settings wheel.cmake=false --config-settings wheel.platlib=true >&2
+  wheel=$(echo "$tree"/*.whl)
+  # It is manylinux only if the binaries need no library beyond that policy's.
+  [[ $1 != linux ]] || tag=$("$tools/auditwheel" show --json "$wheel" | jq --raw-output --exit-status .overall_tag)
+  wheel=$("$tools/wheel" tags --platform-tag "$tag" "$wheel")
+  cp "$tree/$wheel" "$dist"
+  echo "$dist/$wheel"
+}
+
 for kind; do
-  build_for_package "$kind"
+  platform=${kind/%wheel/linux}
+  platform=${platform#wheel-}
+  build_for_package "$platform"
   case $kind in
-    linux) make_tarball; make_deb ;;
+    linux)
+      make_tarball
+      make_deb
+      ;;
     windows) make_zip windows x64 i386:x86-64 ;;
     windows-arm64) make_zip windows-arm64 arm64 arm64 ;;
+    wheel*) make_wheel "$platform" ;;
   esac
 done

@@ -77,7 +77,7 @@ def logits(build_dir, surefoot, tmp_path):
     def evaluate(model, tokens, env=None, one_by_one=0, device="vulkan:0"):
         device = device if env else surefoot.json("devices", "--device", "cpu")["chosen"]
         arguments = (ROOT / "tests/gpu/evaluate.py", build_dir, model, device, one_by_one, "logits.npy")
-        variables = {"PYTHONPATH": ROOT / "tests/support"} | (env or {})
+        variables = {"PYTHONPATH": f"{ROOT}/tests/support:{ROOT}/bindings/python"} | (env or {})
         Program(sys.executable, tmp_path)(*arguments, stdin=json.dumps(tokens), env=variables)
         return np.load(tmp_path / "logits.npy")
 

@@ -3,31 +3,20 @@
 The unit of error is as in test_logits.py: what rounding keys and values to F16 does to transformers' own results.
 """
 
-import ctypes
 from contextlib import ExitStack
-from ctypes import byref, c_int32, c_size_t, c_uint32, c_void_p
+from ctypes import byref, c_int32, c_size_t, c_void_p
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from c_abi import CPU_TIERS, ModelOptions
+from c_abi import CPU_TIERS
 from program import Program
+from surefoot._abi import Audio, ModelOptions
 from test_logits import UNITS
 from whisper_oracle import RATE, Whisper, folder_of, samples_of
 
 TEXT = "<|startoftranscript|><|en|><|transcribe|><|notimestamps|> And so my fellow Americans, ask not what your country"
-
-
-class Audio(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("samples", c_void_p),
-        ("frames", c_size_t),
-        ("sample_rate", c_uint32),
-        ("channels", c_uint32),
-        ("format_and_reserved", c_int32 * 2),
-    ]
 
 
 @pytest.fixture
@@ -100,7 +89,7 @@ def test_logits(library, jfk, expected, device):
     """The last four tokens are evaluated one by one, as in a search."""
     library.require(device)
     c, count = library.c, len(expected.tokens)
-    options = ModelOptions(ctypes.sizeof(ModelOptions), device.encode(), b"none", strict=1)
+    options = ModelOptions(device=device.encode(), quantize=b"none", strict=1)
     model, transcriber = c_void_p(), c_void_p()
     logits = np.full(expected.results["sdpa"]["logits"].shape, np.nan, np.float32)
     with ExitStack() as cleanup:
@@ -108,7 +97,7 @@ def test_logits(library, jfk, expected, device):
         cleanup.callback(c.sf_transcriber_free, transcriber)
         library.check(c.sf_model_load(bytes(folder_of("tiny")), byref(options), byref(model)))
         library.check(c.sf_transcriber_create(model, None, byref(transcriber)))
-        audio = Audio(ctypes.sizeof(Audio), jfk.ctypes.data, len(jfk), RATE, 1)
+        audio = Audio(samples=jfk.ctypes.data, frames=len(jfk), sample_rate=RATE)
         library.check(c.sf_transcriber_push(transcriber, byref(audio)))
         ids, done = (c_int32 * count)(*expected.tokens), 0
         for end in range(count - 4, count + 1):

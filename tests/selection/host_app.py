@@ -9,33 +9,10 @@ import os
 import signal
 import subprocess
 import sys
-from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_void_p
+from ctypes import POINTER, byref, c_void_p
 from pathlib import Path
 
-OnEvent = ctypes.CFUNCTYPE(None, c_void_p, POINTER(c_char_p * 5))
-
-
-class ModelOptions(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("device", c_char_p),
-        ("quantize", c_char_p),
-        ("threads_and_strict", c_int32 * 2),
-        ("cancel_and_progress", c_void_p * 2),
-        ("on_event", OnEvent),
-        ("user_data", c_void_p),
-    ]
-
-
-class SessionOptions(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("unused", c_void_p * 3),
-        ("on_event", OnEvent),
-        ("user_data", c_void_p),
-        ("draft", ctypes.c_int32),
-        ("draft_model", c_void_p),
-    ]
+from surefoot import _abi
 
 
 def signal_state():
@@ -45,28 +22,25 @@ def signal_state():
 
 
 def main(build, path, device):
-    library = ctypes.CDLL(f"{build}/lib/libsurefoot.so")
-    library.sf_last_error.restype = c_char_p
+    library = _abi.load(Path(build, "lib/libsurefoot.so"))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     child = subprocess.Popen(["/bin/sh", "-c", "exit 42"])
     handlers, descriptors = signal_state(), len(list(Path("/proc/self/fd").iterdir()))
 
-    def check(status):
-        assert status == 0, library.sf_last_error()
-
     events, text = [], b""
-    on_event = OnEvent(
-        lambda _, event: events.append([*(event.contents[i].decode() for i in range(1, 5)), text.decode()])
-    )
-    model, session, chunk = c_void_p(), c_void_p(), POINTER(c_char_p * 2)()
-    options = ModelOptions(ctypes.sizeof(ModelOptions), device.encode(), on_event=on_event)
-    check(library.sf_model_load(path.encode(), byref(options), byref(model)))
-    session_options = SessionOptions(ctypes.sizeof(SessionOptions), on_event=on_event, draft=-1)
-    check(library.sf_session_create(model, byref(session_options), byref(session)))
-    check(library.sf_session_send(session, b"Hello", None))
-    while check(library.sf_session_next(session, byref(chunk))) or chunk:
-        text += chunk.contents[1]
+
+    @_abi.EventCallback
+    def on_event(_, pointer):
+        event = pointer.contents
+        events.append([part.decode() for part in (event.kind, event.code, event.device, event.reason, text)])
+
+    model, session, chunk = c_void_p(), c_void_p(), POINTER(_abi.Chunk)()
+    library.sf_model_load(path.encode(), _abi.ModelOptions(device=device.encode(), on_event=on_event), byref(model))
+    library.sf_session_create(model, _abi.SessionOptions(on_event=on_event), byref(session))
+    library.sf_session_send(session, b"Hello", None)
+    while library.sf_session_next(session, byref(chunk)) or chunk:
+        text += ctypes.string_at(chunk.contents.text)
     library.sf_session_free(session)
     library.sf_model_free(model)
 

@@ -16,6 +16,7 @@ SEEDED = ("--raw", "-p", "Once", "--seed", 7, "--temperature", 0.8, "--ignore-st
 VULKAN = ("--device", "vulkan")
 FIRED = "faulty_icd: fired"
 HOST = Path(__file__).with_name("host_app.py")
+BINDING = {"PYTHONPATH": Path(__file__).parents[2] / "bindings/python"}
 
 
 def telling(env, hangs=False):
@@ -95,7 +96,7 @@ def test_a_reply_goes_on_after_its_tenth_token_fails(generate, faulty, mode, cod
 @pytest.mark.native
 def test_an_app_with_signals_and_children_of_its_own_is_undisturbed(build_dir, tmp_path, greeter, faulty, mode, device):
     host = Program(Path(sys.executable), tmp_path)
-    result = host(HOST, build_dir, greeter, device, env=telling(faulty(mode, validate=False)))
+    result = host(HOST, build_dir, greeter, device, env=telling(faulty(mode, validate=False)) | BINDING)
     report = json.loads(result.stdout)
     assert report["text"] == "Hi 🎄!"
     assert (report["child_status"], report["children_left"], report["same_handlers"]) == (42, 0, True)
@@ -118,7 +119,7 @@ def pretend_that_the_gpu_is_fast(home):
 def test_an_apps_stream_goes_on_after_a_loss(build_dir, tmp_path, greeter, faulty, device):
     def run(mode, device):
         environment = telling(faulty(mode, profile="integrated", validate=False))
-        return Program(Path(sys.executable), tmp_path)(HOST, build_dir, greeter, device, env=environment)
+        return Program(Path(sys.executable), tmp_path)(HOST, build_dir, greeter, device, env=environment | BINDING)
 
     run("none", "auto")
     run("none", "vulkan")

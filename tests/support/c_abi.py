@@ -4,37 +4,16 @@ import ctypes
 import json
 import platform
 from contextlib import ExitStack
-from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
 import pytest
+from surefoot._abi import ModelInfo, ModelOptions
 
 X86_TIERS = ["cpu:baseline", "cpu:avx2", "cpu:avxvnni", "cpu:avx512"]
 CPU_TIERS = ["cpu:baseline", "cpu:dotprod", "cpu:i8mm"] if platform.machine() == "aarch64" else X86_TIERS
 DEVICES = ["reference", *CPU_TIERS]
-
-
-class ModelOptions(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("device", c_char_p),
-        ("quantize", c_char_p),
-        ("threads", c_int32),
-        ("strict", c_int32),
-        ("cancel_and_callbacks", c_void_p * 4),
-    ]
-
-
-class ModelInfo(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("name", c_char_p),
-        ("device", c_char_p),
-        ("weight_bytes", c_uint64),
-        ("context_length", c_uint32),
-        ("logit_count", c_uint32),
-    ]
 
 
 class Library:
@@ -60,7 +39,7 @@ class Library:
     def logits(self, path, device, tokens, one_by_one, quantize=None):
         """A row of logits for each token. All but the last `one_by_one` are evaluated together, as a prompt is."""
         self.require(device)
-        options = ModelOptions(ctypes.sizeof(ModelOptions), device.encode(), quantize and quantize.encode(), strict=1)
+        options = ModelOptions(device=device.encode(), quantize=quantize and quantize.encode(), strict=1)
         model, session, info = c_void_p(), c_void_p(), POINTER(ModelInfo)()
         with ExitStack() as cleanup:
             cleanup.callback(self.c.sf_model_free, model)
