@@ -37,5 +37,7 @@ if [[ $* == --all ]]; then
     scripts/mingw.sh --test || status=1
     scripts/arm64.sh --test || status=1
   fi
+  install_packages bash-completion fish git man-db python3-venv zsh
+  run_pytest release tests/packages || status=1
 fi
 exit "$status"

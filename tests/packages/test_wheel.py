@@ -1,0 +1,63 @@
+"""The wheel, and pip's build from a git URL, used as docs/python.md says."""
+
+import os
+import re
+import shlex
+import sys
+import zipfile
+
+import pytest
+from package_user import ANSWER, MOST_BYTES, ROOT, SPEECH, examples
+
+GUIDE = "\n".join(examples("python.md", "python"))
+PYTHONS = os.environ.get("SUREFOOT_PYTHONS", sys.executable).split(os.pathsep)
+
+
+@pytest.fixture(scope="module")
+def wheel(package):
+    [file] = package("wheel")
+    assert file.stat().st_size < MOST_BYTES
+    return file
+
+
+def install(user, python, *requirements):
+    user.online(
+        f"{python} -m venv venv; venv/bin/pip install --quiet --no-compile {shlex.join(map(str, requirements))}"
+    )
+    user.make_read_only(user.home / "venv")
+    user.environment["PATH"] = f"{user.home}/venv/bin:{user.environment['PATH']}"
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_the_guide_runs(user, wheel, python):
+    install(user, python, wheel)
+    (user.home / "guide.py").write_text(GUIDE)
+    output = user("python -X dev -W error guide.py 2>errors; cat errors >&2; test ! -s errors")
+    assert output.count(SPEECH) == 3
+    for expected in ANSWER, "Rome", "Ada", "It fits on cpu", "chosen ", "Refused: ", "Madrid", "Tokyo":
+        assert expected in output
+    user.chats_and_transcribes()
+    user("python -m surefoot --no-such-option", status=2)
+
+
+def test_a_type_checker_passes_the_guide_and_catches_mistakes(user, wheel):
+    [mypy] = re.findall("mypy==.*", (ROOT / "scripts/lint-requirements.txt").read_text())
+    install(user, sys.executable, wheel, mypy)
+    (user.home / "guide.py").write_text(GUIDE + 'session.send("x", temprature=0)\nsurefoot.Model("x", threads="2")\n')
+    errors = re.findall(r"error: .*\[(.*)\]", user("mypy --strict guide.py", status=1))
+    assert errors == ["call-arg", "arg-type"]
+
+
+def test_its_tag_claims_no_more_than_its_binaries_allow(user, wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(user.home / "unpacked")
+        assert not [name for name in archive.namelist() if "twin" in name or "__pycache__" in name]
+    needs_curl = "libcurl.so" in user("readelf --dynamic unpacked/surefoot/bundle/surefoot")
+    assert re.search("-py3-none-linux_" if needs_curl else "-py3-none-manylinux_", wheel.name)
+
+
+def test_pip_builds_it_from_a_git_url(user, repository, quick_build):
+    defines = (f"--config-settings=cmake.define.{name}={value}" for name, value in quick_build.items())
+    install(user, sys.executable, f"git+{repository}", *defines)
+    user.chats_and_transcribes()
+    assert ANSWER in user(f"python -c {shlex.quote(examples('python.md', 'python')[0])}")
