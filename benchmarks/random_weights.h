@@ -77,14 +77,23 @@ class RandomWeights {
         return random_codes(format, weight / 9.2F);
       case Format::kQ5_1:
         return random_codes(format, weight / 9.2F, -15.5F);
+      case Format::kQ2_K:
+        return random_codes(format, weight / 16.3F, 1.5F);
+      case Format::kQ3_K:
+        return random_codes(format, weight / 43.3F);
       case Format::kQ4_K:
         return random_codes(format, weight / 258, 7.5F);
       case Format::kQ5_K:
         return random_codes(format, weight / 527, 15.5F);
       case Format::kQ6_K:
         return random_codes(format, weight / 1366);
+      case Format::kIQ4_NL:
+        return random_codes(format, weight / 67.3F);
+      case Format::kIQ4_XS:
+        return random_codes(format, weight / 1248);
+      default:
+        fail(SF_ERROR_ARGUMENT, "no file holds {}", info(format).name);
     }
-    fail(SF_ERROR_ARGUMENT, "there is no format {}", static_cast<uint32_t>(format));
   }
 
   // The offset, in units of the scale, is stored after it.
@@ -92,8 +101,10 @@ class RandomWeights {
     std::string bytes(info(format).block_bytes, '\0');
     std::ranges::generate(bytes, [&] { return static_cast<char>(random_()); });
     if (format == Format::kQ8_0) std::ranges::replace(bytes, '\x80', '\0');  // Quantisers never write -128.
-    bytes.replace(format == Format::kQ6_K ? bytes.size() - 2 : 0, 2, test::bytes_of(to_half(scale).bits));
-    if (offset != 0) bytes.replace(2, 2, test::bytes_of(to_half(scale * offset).bits));
+    std::string halves = test::bytes_of(to_half(scale).bits);
+    if (offset != 0) halves += test::bytes_of(to_half(scale * offset).bits);
+    const bool come_last = format == Format::kQ2_K || format == Format::kQ3_K || format == Format::kQ6_K;
+    bytes.replace(come_last ? bytes.size() - halves.size() : 0, halves.size(), halves);
     return bytes;
   }
 

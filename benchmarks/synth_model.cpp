@@ -56,9 +56,13 @@ constexpr std::array kMixes = {
     Mix{"Q4_1", 3, Format::kQ4_1},
     Mix{"Q5_0", 8, Format::kQ5_0},
     Mix{"Q5_1", 9, Format::kQ5_1},
+    Mix{"Q2_K", 10, Format::kQ2_K},
+    Mix{"Q3_K", 11, Format::kQ3_K},
     Mix{"Q4_K", 14, Format::kQ4_K},
     Mix{"Q5_K", 16, Format::kQ5_K},
     Mix{"Q6_K", 18, Format::kQ6_K},
+    Mix{"IQ4_NL", 25, Format::kIQ4_NL},
+    Mix{"IQ4_XS", 30, Format::kIQ4_XS},
     Mix{"Q4_K_M", 15, Format::kQ4_K, Format::kQ6_K, Format::kQ6_K},
 };
 

@@ -14,9 +14,10 @@ constexpr uint32_t kBins = 201;
 
 // The number by which the header names its main format.
 uint32_t file_type_of(Format format) {
-  const std::map<Format, uint32_t> types = {
-      {Format::kF32, 0},  {Format::kF16, 1},  {Format::kQ4_0, 2},  {Format::kQ4_1, 3},  {Format::kQ8_0, 7},
-      {Format::kQ5_0, 8}, {Format::kQ5_1, 9}, {Format::kQ4_K, 12}, {Format::kQ5_K, 13}, {Format::kQ6_K, 14}};
+  const std::map<Format, uint32_t> types = {{Format::kF32, 0},   {Format::kF16, 1},   {Format::kQ4_0, 2},
+                                            {Format::kQ4_1, 3},  {Format::kQ8_0, 7},  {Format::kQ5_0, 8},
+                                            {Format::kQ5_1, 9},  {Format::kQ2_K, 10}, {Format::kQ3_K, 11},
+                                            {Format::kQ4_K, 12}, {Format::kQ5_K, 13}, {Format::kQ6_K, 14}};
   if (!types.contains(format)) fail(SF_ERROR_ARGUMENT, "whisper.cpp's files cannot hold {}", info(format).name);
   return types.at(format) + (info(format).is_float() ? 0 : 2000);
 }

@@ -22,9 +22,10 @@ constexpr const char* kOnnxSettings = "genai_config.json";
 // Whisper can do without tokenizer.json. The second file only tells it from a language model, here and in the cache.
 constexpr std::array kBareWhisperFiles{"vocab.json", "preprocessor_config.json"};
 
-// The formats that Surefoot runs, from the usual balance of size and quality outwards.
-constexpr std::array kDefaultQuants{"Q4_K_M", "Q4_K", "Q4_K_S", "Q5_K_M", "Q5_K", "Q5_K_S", "Q4_0", "Q4_1", "Q4",
-                                    "Q5_0",   "Q5_1", "Q6_K",   "Q8_0",   "BF16", "F16",    "FP16", "F32",  "FP32"};
+// The formats that Surefoot runs, from the usual balance of size and quality outwards. The coarsest are a last resort.
+constexpr std::array kDefaultQuants{"Q4_K_M", "Q4_K",   "Q4_K_S", "Q5_K_M", "Q5_K", "Q5_K_S", "Q4_0", "Q4_1", "Q4",
+                                    "IQ4_XS", "IQ4_NL", "Q5_0",   "Q5_1",   "Q6_K", "Q8_0",   "BF16", "F16",  "FP16",
+                                    "F32",    "FP32",   "Q3_K_L", "Q3_K_M", "Q3_K", "Q3_K_S", "Q2_K"};
 
 // One GGUF or ggml file, or the parts of a split GGUF one.
 struct FileModel {

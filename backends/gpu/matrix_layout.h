@@ -4,10 +4,11 @@
 // read consecutive quads. Along a row, 32 columns are a slice and two slices a run. A tile is a series of records, each
 // of one run or, for formats with blocks of 256, of four. A record takes as many bytes as its weights do in the file:
 //
-//   codes      [slice][part][row] quads. Floats and 8-bit codes are in order, the latter signed. Of narrower codes,
-//              byte i has the low nibbles of codes i and i + 16.
-//   high bits  [run][row][slice] words. Code 4q + j has its fifth bit at bit 8j + q, or its top two at bit
-//              8j + 2(q % 4) of the slice's word q / 4.
+//   codes      [slice][part][row] quads. Floats and 8-bit codes are in order, the latter signed. Of codes with 4 to 6
+//              bits, byte i has the low nibbles of codes i and i + 16. Narrower ones have only high bits.
+//   high bits  for each run, first pairs of them and then single ones, as far as a code has any left:
+//              [row][slice] two words, where code 4q + j has its pair at bit 8j + 2(q % 4) of word q / 4;
+//              [row][slice] words, where it has its top bit at bit 8j + q.
 //   scales     as Scaling says.
 //
 // Zeros pad the rows to whole tiles and the columns to whole runs.
@@ -35,7 +36,17 @@ enum class Scaling : uint32_t {
   // Those are a 6-bit scale and offset for each slice.
   kGroupScalesAndOffsets,
   kSignedGroupScales,  // [run][row][group of 16] bytes, then [row] halves.
+  kGroupNibbles,       // [run][row][group of 16] bytes, with an offset above a scale, then [row] pairs of halves.
+  // [word][row]: the three words of kGroupScalesAndOffsets, with the scales of each slice's two groups. Then [row]
+  // halves. Here and in the next, a scale of 32 stands for zero.
+  kShortGroupScales,
+  kSliceScales,          // [row] two words: a half and the top two bits of each slice's scale, then their low nibbles.
+  kTwoScales,            // [row][slice][group of 16] halves.
+  kTwoScalesAndOffsets,  // [row][slice][group of 16] pairs of halves.
 };
+
+// As a layout's zero: each code stands for one of kIq4Levels, as a signed byte.
+inline constexpr uint32_t kByLevels = 128;
 
 struct MatrixLayout {
   MatrixLayout(Format weight_format, uint32_t column_count);

@@ -26,8 +26,9 @@ namespace {
 void add_tensor(Checkpoint& checkpoint, const std::string& name, const StoredTensor& stored, const StoredFile& file) {
   if (!stored.format) {
     std::string supported;
-    for (const FormatInfo& known : all_formats())
-      supported += formatted("{}{}", supported.empty() ? "" : ", ", known.name);
+    for (const FormatInfo& known : all_formats()) {
+      if (known.is_in_gguf()) supported += formatted("{}{}", supported.empty() ? "" : ", ", known.name);
+    }
     refuse(SF_ERROR_UNSUPPORTED, file.path, "weight format {} is not supported (tensor {}); Surefoot reads {}",
            in_quotes(stored.format_name), in_quotes(stored.name), supported);
   }

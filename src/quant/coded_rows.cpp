@@ -10,11 +10,31 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "quant/half.h"
+#include "quant/simple_blocks.h"
 
 namespace surefoot {
 namespace {
 
-constexpr size_t kBlockWeights = 32;  // Of Q4_0, Q4_1 and Q8_0.
+constexpr size_t kBlockWeights = 32;
+
+// What codes are joined into, from the narrowest on. Each is a SimpleBlock.
+struct Joined {
+  Format format;
+  uint32_t bits;
+  uint32_t group;
+  bool has_minimum;
+};
+
+template <typename Description>
+constexpr Joined joined(Format format) {
+  constexpr BlockShape kShape = Description::kShape;
+  return {format, kShape.code_bits, kShape.group_weights, kShape.has_offset};
+}
+
+constexpr std::array kJoined = {joined<Q4_0>(Format::kQ4_0),       joined<Q4_1>(Format::kQ4_1),
+                                joined<Q4_0_16>(Format::kQ4_0_16), joined<Q4_1_16>(Format::kQ4_1_16),
+                                joined<Q8_0>(Format::kQ8_0),       joined<Q8_Z>(Format::kQ8_Z),
+                                joined<Q8_Z_16>(Format::kQ8_Z_16)};
 
 // The files put codes 2i and 2i + 1 in one byte, and the blocks i and i + 16.
 void pair_nibbles(const uint8_t* __restrict codes, uint8_t flip, uint8_t* __restrict into) {
@@ -60,7 +80,7 @@ class CodedRows final : public StoredRows {
       if (format_.is_float()) {
         write_floats(from, to);
       } else {
-        write_blocks(from, to);
+        write_blocks(*std::ranges::find(kJoined, format_.format, &Joined::format), from, to);
       }
     }
   }
@@ -123,22 +143,30 @@ class CodedRows final : public StoredRows {
     return to_half(value);
   }
 
-  void write_blocks(const Row& row, uint8_t* into) const {
+  void write_blocks(const Joined& joined, const Row& row, uint8_t* into) const {
+    const size_t code_bytes = kBlockWeights * joined.bits / 8;
+    const size_t halves = kBlockWeights / joined.group;
+    const float centre = joined.bits == 8 ? 128 : 0;  // Bytes are stored signed.
     const uint8_t* codes = row.codes;
-    const size_t code_bytes = kBlockWeights * layout_.bits / 8;
-    for (size_t group = 0, column = 0; group < groups_; ++group) {
-      const Half scale = narrowed(row.scales[group]);
-      for (const size_t end = std::min(columns_, column + layout_.group); column < end; column += kBlockWeights) {
-        into = append(into, scale);
-        // From the rounded scale, so that the zero point still stands for zero as nearly as it can.
-        if (format_.format == Format::kQ4_1) into = append(into, narrowed(-row.zeros[group] * to_float(scale)));
-        if (layout_.bits == 4) {
-          pair_nibbles(codes, flip_, into);
-        } else {
-          centre_bytes(codes, into);
+    size_t group = 0;
+    for (uint32_t column = 0, group_end = layout_.group; column < columns_; codes += code_bytes, into += code_bytes) {
+      for (size_t i = 0; i < halves; ++i, column += joined.group) {
+        if (column == group_end) {
+          ++group;
+          group_end += layout_.group;
         }
-        codes += code_bytes;
-        into += code_bytes;
+        const Half scale = narrowed(row.scales[group]);
+        // From the rounded scale, so that the zero point still stands for zero as nearly as it can.
+        if (joined.has_minimum) {
+          append(into + (halves * sizeof(Half)), narrowed((centre - row.zeros[group]) * to_float(scale)));
+        }
+        into = append(into, scale);
+      }
+      if (joined.has_minimum) into += halves * sizeof(Half);
+      if (joined.bits == 4) {
+        pair_nibbles(codes, flip_, into);
+      } else {
+        centre_bytes(codes, into);
       }
     }
   }
@@ -182,9 +210,10 @@ bool fit_halves(std::span<const float> scales, uint32_t bits) {
 Format format_for_codes(const sfp_layout& layout, uint64_t columns, bool has_zero_points,
                         std::span<const float> scales) {
   if (!fit_halves(scales, layout.bits)) return Format::kF32;
-  if (layout.group % kBlockWeights != 0 || columns % kBlockWeights != 0) return Format::kF16;
-  if (layout.bits == 4) return has_zero_points ? Format::kQ4_1 : Format::kQ4_0;
-  return has_zero_points ? Format::kF16 : Format::kQ8_0;
+  const auto found = std::ranges::find_if(kJoined, [&](const Joined& one) {
+    return one.bits == layout.bits && layout.group % one.group == 0 && (one.has_minimum || !has_zero_points);
+  });
+  return found == kJoined.end() || columns % kBlockWeights != 0 ? Format::kF16 : found->format;
 }
 
 std::unique_ptr<const StoredRows> open_coded_rows(const sfp_weight& weight) {

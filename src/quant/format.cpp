@@ -16,14 +16,14 @@ void decode_as(const std::byte* blocks, std::span<float> weights) {
   for (size_t first = 0; first < weights.size(); first += kShape.weights, stored += kShape.bytes) {
     Description::unpack(stored, block);
     for (int g = 0; g < kShape.groups(); ++g) {
-      float scale = to_float(block.scale);
-      float offset = to_float(block.offset);
+      float scale = to_float(block.scales[g % kShape.halves()]);
+      float offset = to_float(block.offsets[g % kShape.halves()]);
       if constexpr (kShape.group_scale_bits > 0) {
         scale *= static_cast<float>(block.group_scales[g] - kShape.group_scale_zero);
         offset *= static_cast<float>(block.group_offsets[g]);
       }
       for (int i = g * kShape.group_weights; i < (g + 1) * kShape.group_weights; ++i) {
-        weights[first + i] = (scale * static_cast<float>(block.codes[i] - kShape.zero)) - offset;
+        weights[first + i] = (scale * static_cast<float>(kShape.level(block.codes[i]) - kShape.zero)) - offset;
       }
     }
   }
@@ -62,7 +62,7 @@ const FormatInfo& info(Format format) {
 
 std::optional<Format> format_numbered(uint32_t number) {
   for (const FormatInfo& known : all_formats()) {
-    if (static_cast<uint32_t>(known.format) == number) return known.format;
+    if (known.is_in_gguf() && static_cast<uint32_t>(known.format) == number) return known.format;
   }
   return std::nullopt;
 }

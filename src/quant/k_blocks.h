@@ -5,13 +5,73 @@
 
 namespace surefoot {
 
+// Two runs of 32 bytes, each byte with two bits of four codes that lie 32 apart.
+inline void split_bit_pairs(const uint8_t* __restrict packed, uint8_t* __restrict codes) {
+  for (size_t run = 0; run < 2; ++run, packed += 32, codes += 128) {
+    for (int i = 0; i < 32; ++i) {
+      codes[i] = packed[i] & 3;
+      codes[32 + i] = (packed[i] >> 2) & 3;
+      codes[64 + i] = (packed[i] >> 4) & 3;
+      codes[96 + i] = packed[i] >> 6;
+    }
+  }
+}
+
+// Bit r of byte i adds `kValue` to code 32r + i.
+template <uint8_t kValue>
+void add_top_bits(const uint8_t* __restrict tops, uint8_t* __restrict codes) {
+  for (int run = 0; run < 8; ++run) {
+    const auto bit = static_cast<uint8_t>(1 << run);
+    for (int i = 0; i < 32; ++i) codes[(32 * run) + i] |= (tops[i] & bit) != 0 ? kValue : 0;
+  }
+}
+
+// Stored: a byte for each group, with its scale in the low nibble and its offset in the high one; the codes; scale;
+// offset.
+struct Q2_K {
+  static constexpr BlockShape kShape{
+      .weights = 256, .bytes = 84, .code_bits = 2, .has_offset = true, .group_weights = 16, .group_scale_bits = 4};
+
+  static void unpack(const uint8_t* __restrict stored, UnpackedBlock<kShape>& block) {
+    for (int g = 0; g < 16; ++g) {
+      block.group_scales[g] = stored[g] & 15;
+      block.group_offsets[g] = stored[g] >> 4;
+    }
+    split_bit_pairs(stored + 16, block.codes.data());
+    block.scales = {load_unaligned<Half>(stored + 80)};
+    block.offsets = {load_unaligned<Half>(stored + 82)};
+  }
+};
+
+// Stored: the codes' third bits; their other two; 8 bytes with the group scales' low nibbles; 4 bytes, each with the
+// top two bits of four group scales that lie 4 apart; scale.
+struct Q3_K {
+  static constexpr BlockShape kShape{.weights = 256,
+                                     .bytes = 110,
+                                     .code_bits = 3,
+                                     .zero = 4,
+                                     .group_weights = 16,
+                                     .group_scale_bits = 6,
+                                     .group_scale_zero = 32};
+
+  static void unpack(const uint8_t* __restrict stored, UnpackedBlock<kShape>& block) {
+    split_bit_pairs(stored + 32, block.codes.data());
+    add_top_bits<4>(stored, block.codes.data());
+    const auto [first, second, tops] = load_unaligned<std::array<uint32_t, 3>>(stored + 96);
+    std::array<uint32_t, 4> scales = {first, second, first >> 4, second >> 4};
+    for (int i = 0; i < 4; ++i) scales[i] = (scales[i] & 0x0F0F0F0F) | (((tops >> (2 * i)) & 0x03030303) << 4);
+    std::memcpy(block.group_scales.data(), scales.data(), sizeof scales);
+    block.scales = {load_unaligned<Half>(stored + 108)};
+  }
+};
+
 // The part that Q4_K and Q5_K share: scale, offset, and 12 bytes with eight 6-bit scales and as many offsets.
 // Bytes 0-3 and 4-7 hold the first four scales and offsets. Their top two bits are the top bits of the last four,
 // whose low nibbles are in bytes 8-11.
 template <BlockShape kShape>
 void unpack_scales_and_offsets(const uint8_t* __restrict stored, UnpackedBlock<kShape>& block) {
-  block.scale = load_unaligned<Half>(stored);
-  block.offset = load_unaligned<Half>(stored + 2);
+  block.scales = {load_unaligned<Half>(stored)};
+  block.offsets = {load_unaligned<Half>(stored + 2)};
   const uint8_t* packed = stored + 4;
   for (int g = 0; g < 4; ++g) {
     block.group_scales[g] = packed[g] & 63;
@@ -32,7 +92,7 @@ struct Q4_K {
   }
 };
 
-// Stored: the shared part, 32 bytes in which bit g of byte i is the fifth bit of group g's code i, then Q4_K's nibbles.
+// Stored: the shared part, the codes' fifth bits, then Q4_K's nibbles.
 struct Q5_K {
   static constexpr BlockShape kShape{
       .weights = 256, .bytes = 176, .code_bits = 5, .has_offset = true, .group_scale_bits = 6};
@@ -40,10 +100,7 @@ struct Q5_K {
   static void unpack(const uint8_t* __restrict stored, UnpackedBlock<kShape>& block) {
     unpack_scales_and_offsets(stored, block);
     for (size_t run = 0; run < 4; ++run) split_nibbles<32>(stored + 48 + (32 * run), &block.codes[64 * run]);
-    for (int g = 0; g < 8; ++g) {
-      const auto bit = static_cast<uint8_t>(1 << g);
-      for (int i = 0; i < 32; ++i) block.codes[(32 * g) + i] |= (stored[16 + i] & bit) != 0 ? 16 : 0;
-    }
+    add_top_bits<16>(stored + 16, block.codes.data());
   }
 };
 
@@ -71,7 +128,7 @@ struct Q6_K {
       }
     }
     for (int g = 0; g < 16; ++g) block.group_scales[g] = stored[192 + g] ^ 0x80;
-    block.scale = load_unaligned<Half>(stored + 208);
+    block.scales = {load_unaligned<Half>(stored + 208)};
   }
 };
 

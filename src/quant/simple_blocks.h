@@ -1,4 +1,4 @@
-// GGUF's formats with blocks of 32 weights and one scale each.
+// The formats with blocks of 32 weights, whose scales are halves.
 #pragma once
 
 #include "quant/block.h"
@@ -19,58 +19,42 @@ inline void add_fifth_bits(uint32_t bits, uint8_t* codes) {
 // These formats add their minimum, where the common shape subtracts an offset.
 inline Half negated(Half value) { return {static_cast<uint16_t>(value.bits ^ 0x8000)}; }
 
-// Stored: scale, 16 bytes of nibbles.
-struct Q4_0 {
-  static constexpr BlockShape kShape{.weights = 32, .bytes = 18, .code_bits = 4, .zero = 8};
-
-  static void unpack(const uint8_t* stored, UnpackedBlock<kShape>& block) {
-    block.scale = load_unaligned<Half>(stored);
-    split_nibbles<16>(stored + 2, block.codes.data());
-  }
-};
-
-// Stored: scale, minimum, 16 bytes of nibbles.
-struct Q4_1 {
-  static constexpr BlockShape kShape{.weights = 32, .bytes = 20, .code_bits = 4, .has_offset = true};
-
-  static void unpack(const uint8_t* stored, UnpackedBlock<kShape>& block) {
-    block.scale = load_unaligned<Half>(stored);
-    block.offset = negated(load_unaligned<Half>(stored + 2));
-    split_nibbles<16>(stored + 4, block.codes.data());
-  }
-};
-
-// Stored: scale, 32 fifth bits, 16 bytes of nibbles.
-struct Q5_0 {
-  static constexpr BlockShape kShape{.weights = 32, .bytes = 22, .code_bits = 5, .zero = 16};
-
-  static void unpack(const uint8_t* stored, UnpackedBlock<kShape>& block) {
-    block.scale = load_unaligned<Half>(stored);
-    split_nibbles<16>(stored + 6, block.codes.data());
-    add_fifth_bits(load_unaligned<uint32_t>(stored + 2), block.codes.data());
-  }
-};
-
-// Stored: scale, minimum, 32 fifth bits, 16 bytes of nibbles.
-struct Q5_1 {
-  static constexpr BlockShape kShape{.weights = 32, .bytes = 24, .code_bits = 5, .has_offset = true};
-
-  static void unpack(const uint8_t* stored, UnpackedBlock<kShape>& block) {
-    block.scale = load_unaligned<Half>(stored);
-    block.offset = negated(load_unaligned<Half>(stored + 2));
-    split_nibbles<16>(stored + 8, block.codes.data());
-    add_fifth_bits(load_unaligned<uint32_t>(stored + 4), block.codes.data());
-  }
-};
-
-// Stored: scale, 32 signed bytes.
-struct Q8_0 {
-  static constexpr BlockShape kShape{.weights = 32, .bytes = 34, .code_bits = 8, .zero = 128};
+// Stored: each group's scale; each group's minimum, if there are any; 32 fifth bits, if the codes have five; then 16
+// bytes of nibbles, or 32 signed bytes.
+template <int kBits, bool kHasMinimum, int kGroupWeights = 32>
+struct SimpleBlock {
+  static constexpr size_t kGroups = 32 / kGroupWeights;
+  static constexpr size_t kCodesAt = kGroups * sizeof(Half) * (kHasMinimum ? 2 : 1);
+  static constexpr BlockShape kShape{.weights = 32,
+                                     .bytes = kCodesAt + (4 * kBits),
+                                     .code_bits = kBits,
+                                     .zero = kBits == 8 || !kHasMinimum ? 1 << (kBits - 1) : 0,
+                                     .has_offset = kHasMinimum,
+                                     .group_weights = kGroupWeights};
 
   static void unpack(const uint8_t* __restrict stored, UnpackedBlock<kShape>& block) {
-    block.scale = load_unaligned<Half>(stored);
-    for (int i = 0; i < 32; ++i) block.codes[i] = stored[2 + i] ^ 0x80;
+    for (size_t g = 0; g < kGroups; ++g) {
+      block.scales[g] = load_unaligned<Half>(stored + (g * sizeof(Half)));
+      if constexpr (kHasMinimum)
+        block.offsets[g] = negated(load_unaligned<Half>(stored + ((kGroups + g) * sizeof(Half))));
+    }
+    if constexpr (kBits == 8) {
+      for (int i = 0; i < 32; ++i) block.codes[i] = stored[kCodesAt + i] ^ 0x80;
+    } else {
+      split_nibbles<16>(stored + kShape.bytes - 16, block.codes.data());
+      if constexpr (kBits == 5) add_fifth_bits(load_unaligned<uint32_t>(stored + kCodesAt), block.codes.data());
+    }
   }
 };
+
+struct Q4_0 : SimpleBlock<4, false> {};
+struct Q4_1 : SimpleBlock<4, true> {};
+struct Q5_0 : SimpleBlock<5, false> {};
+struct Q5_1 : SimpleBlock<5, true> {};
+struct Q8_0 : SimpleBlock<8, false> {};
+struct Q8_Z : SimpleBlock<8, true> {};
+struct Q8_Z_16 : SimpleBlock<8, true, 16> {};
+struct Q4_0_16 : SimpleBlock<4, false, 16> {};
+struct Q4_1_16 : SimpleBlock<4, true, 16> {};
 
 }  // namespace surefoot

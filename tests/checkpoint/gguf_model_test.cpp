@@ -102,7 +102,7 @@ TEST_F(GgufModel, NamesWhatItCannotRun) {
       {with("llama.attention.value_length", 16U), SF_ERROR_UNSUPPORTED, "value_length"},
       {with("llama.attention.head_count_kv", std::vector{1, 2}), SF_ERROR_UNSUPPORTED, "for each layer"},
       {of_type(17), SF_ERROR_UNSUPPORTED, "weight format \"IQ2_XS\""},
-      {of_type(11), SF_ERROR_UNSUPPORTED, "weight format \"Q3_K\""},
+      {of_type(21), SF_ERROR_UNSUPPORTED, "weight format \"IQ3_S\""},
       {of_type(999), SF_ERROR_UNSUPPORTED, "weight format \"type 999\""},
       {llama_metadata(), SF_ERROR_CORRUPT, "vocabulary without weights"},
       {llama_gguf().erase("general.architecture"), SF_ERROR_CORRUPT, "general.architecture is missing"},

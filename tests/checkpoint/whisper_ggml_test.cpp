@@ -120,7 +120,8 @@ TEST(WhisperGgml, ATensorsTypeIsItsOwnAndNotTheHeaders) {
   for (const Case& each :
        {Case{1, 1, 1, 2, Format::kF16}, Case{2002, 2, 32, 18, Format::kQ4_0}, Case{2003, 3, 32, 20, Format::kQ4_1},
         Case{2008, 6, 32, 22, Format::kQ5_0}, Case{2009, 7, 32, 24, Format::kQ5_1},
-        Case{2007, 8, 32, 34, Format::kQ8_0}, Case{2012, 12, 256, 144, Format::kQ4_K},
+        Case{2007, 8, 32, 34, Format::kQ8_0}, Case{2010, 10, 256, 84, Format::kQ2_K},
+        Case{2011, 11, 256, 110, Format::kQ3_K}, Case{2012, 12, 256, 144, Format::kQ4_K},
         Case{2013, 13, 256, 176, Format::kQ5_K}, Case{2014, 14, 256, 210, Format::kQ6_K}}) {
     const std::string bytes = GgmlSample{.file_type = each.file_type,
                                          .tensor_type = each.tensor_type,
@@ -139,10 +140,8 @@ TEST(WhisperGgml, RefusalsNameTheCause) {
   const auto refuses = [&](sf_status status, const std::string& cause, const GgmlSample& sample) {
     expect_refusal(status, {cause, "w.bin"}, [&] { open_checkpoint(folder.write("w.bin", sample.bytes())); });
   };
-  refuses(SF_ERROR_UNSUPPORTED, "Q2_K",
-          {.file_type = 2010, .tensor_type = 10, .block_weights = 256, .block_bytes = 84});
-  refuses(SF_ERROR_UNSUPPORTED, "Q3_K",
-          {.file_type = 2011, .tensor_type = 11, .block_weights = 256, .block_bytes = 110});
+  refuses(SF_ERROR_UNSUPPORTED, "IQ2_XXS",
+          {.file_type = 2015, .tensor_type = 16, .block_weights = 256, .block_bytes = 66});
   refuses(SF_ERROR_UNSUPPORTED, "version 1 of ggml's block formats", {.file_type = 1002});
   refuses(SF_ERROR_UNSUPPORTED, "old GGML", {.frames = 4096});
   refuses(SF_ERROR_UNSUPPORTED, "context of 8 tokens", {.context = 8});

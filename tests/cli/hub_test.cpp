@@ -90,6 +90,7 @@ TEST(HubSelection, FindsTheModelThatANameMeans) {
   };
   for (const auto& [variant, files, chosen] : std::initializer_list<Case>{
            {"", "m.Q2_K.gguf\nm.Q4_K_M.gguf\nm.Q8_0.gguf", "m.Q4_K_M.gguf"},
+           {"", "m-IQ2_XS.gguf\nm-Q2_K.gguf\nm-Q3_K_M.gguf", "m-Q3_K_M.gguf"},
            {"", "m-IQ2_XS.gguf\nm-f16.gguf\nm-q8_0.gguf\nimatrix.gguf", "m-q8_0.gguf"},
            {"", "only.gguf\nmmproj-f16.gguf", "only.gguf"},
            {"", "Phi-fp16.gguf\nPhi-q4.gguf", "Phi-q4.gguf"},

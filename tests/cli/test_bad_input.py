@@ -43,7 +43,7 @@ def test_an_unknown_architecture(surefoot, write_model):
     assert "mamba" in refusal(surefoot, write_model(tiny_models.random_weights(), {"general.architecture": "mamba"}))
 
 
-@pytest.mark.parametrize(("format_id", "name"), [(20, "IQ4_NL"), (999, "999")])
+@pytest.mark.parametrize(("format_id", "name"), [(39, "MXFP4"), (999, "999"), (0x10000, "65536")])
 def test_an_unknown_weight_format(surefoot, write_model, format_id, name):
     assert name in refusal(surefoot, write_model(tiny_models.random_weights(), format_id=format_id))
 

@@ -35,7 +35,9 @@ std::string encoded(const FormatInfo& format, const std::string& floats) {
 int run(const std::vector<std::string>& arguments) {
   const std::span<const FormatInfo> formats = all_formats();
   if (arguments.at(0) == "list") {
-    for (const FormatInfo& format : formats) std::cout << format.name << '\n';
+    for (const FormatInfo& format : formats) {
+      if (format.is_in_gguf()) std::cout << format.name << '\n';
+    }
     return 0;
   }
   const auto format = std::ranges::find(formats, arguments.at(1), &FormatInfo::name);

@@ -35,6 +35,8 @@ FILES = {
     "smollm2-Q4_1": {"Q4_1", "Q8_0"},
     "smollm2-Q4_K_M": {"Q4_K", "Q6_K", "Q5_0", "Q8_0"},
     "smollm2-Q5_K_M": {"Q5_K", "Q6_K", "Q5_1", "Q8_0"},
+    "smollm2-Q2_K": {"Q2_K", "Q3_K", "Q4_0", "Q5_0", "Q8_0"},
+    "smollm2-IQ4_XS": {"IQ4_XS", "IQ4_NL", "Q5_K", "Q8_0"},
 }
 # The reference device takes minutes over a file of SmolLM2's size.
 REFERENCE_FILES = ["stories260K-F32", "stories260K-Q8_0", "smollm2-Q4_K_M"]
@@ -91,6 +93,8 @@ def model_file(build_dir, data_dir, smollm2):
         source = "smollm2-F16" if model == "smollm2" else "stories260K-F32"
         # The story model's rows of 172 fit no block, and not every llama-quantize falls back by itself.
         options = ["--tensor-type", "ffn_down=f16"] if model == "stories260K" else []
+        if label == "Q2_K":  # That mix has Q3_K for all of ffn_down.
+            options = ["--tensor-type", r"blk\.1[0-9]\.ffn_down=q2_k"]
         return kept(path, lambda target: run_llama_cpp("llama-quantize", *options, find(source), target, label))
 
     return find

@@ -37,6 +37,10 @@ inline Ints as_ints(Floats a) { return _mm512_castps_si512(a); }
 inline __m256i load_words(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
 inline Ints interleave_low(Ints a, Ints b) { return _mm512_unpacklo_epi32(a, b); }
 inline Ints interleave_high(Ints a, Ints b) { return _mm512_unpackhi_epi32(a, b); }
+template <const auto& kTable>
+Ints look_up(Ints a) {
+  return _mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(&kTable))), a);
+}
 inline Ints load_pieces(const uint8_t* from, size_t stride) {
   const auto piece = [&](size_t index) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + (index * stride)));

@@ -5,6 +5,7 @@
 //   larger, smaller    give NaN if their second argument is. If only the first is, x86 gives the second, and Arm NaN.
 //   shift_*            move bits within each lane, filling with zeros
 //   high_nibbles       the upper half of each byte
+//   look_up<table>     for each byte, which is under 16, that one of the table's
 //   with_bits          adds to a vector that has zeros under a mask what another has there
 //   load_pieces        a vector whose pieces of four lanes lie `stride` bytes apart
 //   interleave_*       in each piece, the first two lanes of both vectors in turn, or the last two

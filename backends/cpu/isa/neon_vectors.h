@@ -62,6 +62,12 @@ SUREFOOT_INLINE Ints high_nibbles(Ints a) {
   return {vreinterpretq_s32_u8(vshrq_n_u8(vreinterpretq_u8_s32(a.low), 4)),
           vreinterpretq_s32_u8(vshrq_n_u8(vreinterpretq_u8_s32(a.high), 4))};
 }
+template <const auto& kTable>
+SUREFOOT_INLINE Ints look_up(Ints a) {
+  const uint8x16_t table = vld1q_u8(kTable.data());
+  return {vreinterpretq_s32_u8(vqtbl1q_u8(table, vreinterpretq_u8_s32(a.low))),
+          vreinterpretq_s32_u8(vqtbl1q_u8(table, vreinterpretq_u8_s32(a.high)))};
+}
 SUREFOOT_INLINE Ints interleave_low(Ints a, Ints b) { return {vzip1q_s32(a.low, b.low), vzip1q_s32(a.high, b.high)}; }
 SUREFOOT_INLINE Ints interleave_high(Ints a, Ints b) { return {vzip2q_s32(a.low, b.low), vzip2q_s32(a.high, b.high)}; }
 

@@ -4,6 +4,7 @@
 #include <emmintrin.h>
 
 #include "cpu/isa/dot.h"
+#include "cpu/isa/unroll.h"
 #include "quant/half.h"
 
 namespace surefoot::cpu {
@@ -37,6 +38,18 @@ inline Ints as_ints(Floats a) { return _mm_castps_si128(a); }
 inline Ints interleave_low(Ints a, Ints b) { return _mm_unpacklo_epi32(a, b); }
 inline Ints interleave_high(Ints a, Ints b) { return _mm_unpackhi_epi32(a, b); }
 inline Ints load_pieces(const uint8_t* from, size_t /*stride*/) { return load_ints(from); }
+
+// SSE2 cannot shuffle bytes, so each climbs the table by the steps that lie below it.
+template <const auto& kTable>
+SUREFOOT_OUT_OF_LINE Ints look_up(Ints a) {
+  const auto each = [](int value) { return _mm_set1_epi8(static_cast<char>(value)); };
+  Ints found = each(kTable[0]);
+  SUREFOOT_UNROLL
+  for (int i = 0; i < 15; ++i) {
+    found = _mm_add_epi8(found, bit_and(_mm_cmpgt_epi8(a, each(i)), each(kTable[i + 1] - kTable[i])));
+  }
+  return found;
+}
 
 inline Ints load_into_high_halves(const void* from) {
   return _mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadl_epi64(static_cast<const Ints*>(from)));

@@ -36,6 +36,10 @@ inline Ints as_ints(Floats a) { return _mm256_castps_si256(a); }
 inline __m128i load_words(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
 inline Ints interleave_low(Ints a, Ints b) { return _mm256_unpacklo_epi32(a, b); }
 inline Ints interleave_high(Ints a, Ints b) { return _mm256_unpackhi_epi32(a, b); }
+template <const auto& kTable>
+Ints look_up(Ints a) {
+  return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_words(&kTable)), a);
+}
 inline Ints load_pieces(const uint8_t* from, size_t stride) {
   return _mm256_set_m128i(load_words(from + stride), load_words(from));
 }

@@ -21,9 +21,8 @@ class BlockMatrix {
   using Dot = typename Use::Dot;
   using PrefillUse = std::conditional_t<TakesPairs<Dot>, PairedRecipe<Use>, Use>;
 
-  // Unpacking pays sooner where a code lies in two places.
-  static constexpr int kBits = Description::kShape.code_bits;
-  static constexpr size_t kFewTokens = std::min<size_t>(kBits == 4 || kBits == 8 ? 16 : 8, kMostPackedTokens);
+  // Unpacking pays sooner where a code lies in two places, or is looked up.
+  static constexpr size_t kFewTokens = std::min<size_t>(Block::kIsPlain ? 16 : 8, kMostPackedTokens);
 
   static_assert(kFewTokens >= kTileTokens);
   static_assert(kFewTokens == kMostPackedTokens || !TakesPairs<Dot>);

@@ -1,13 +1,15 @@
 // The layout of any block format in memory, derived from its BlockShape. It takes as many bytes as the file's does.
 //
 // A panel is kLanes rows, one in each lane, and holds its blocks one after another. A block is, lane by lane:
-//   the scale, and the offset if there is one, as halves;
-//   the groups' scales and then their offsets, as one stream of bits, if there are any;
+//   the scales, and the offsets if there are any, as halves;
+//   the groups' multiples of those, as one stream of bits, if there are any. It may end in half a word;
 //   for each run of 32 codes, one vector for each bit that a code has.
 // A lane of codes holds a quad: four neighbouring codes, one in each byte. 8-bit codes lie a quad to a vector, less
 // their zero where the dot product takes them as signed. Shorter ones have their low nibbles in four vectors, two quads
 // in each, and their remaining bits in the vectors after those. But on Arm, which can shift bits into a byte, three
-// vectors hold a quad of 6-bit codes each, and in their top bits a fourth.
+// vectors hold a quad of 6-bit codes each, and in their top bits a fourth. 2-bit codes lie four quads to a vector, and
+// 3-bit ones two, with the last two quads in the top bits: their low pairs in a vector each, and their third bits in
+// the third.
 #pragma once
 
 #include <algorithm>
@@ -27,17 +29,23 @@ class PackedBlock {
   static constexpr int kHighBits = kBits - 4;
   static constexpr int kFieldBits = kShape.group_scale_bits;
   static constexpr int kFields = kGroups * (kShape.has_offset ? 2 : 1);
-  static constexpr int kFieldVectors = divided_up(kFields * kFieldBits, 32);
-  static constexpr size_t kFieldsAt = sizeof(Half) * kLanes * (kShape.has_offset ? 2 : 1);
-  static constexpr size_t kCodesAt = kFieldsAt + (kFieldVectors * sizeof(Ints));
+  static constexpr int kFieldWords = kFields * kFieldBits / 32;  // Whole ones.
+  static constexpr int kHalves = kShape.halves();
+  static constexpr size_t kFieldsAt = sizeof(Half) * kLanes * kHalves * (kShape.has_offset ? 2 : 1);
+  static constexpr size_t kCodesAt = kFieldsAt + (kFields * kFieldBits / 8 * kLanes);
   // Codes that have no zero are centred too where a dot product's short sums need that.
   static constexpr int kCentre = kShape.has_offset && kBits > 4 ? 1 << (kBits - 1) : kShape.zero;
-  static constexpr bool kInThrees = kBits == 6 && TakesSignedCodes<DotFor<kBits>>;
+
+  using Dot = DotFor<kShape.level_bits()>;
+
+  static constexpr bool kInThrees = kBits == 6 && TakesSignedCodes<Dot>;
 
  public:
-  static constexpr bool kSigned = kBits == 8 && TakesSignedCodes<DotFor<kBits>>;
+  static constexpr bool kSigned = kShape.level_bits() == 8 && TakesSignedCodes<Dot>;
+  // Whether a shift and a mask are all that an operand takes.
+  static constexpr bool kIsPlain = 8 % kBits == 0 && !kShape.has_levels();
 
-  using Use = Recipe<DotFor<kBits>, kShape.group_weights, kSigned ? 0 : kCentre>;
+  using Use = Recipe<Dot, kShape.group_weights, kSigned ? 0 : kCentre>;
 
   static constexpr int kColumns = kShape.weights;
   static constexpr int kRuns = kColumns / kRunColumns;
@@ -53,9 +61,11 @@ class PackedBlock {
     const auto unpack_lane = [&](size_t lane) SUREFOOT_INLINE_LAMBDA {
       // The lanes past the last row repeat it.
       Description::unpack(stored + (std::min(lane, rows - 1) * row_bytes), blocks[lane]);
-      std::memcpy(packed + (lane * sizeof(Half)), &blocks[lane].scale, sizeof(Half));
-      if constexpr (kShifted)
-        std::memcpy(packed + ((kLanes + lane) * sizeof(Half)), &blocks[lane].offset, sizeof(Half));
+      for (size_t i = 0; i < kHalves; ++i) {
+        std::byte* to = packed + (((i * kLanes) + lane) * sizeof(Half));
+        std::memcpy(to, &blocks[lane].scales[i], sizeof(Half));
+        if constexpr (kShifted) std::memcpy(to + (kFieldsAt / 2), &blocks[lane].offsets[i], sizeof(Half));
+      }
     };
     if constexpr (kRuns == 1) {  // Small blocks then pass through registers.
       SUREFOOT_UNROLL
@@ -71,10 +81,14 @@ class PackedBlock {
 
   SUREFOOT_INLINE static void read_factors(const std::byte* packed, AllFactors& factors) {
     const auto* halves = reinterpret_cast<const Half*>(packed);
-    const Floats scale = load(halves);
-    const Floats shift = kShifted ? multiply(load(halves + kLanes), splat(-1)) : splat(0);
+    Floats scale = splat(0);
+    Floats shift = splat(0);
     SUREFOOT_UNROLL
     for (int group = 0; group < kGroups; ++group) {
+      if (group < kHalves) {
+        scale = load(halves + (group * kLanes));
+        if constexpr (kShifted) shift = multiply(load(halves + ((kHalves + group) * kLanes)), splat(-1));
+      }
       factors[group].scale = scale;
       factors[group].shift = shift;
       if constexpr (kFieldBits > 0) {
@@ -102,15 +116,21 @@ class PackedBlock {
     const std::byte* codes = packed + kCodesAt + (run * kBits * sizeof(Ints));
     const int index = (group * Use::kSteps) + step;
     if constexpr (Use::kStepColumns == 4) {
-      return quad(codes, index);
+      return levels(codes, index);
     } else {
-      const Ints four = quad(codes, index / 2);
+      const Ints four = levels(codes, index / 2);
       return index % 2 == 0 ? bit_and(four, splat_int(0x00FF00FF)) : Use::Dot::high_bytes(four);
     }
   }
 
  private:
   using Unpacked = UnpackedBlock<kShape>;
+
+  static constexpr Levels kOperandLevels = [] {
+    Levels table = {};
+    for (uint8_t code = 0; code < 16; ++code) table[code] = kShape.level(code) - (kSigned ? kCentre : 0);
+    return table;
+  }();
 
   // Four quads of every lane's block: those at `from` in the first.
   SUREFOOT_INLINE static void load_quads(const uint8_t* from, Ints* quads) {
@@ -126,11 +146,12 @@ class PackedBlock {
   }
 
   static void pack_fields(const Unpacked* blocks, std::byte* to) {
-    static_assert(kFields % 16 == 0 && offsetof(Unpacked, group_offsets) == offsetof(Unpacked, group_scales) + kGroups);
+    static_assert(offsetof(Unpacked, group_offsets) == offsetof(Unpacked, group_scales) + kGroups);
+    static_assert(kGroups % 8 == 0 && kFields * kFieldBits % 16 == 0);
     const uint8_t* fields = reinterpret_cast<const uint8_t*>(blocks) + offsetof(Unpacked, group_scales);
-    Ints quads[kFields / 4];
+    Ints quads[kGroups / 2];
     for (int first = 0; first < kFields; first += 16) load_quads(fields + first, quads + (first / 4));
-    Ints words[kFieldVectors] = {};
+    Ints words[kFieldWords + 1] = {};
     SUREFOOT_UNROLL
     for (int index = 0; index < kFields; ++index) {
       const Ints bits = bit_and(moved(quads[index / 4], index % 4 * -8), splat_int(0xFF));
@@ -139,7 +160,13 @@ class PackedBlock {
       words[word] = bit_or(words[word], moved(bits, at));
       if (at + kFieldBits > 32) words[word + 1] = moved(bits, at - 32);
     }
-    std::memcpy(to, words, sizeof words);
+    std::memcpy(to, words, kFieldWords * sizeof(Ints));
+    if constexpr (kFields * kFieldBits % 32 != 0) {
+      const auto* last = reinterpret_cast<const std::byte*>(&words[kFieldWords]);
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        std::memcpy(to + (kFieldWords * sizeof(Ints)) + (lane * 2), last + (lane * 4), 2);
+      }
+    }
   }
 
   SUREFOOT_INLINE static void pack_codes(const uint8_t* codes, std::byte* to) {
@@ -150,10 +177,19 @@ class PackedBlock {
     SUREFOOT_UNROLL
     for (int i = 0; i < 8; ++i) {
       const Ints quad = in_operand_order(quads[i]);
-      if constexpr (kSigned) {
+      if constexpr (kBits == 8 && kSigned) {
         words[i] = Use::Dot::centred(quad, kCentre);
       } else if constexpr (kBits == 8) {
         words[i] = quad;
+      } else if constexpr (kBits == 2) {
+        words[i / 4] = bit_or(words[i / 4], moved(quad, i % 4 * 2));
+      } else if constexpr (kBits == 3) {
+        if (i < 6) {
+          words[i / 2] = bit_or(words[i / 2], moved(quad, i % 2 * 3));
+        } else {
+          words[i - 6] = with_bits(words[i - 6], moved(quad, 6), ~0x3F3F3F3F);
+          words[2] = bit_or(words[2], moved(bit_and(quad, splat_int(0x04040404)), i - 2));
+        }
       } else if constexpr (kInThrees) {
         if (i % 4 == 3) continue;
         const Ints fourth = moved(quads[i | 3], 6 - (2 * (i % 4)));
@@ -184,17 +220,33 @@ class PackedBlock {
   }
 
   SUREFOOT_INLINE static Ints field(const std::byte* packed, int index) {
-    const std::byte* word = packed + kFieldsAt + (index * kFieldBits / 32 * sizeof(Ints));
+    const auto word = [&](int which) SUREFOOT_INLINE_LAMBDA {
+      const std::byte* from = packed + kFieldsAt + (which * sizeof(Ints));
+      return which < kFieldWords ? load_ints(from)
+                                 : shift_right(as_ints(load(reinterpret_cast<const BFloat16*>(from))), 16);
+    };
+    const int first = index * kFieldBits / 32;
     const int at = index * kFieldBits % 32;
-    Ints bits = moved(load_ints(word), -at);
-    if (at + kFieldBits > 32) bits = bit_or(bits, shift_left(load_ints(word + sizeof(Ints)), 32 - at));
+    Ints bits = moved(word(first), -at);
+    if (at + kFieldBits > 32) bits = bit_or(bits, shift_left(word(first + 1), 32 - at));
     return bit_and(bits, splat_int((1 << kFieldBits) - 1));
+  }
+
+  SUREFOOT_INLINE static Ints levels(const std::byte* codes, int index) {
+    if constexpr (kShape.has_levels()) return look_up<kOperandLevels>(quad(codes, index));
+    return quad(codes, index);
   }
 
   SUREFOOT_INLINE static Ints quad(const std::byte* codes, int index) {
     const auto vector = [&](int at) { return load_ints(codes + (at * sizeof(Ints))); };
     if constexpr (kBits == 8) {
       return vector(index);
+    } else if constexpr (kBits == 2) {
+      return bit_and(moved(vector(index / 4), index % 4 * -2), splat_int(0x03030303));
+    } else if constexpr (kBits == 3) {
+      if (index < 6) return bit_and(moved(vector(index / 2), index % 2 * -3), splat_int(0x07070707));
+      return with_bits(bit_and(moved(vector(index - 6), -6), splat_int(0x03030303)), moved(vector(2), 2 - index),
+                       0x04040404);
     } else if constexpr (kInThrees) {
       const int at = index - (index / 4);
       if (index % 4 == 3) return Use::Dot::top_bits(vector(at - 3), vector(at - 2), vector(at - 1));

@@ -44,13 +44,11 @@ struct Matmul {
                                 : (static_cast<float>(dot) * scales[0]) - (Matrix::kZero * sum);
     };
     const int32_t first = add_dot(0, codes[0], x[0]);
-    if constexpr (Matrix::kHasTwoScales) {
-      return (factors.scales[0] * centred(first, scales[1])) +
-             (factors.scales[1] * centred(add_dot(0, codes[1], x[1]), scales[2]));
-    }
-    const float sum = scales[1] + scales[2];
-    const float product = factors.scales[0] * centred(add_dot(first, codes[1], x[1]), sum);
-    return Matrix::kHasOffset ? product - (factors.offset * sum) : product;
+    const float product = Matrix::kGroupsDiffer
+                              ? (factors.scales[0] * centred(first, scales[1])) +
+                                    (factors.scales[1] * centred(add_dot(0, codes[1], x[1]), scales[2]))
+                              : factors.scales[0] * centred(add_dot(first, codes[1], x[1]), scales[1] + scales[2]);
+    return Matrix::kHasOffset ? product - Matrix::offsets_times(factors, scales[1], scales[2]) : product;
   }
 
   SUREFOOT_DEVICE static void add_in_bytes(Sums& sums, const Slices& slices, Pointer<Quad> rows) {

@@ -39,7 +39,7 @@ struct StagedBytes {
       if constexpr (Matrix::kZero != 0) dot -= Matrix::kZero * own[(2 * group) + 1];
       sum += factors.scales[group] * dot;
     }
-    return Matrix::kHasOffset ? sum - (factors.offset * (own[1] + own[3])) : sum;
+    return Matrix::kHasOffset ? sum - Matrix::offsets_times(factors, own[1], own[3]) : sum;
   }
 };
 
@@ -64,7 +64,7 @@ struct Matvec {
   static constexpr uint32_t kWarps = kThreads / kLanes;
   // The records that a thread has asked for at a time. Decoding codes into floats needs registers of its own.
   static constexpr uint32_t kHeld =
-      std::max((kInBytes || Matrix::kIsFloat ? 32U : 16U) / (Matrix::kRuns * Matrix::kBits), 1U);
+      std::max((kInBytes || Matrix::kIsFloat ? 32U : 16U) / (Matrix::kRuns * std::max(Matrix::kBits, 4U)), 1U);
   static constexpr uint32_t kMostChunkRuns = kWarps * kHeld * Matrix::kRuns;
 
   using Staged = std::conditional_t<kInBytes, StagedBytes<kMostChunkRuns>, StagedFloats<kMostChunkRuns>>;

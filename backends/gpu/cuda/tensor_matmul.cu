@@ -18,17 +18,18 @@ class HalfDecoder {
  public:
   SUREFOOT_DEVICE HalfDecoder(const Quad& scales, uint32_t group_scales, uint32_t place, uint32_t side)
       : factors_(Matrix::factors_of(scales, group_scales, place, side)), record_scale_(low_half(scales[0])) {
-    if constexpr (kHasLongFactors) multiple_ = static_cast<float>(Matrix::fields_of(scales, place, side) & 63);
+    if constexpr (kHasLongFactors) multiples_ = Matrix::multiples_of(scales, group_scales, place, side);
   }
 
   [[nodiscard]] SUREFOOT_DEVICE uint32_t weights(uint32_t biased, uint32_t group) const {
-    const uint32_t shift = Matrix::kHasOffset ? twice(-factors_.offset) : 0;
+    const uint32_t shift = Matrix::kHasOffset ? twice(-factors_.offsets[group]) : 0;
     if constexpr (kHasLongFactors) {
-      const uint32_t steps = multiply_add_halves(biased, twice(multiple_), twice(-1024 * multiple_));
-      const uint32_t rest = twice(factors_.offset + low_half(shift));
+      const float multiple = multiples_.scales[group];
+      const uint32_t steps = multiply_add_halves(biased, twice(multiple), twice(-1024 * multiple));
+      const uint32_t rest = twice(factors_.offsets[group] + low_half(shift));
       return subtract_halves(multiply_add_halves(steps, twice(record_scale_), shift), rest);
     } else {
-      constexpr uint32_t kZero = 0x6400 + (Matrix::kBits == 8 ? 128 : Matrix::kZero);
+      constexpr uint32_t kZero = 0x6400 + (Matrix::kIsSigned ? 128 : Matrix::kZero);
       return multiply_add_halves(subtract_halves(biased, kZero * 0x10001), twice(factors_.scales[group]), shift);
     }
   }
@@ -36,13 +37,13 @@ class HalfDecoder {
  private:
   // The slice's scale and offset have more bits than a half, and rounding them would spoil the weights in which they
   // nearly cancel. But a code times the scale's multiple is exact, and the offset can be taken away in two parts.
-  static constexpr bool kHasLongFactors = Matrix::kScaling == Scaling::kGroupScalesAndOffsets;
+  static constexpr bool kHasLongFactors = Matrix::kHasOffset && Matrix::kRuns > 1;
 
   SUREFOOT_DEVICE static uint32_t twice(float value) { return halves_of(value, value); }
 
   Factors factors_;
   float record_scale_;
-  float multiple_ = 0;
+  Factors multiples_ = {};
 };
 
 template <typename Matrix>
@@ -122,26 +123,25 @@ struct TensorMatmul {
                                             uint32_t side) {
     const HalfDecoder<Matrix> decoder(Matrix::load_scales(scales, row, side),
                                       Matrix::load_group_scales(scales, row, place, side), place, side);
+    const InShared high_bits{run.start + Matrix::kRunCodes};
     const uint32_t t = lane() % 4;
     Quad halves;
     SUREFOOT_UNROLL
     for (uint32_t group = 0; group < 2; ++group) {
-      const uint32_t part = (side * Matrix::kParts) + (group % Matrix::kParts);
-      const uint32_t low = run.get<uint32_t>((((part * kTileRows) + row) * 4) + t);
-      uint32_t high = 0;
-      if constexpr (Matrix::kHighWords > 0) {
-        high = run.get<uint32_t>((Matrix::kRunCodes * 4) + (((row * 2) + side) * Matrix::kHighWords) +
-                                 (group % Matrix::kHighWords));
-      }
-      const uint32_t bytes = Matrix::four_codes(low, high, group, t) ^ (Matrix::kBits == 8 ? 0x80808080 : 0);
+      const uint32_t part = Matrix::kParts == 2 ? (side * 2) + group : side;
+      const uint32_t low = Matrix::kParts == 0 ? 0 : run.get<uint32_t>((((part * kTileRows) + row) * 4) + t);
+      const typename Matrix::HighBits high = {Matrix::load_pairs(high_bits, row, side, group),
+                                              Matrix::load_singles(high_bits, row, side)};
+      const uint32_t bytes = Matrix::four_codes(low, high, group, t) ^ (Matrix::kIsSigned ? 0x80808080 : 0);
       halves[2 * group] = decoder.weights(choose_bytes(bytes, 0x64, 0x4140), group);
       halves[(2 * group) + 1] = decoder.weights(choose_bytes(bytes, 0x64, 0x4342), group);
     }
     return halves;
   }
 
-  SUREFOOT_DEVICE static void add_run(Sums& sums, Shared& shared, uint32_t run, uint32_t first_tile, uint32_t side) {
-    Quad weights[2][2];  // For each tile and group.
+  // `weights` is for each tile and group.
+  SUREFOOT_DEVICE static void decode(Quad (&weights)[2][2], Shared& shared, uint32_t run, uint32_t place,
+                                     uint32_t first_tile, uint32_t side) {
     SUREFOOT_UNROLL
     for (uint32_t i = 0; i < 4; ++i) {
       const uint32_t tile = i / 2;
@@ -151,10 +151,23 @@ struct TensorMatmul {
       if constexpr (Matrix::kIsFloat) {
         halves = float_weights(codes, row, side);
       } else {
-        halves = block_weights(codes, {shared.scales(run, first_tile + tile)}, row, run % Matrix::kRuns, side);
+        halves = block_weights(codes, {shared.scales(run, first_tile + tile)}, row, place, side);
       }
       SUREFOOT_UNROLL
       for (uint32_t word = 0; word < 4; ++word) weights[tile][word / 2][(word % 2 * 2) + (i % 2)] = halves[word];
+    }
+  }
+
+  SUREFOOT_DEVICE static void add_run(Sums& sums, Shared& shared, uint32_t run, uint32_t first_tile, uint32_t side) {
+    Quad weights[2][2];
+    // The first two runs of a record need only half of its scales' words. The branch also keeps ptxas from starting on
+    // the products while it decodes, for which it lacks the registers.
+    if (Matrix::kScaling != Scaling::kGroupScalesAndOffsets) {
+      decode(weights, shared, run, run % Matrix::kRuns, first_tile, side);
+    } else if (run % 4 < 2) {
+      decode(weights, shared, run, run % 2, first_tile, side);
+    } else {
+      decode(weights, shared, run, 2 + (run % 2), first_tile, side);
     }
     SUREFOOT_UNROLL
     for (uint32_t octet = 0; octet < kTileTokens / 8; ++octet) {
@@ -216,14 +229,14 @@ struct TensorMatmul {
 
 // Two blocks share a multiprocessor if a thread takes at most 128 registers. ptxas manages that without spills for
 // Q4_0, Q8_0, Q4_K and Q5_K, on chips before 12.0.
-constexpr uint32_t blocks_for(uint32_t capability, uint32_t bits, uint32_t scaling) {
-  const bool is_lean =
-      Scaling{scaling} == Scaling::kGroupScalesAndOffsets || (Scaling{scaling} == Scaling::kScale && bits != 5);
+constexpr uint32_t blocks_for(uint32_t capability, uint32_t bits, uint32_t zero, uint32_t scaling) {
+  const bool is_lean = Scaling{scaling} == Scaling::kGroupScalesAndOffsets ||
+                       (Scaling{scaling} == Scaling::kScale && bits != 5 && zero != kByLevels);
   return is_lean && capability < 120 ? 2 : 1;
 }
 
-#define SUREFOOT_ON_TENSOR_CORES(bits, zero, scaling)                                                        \
-  SUREFOOT_KERNEL(tensor_matmul_##bits##_##zero##_##scaling, blocks_for(SUREFOOT_CAPABILITY, bits, scaling), \
+#define SUREFOOT_ON_TENSOR_CORES(bits, zero, scaling)                                                              \
+  SUREFOOT_KERNEL(tensor_matmul_##bits##_##zero##_##scaling, blocks_for(SUREFOOT_CAPABILITY, bits, zero, scaling), \
                   TensorMatmul<Layout<bits, zero, (scaling)>>)
 SUREFOOT_SHORT_LAYOUTS(SUREFOOT_ON_TENSOR_CORES)
 #undef SUREFOOT_ON_TENSOR_CORES

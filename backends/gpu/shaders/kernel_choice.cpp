@@ -15,8 +15,8 @@ Kernel matvec_kernel(const Context& context, const MatrixLayout& layout, uint32_
   // More threads put more loads in flight, where the row is long enough to give each some.
   const uint32_t threads = layout.runs >= 32 && context.limits().group_threads >= 256 ? 256 : 128;
   // A thread fetches some 128 bytes of codes at a time. Floats for more than 32 runs would not fit in shared memory.
-  uint32_t own_runs =
-      std::clamp((gated ? 2 : 4) / (layout.code_bits / 4), 1U, groups_for(layout.runs, threads / kTileRows));
+  uint32_t own_runs = std::clamp((gated ? 2 : 4) / std::max(layout.code_bits / 4, 1U), 1U,
+                                 groups_for(layout.runs, threads / kTileRows));
   if ((features & SFP_FEATURE_INTEGER_DOT) == 0) own_runs = std::min(own_runs, 32 * kTileRows / threads);
   return kernel_over(layout, "matvec", features,
                      {threads, layout.columns % 4 == 0 ? 1U : 0U, matrices, gated ? 1U : 0U, threads, own_runs});

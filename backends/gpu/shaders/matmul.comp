@@ -33,7 +33,7 @@ void stage_weights(Slice slice, uint group, uint at) {
   uvec4 codes = group_codes(slice, group);
   if (ZERO != 0u) codes = (codes + (128u - ZERO) * 0x01010101u) ^ 0x80808080u;  // Subtracts ZERO from each byte.
   weights[group * OUTPUTS + at] = codes;
-  if (group == 0u) weights[2u * OUTPUTS + at] = floatBitsToUint(vec4(slice.scales, slice.offset, 0.0));
+  if (group == 0u) weights[2u * OUTPUTS + at] = floatBitsToUint(vec4(slice.scales, slice.offsets));
 }
 
 void multiply() {
@@ -48,14 +48,13 @@ void multiply() {
   [[unroll]] for (uint row = 0u; row < ROWS; ++row) {
     uvec4 x_first = input_part(0u, row);
     uvec4 x_second = input_part(1u, row);
-    vec2 x_scales = uintBitsToFloat(input_part(2u, row).xy);
+    vec4 x_scales = uintBitsToFloat(input_part(2u, row));
     [[unroll]] for (uint i = 0u; i < 4u; ++i) {
       int codes = dot16(first[i], x_first, 0);
-      float product = SCALING == SIGNED_GROUP_SCALES
-                          ? scales[i].x * float(codes) + scales[i].y * float(dot16(second[i], x_second, 0))
-                          : scales[i].x * float(dot16(second[i], x_second, codes));
+      float product = GROUPS_DIFFER ? scales[i].x * float(codes) + scales[i].y * float(dot16(second[i], x_second, 0))
+                                    : scales[i].x * float(dot16(second[i], x_second, codes));
       sums[row][i] += product * x_scales.x;
-      if (SCALING == SCALE_AND_OFFSET || SCALING == GROUP_SCALES_AND_OFFSETS) sums[row][i] -= scales[i].z * x_scales.y;
+      if (HAS_OFFSET) sums[row][i] -= GROUPS_DIFFER ? dot(scales[i].zw, x_scales.zw) : scales[i].z * x_scales.y;
     }
   }
 }

@@ -84,7 +84,7 @@ void stage(uint row, uint first_run, uint runs, inout float squares) {
 float group_product(uint matrix, Slice slice, uint group, uint at) {
   vec2 scales = staged_scales[at];
   float codes = float(dot16(group_codes(slice, group), staged[at], 0));
-  return group_scale(slice, group) * (codes * scales.x - float(ZERO) * scales.y) - slice.offset * scales.y;
+  return group_scale(slice, group) * (codes * scales.x - float(ZERO) * scales.y) - group_offset(slice, group) * scales.y;
 }
 #else
 shared vec4 staged[CHUNK_RUNS * 16u];

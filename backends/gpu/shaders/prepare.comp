@@ -2,8 +2,8 @@
 // Turns rows into what the tiled multiply copies straight to shared memory, with the norm before it.
 //
 // A group takes a row. The result is [tile of TOKENS rows][slice of 32 columns][part][row], in quads, and then a
-// scale for each row. A slice's parts are 8 quads of floats, 4 of halves, or 2 of bytes and one that holds their scale
-// and their values' sum.
+// scale for each row. A slice's parts are 8 quads of floats, 4 of halves, or 2 of bytes and one that holds their scale,
+// their values' sum, and that of each group of 16.
 #include "common.glsl"
 #include "numbers.glsl"
 
@@ -49,13 +49,15 @@ void main() {
     }
     float peak = uintBitsToFloat(bits);
     float multiplier = byte_multiplier(peak);
-    int sum = 0;
+    vec2 sums;
     [[unroll]] for (uint i = 0u; i < 8u; i += 4u) {
+      int sum = 0;
       prepared[part_at(row, slice * 3u + i / 4u, 3u)] =
           uvec4(to_bytes(v[i] * multiplier, sum), to_bytes(v[i + 1u] * multiplier, sum),
                 to_bytes(v[i + 2u] * multiplier, sum), to_bytes(v[i + 3u] * multiplier, sum));
+      sums[i / 4u] = float(sum);
     }
-    prepared[part_at(row, slice * 3u + 2u, 3u)] = floatBitsToUint(peak * (1.0 / 127.0) * vec4(1.0, sum, 0.0, 0.0));
+    prepared[part_at(row, slice * 3u + 2u, 3u)] = floatBitsToUint(peak * (1.0 / 127.0) * vec4(1.0, sums.x + sums.y, sums));
   }
 #elif defined(FP16)
   // A power of two brings the row's largest value to between 32 and 64, so that neither it nor a sum of 16 products

@@ -19,6 +19,8 @@ get_property(kernels GLOBAL PROPERTY SUREFOOT_CUDA_SOURCES)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 add_library(cuda_stand_in MODULE ${kernels})
 target_link_libraries(cuda_stand_in PRIVATE cuda_stand_in_core)
+# GCC cannot see that matvec uses just the records that it has loaded.
+target_compile_options(cuda_stand_in PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set_target_properties(cuda_stand_in PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/cuda)
 surefoot_export_only(cuda_stand_in "cu*")
