@@ -22,17 +22,21 @@ if(SUREFOOT_ARM64)
   return() # qemu runs each of its tiers: see tests/arm64.
 endif()
 
-# A tier that this machine lacks is built a second time, over portable twins of its instructions.
+# A tier that this machine may lack is built a second time, over portable twins of its instructions. Instrumented kernels
+# are slow to compile, so the sanitizers get only the one of the two that will run.
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 include(CheckCXXSourceRuns)
-check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx2\"); }" SUREFOOT_HOST_RUNS_avx2)
 foreach(tier avx2 avxvnni avx512)
-  if(NOT SUREFOOT_HOST_RUNS_${tier})
-    surefoot_cpu_module(${tier}-twin ISA ${tier} INTRINSICS "\"backends/twins.h\"" OPTIONS -O1 -Wno-psabi)
-    target_compile_definitions(surefoot-cpu-${tier}-twin PRIVATE SUREFOOT_TWINS)
-    target_include_directories(surefoot-cpu-${tier}-twin PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-    add_dependencies(test_conformance surefoot-cpu-${tier}-twin)
+  string(REPLACE avx512 avx512vnni extension ${tier})
+  check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"${extension}\"); }" SUREFOOT_HOST_RUNS_${tier})
+  if(SUREFOOT_HOST_RUNS_${tier} AND (tier STREQUAL avx2 OR CMAKE_BUILD_TYPE STREQUAL Sanitized))
+    continue()
   endif()
+  target_compile_options(surefoot-cpu-${tier} PRIVATE "$<$<CONFIG:Sanitized>:-O0;-fno-sanitize=all>")
+  surefoot_cpu_module(${tier}-twin ISA ${tier} INTRINSICS "\"backends/twins.h\"" OPTIONS -O1 -Wno-psabi)
+  target_compile_definitions(surefoot-cpu-${tier}-twin PRIVATE SUREFOOT_TWINS)
+  target_include_directories(surefoot-cpu-${tier}-twin PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  add_dependencies(test_conformance surefoot-cpu-${tier}-twin)
 endforeach()
