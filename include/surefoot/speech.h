@@ -149,7 +149,7 @@ SF_API sf_status sf_transcriber_push_file(sf_transcriber* transcriber, const cha
 /* Transcribes all that waits. Call it at the end, and at any pause after which you want the text at once. */
 SF_API sf_status sf_transcriber_flush(sf_transcriber* transcriber);
 
-/* The result is valid until this is called again, or the transcriber is freed. */
+/* The result is valid until this is called again, or the transcriber is freed. Its callbacks may call this alone. */
 SF_API sf_status sf_transcriber_get_info(sf_transcriber* transcriber, const sf_transcriber_info** info);
 
 /* Runs the model over the audio that waits and over `tokens`, a whole sequence from its start, and writes the logits

@@ -7,10 +7,12 @@
  *           Later releases only add fields at the end, and `size` tells the library which ones you know.
  * Results.  Structs that the library hands out grow at the end too, so never copy one by its size.
  * Threads.  Models, tokenizers and cancel flags may be used from several threads at once. A session belongs to one
- *           thread at a time. Callbacks run on the thread of the call that causes them, and must not use its session.
+ *           thread at a time, and a call on it from a second is an error. Callbacks run on the thread of the call that
+ *           causes them, and cannot use its session.
  *           The library's own threads take no signals. A model cannot run in a forked child: load it again there.
  * Workers.  Each GPU in use has a child process, surefoot-worker. The library waits for no other child.
- * Handles.  Free them in any order: each keeps alive what it needs. Freeing NULL does nothing.
+ * Handles.  Free them in any order: each keeps alive what it needs, and a call that is under way goes on to its end.
+ *           Using one that was freed is an error. Freeing it again, or NULL, does nothing.
  */
 #ifndef SUREFOOT_SUREFOOT_H
 #define SUREFOOT_SUREFOOT_H

@@ -18,6 +18,12 @@ namespace {
 // Not a string: reporting that memory has run out must take none, and unloading the library must leave no destructor.
 thread_local std::array<char, 2048> last_error;
 
+void set_flag(const sf_cancel* cancel, bool raised) {
+  static_assert(std::atomic<bool>::is_always_lock_free, "a signal handler may call this");
+  const Lease lease(cancel, kind_of<sf_cancel>);
+  if (lease.object() != nullptr) *static_cast<sf_cancel*>(lease.object())->raised = raised;
+}
+
 }  // namespace
 
 void set_last_error(const char* message) noexcept {
@@ -47,17 +53,12 @@ void sf_free(void* memory) { std::free(memory); }
 sf_status sf_cancel_create(sf_cancel** cancel) {
   return attempt([&] {
     sf_cancel*& result = output(cancel, "cancel");
-    result = new sf_cancel;
+    result = handle_to(new sf_cancel);
   });
 }
 
-void sf_cancel_raise(sf_cancel* cancel) {
-  static_assert(std::atomic<bool>::is_always_lock_free, "a signal handler may call this");
-  if (cancel != nullptr) *cancel->raised = true;
-}
+void sf_cancel_raise(sf_cancel* cancel) { set_flag(cancel, true); }
 
-void sf_cancel_reset(sf_cancel* cancel) {
-  if (cancel != nullptr) *cancel->raised = false;
-}
+void sf_cancel_reset(sf_cancel* cancel) { set_flag(cancel, false); }
 
-void sf_cancel_free(sf_cancel* cancel) { delete cancel; }
+void sf_cancel_free(sf_cancel* cancel) { free_handle(cancel); }

@@ -10,6 +10,7 @@
 #include <span>
 #include <string_view>
 
+#include "api/handles.h"
 #include "base/guard.h"
 #include "runtime/control.h"
 #include "tasks/model.h"
@@ -66,9 +67,13 @@ Options read_options(const Options* given, Options defaults, size_t older_size =
   return defaults;
 }
 
+inline std::shared_ptr<std::atomic<bool>> flag_of(sf_cancel* cancel) {
+  return cancel != nullptr ? Held(cancel, "cancel")->raised : nullptr;
+}
+
 template <typename Options>
 Control control_of(const Options& options) {
-  return {options.cancel != nullptr ? options.cancel->raised : nullptr, options.on_progress, options.user_data};
+  return {flag_of(options.cancel), options.on_progress, options.user_data};
 }
 
 inline std::optional<bool> flag_or_default(int32_t flag) {

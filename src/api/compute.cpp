@@ -61,16 +61,27 @@ std::span<Byte> all_values(const compute::Array& array, Byte* first, size_t byte
   return required_array(first, bytes, name);
 }
 
-compute::Array& writable(sf_tensor* tensor, const char* name) {
-  if (required(tensor, name)->is_const) fail(SF_ERROR_ARGUMENT, "`{}` wraps memory that is only to be read", name);
+compute::Array& writable(const Held<sf_tensor>& tensor, const char* name) {
+  if (tensor->is_const) fail(SF_ERROR_ARGUMENT, "`{}` wraps memory that is only to be read", name);
   return tensor->array;
+}
+
+sf_status wrap_memory(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, void* data, bool is_const,
+                      sf_tensor** tensor) {
+  return attempt([&] {
+    sf_tensor*& result = output(tensor, "tensor");
+    const Shape checked = compute::checked_shape(required_array(shape, rank, "shape"));
+    auto* memory = static_cast<std::byte*>(checked.elements() > 0 ? required(data, "data") : nullptr);
+    result =
+        handle_to(new sf_tensor{{Held(compute, "compute")->context, checked, format_of_type(type), memory}, is_const});
+  });
 }
 
 sf_status normalize_tensor(sfp_op_kind kind, const sf_tensor* x, const sf_tensor* gains, const sf_tensor* bias,
                            float epsilon, sf_tensor* out) {
   return attempt([&] {
-    compute::norm(kind, required(x, "x")->array, gains != nullptr ? &gains->array : nullptr,
-                  bias != nullptr ? &bias->array : nullptr, epsilon, writable(out, "out"));
+    compute::norm(kind, Held(x, "x")->array, gains != nullptr ? &Held(gains, "gains")->array : nullptr,
+                  bias != nullptr ? &Held(bias, "bias")->array : nullptr, epsilon, writable(Held(out, "out"), "out"));
   });
 }
 
@@ -95,67 +106,62 @@ sf_status sf_compute_create(const sf_compute_options* options, sf_compute** comp
                           .in_process = flag_or_default(given.in_process),
                           .cache = cache_folder(given.cache_dir != nullptr ? given.cache_dir : "")});
     const auto context = std::make_shared<compute::Context>(request, Events{given.on_event, given.user_data});
-    result = new sf_compute{context, {sizeof(sf_compute_info), context->device_id().c_str()}};
+    result = handle_to(new sf_compute{context, {sizeof(sf_compute_info), context->device_id().c_str()}});
   });
 }
 
 sf_status sf_compute_get_info(const sf_compute* compute, const sf_compute_info** info) {
   return attempt([&] {
     const sf_compute_info*& result = output(info, "info");
-    result = &required(compute, "compute")->info;
+    result = &Held(compute, "compute")->info;
   });
 }
 
-void sf_compute_free(sf_compute* compute) { delete compute; }
+void sf_compute_free(sf_compute* compute) { free_handle(compute); }
 
 sf_status sf_tensor_create(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, sf_tensor** tensor) {
   return attempt([&] {
     sf_tensor*& result = output(tensor, "tensor");
     const Shape checked = compute::checked_shape(required_array(shape, rank, "shape"));
-    result = new sf_tensor{{required(compute, "compute")->context, checked, format_of_type(type)}};
+    result = handle_to(new sf_tensor{{Held(compute, "compute")->context, checked, format_of_type(type)}});
   });
 }
 
 sf_status sf_tensor_wrap(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, void* data,
                          sf_tensor** tensor) {
-  return attempt([&] {
-    sf_tensor*& result = output(tensor, "tensor");
-    const Shape checked = compute::checked_shape(required_array(shape, rank, "shape"));
-    auto* memory = static_cast<std::byte*>(checked.elements() > 0 ? required(data, "data") : nullptr);
-    result = new sf_tensor{{required(compute, "compute")->context, checked, format_of_type(type), memory}};
-  });
+  return wrap_memory(compute, type, shape, rank, data, false, tensor);
 }
 
 sf_status sf_tensor_wrap_const(sf_compute* compute, sf_type type, const size_t* shape, size_t rank, const void* data,
                                sf_tensor** tensor) {
-  const sf_status status = sf_tensor_wrap(compute, type, shape, rank, const_cast<void*>(data), tensor);
-  if (status == SF_OK) (*tensor)->is_const = true;
-  return status;
+  return wrap_memory(compute, type, shape, rank, const_cast<void*>(data), true, tensor);
 }
 
 sf_status sf_tensor_write(sf_tensor* tensor, const void* from, size_t bytes) {
   return attempt([&] {
-    compute::Array& array = writable(tensor, "tensor");
+    const Held self(tensor, "tensor");
+    compute::Array& array = writable(self, "tensor");
     array.context()->write(array, all_values(array, static_cast<const std::byte*>(from), bytes, "from"));
   });
 }
 
 sf_status sf_tensor_read(const sf_tensor* tensor, void* into, size_t bytes) {
   return attempt([&] {
-    const compute::Array& array = required(tensor, "tensor")->array;
+    const Held self(tensor, "tensor");
+    const compute::Array& array = self->array;
     array.context()->read(array, all_values(array, static_cast<std::byte*>(into), bytes, "into"));
   });
 }
 
-void sf_tensor_free(sf_tensor* tensor) { delete tensor; }
+void sf_tensor_free(sf_tensor* tensor) { free_handle(tensor); }
 
 sf_status sf_binary(sf_binary_op op, const sf_tensor* a, const sf_tensor* b, const sf_post_op* post_ops,
                     size_t post_op_count, sf_tensor* out) {
   return attempt([&] {
     if (op < SF_BINARY_ADD || op > SF_BINARY_MAXIMUM)
       fail(SF_ERROR_ARGUMENT, "{} is not one of the SF_BINARY_ values", op);
-    compute::binary(static_cast<sfp_binary>(op), required(a, "a")->array, required(b, "b")->array,
-                    checked_post_ops(post_ops, post_op_count), writable(out, "out"));
+    compute::binary(static_cast<sfp_binary>(op), Held(a, "a")->array, Held(b, "b")->array,
+                    checked_post_ops(post_ops, post_op_count), writable(Held(out, "out"), "out"));
   });
 }
 
@@ -165,13 +171,13 @@ sf_status sf_matmul(const sf_tensor* a, const sf_tensor* b, uint32_t flags, cons
     if (flags > (SF_MATMUL_TRANSPOSE_A | SF_MATMUL_TRANSPOSE_B)) {
       fail(SF_ERROR_ARGUMENT, "the flags {:#x} are not all SF_MATMUL_ values", flags);
     }
-    compute::matmul(required(a, "a")->array, required(b, "b")->array, flags, checked_post_ops(post_ops, post_op_count),
-                    writable(out, "out"));
+    compute::matmul(Held(a, "a")->array, Held(b, "b")->array, flags, checked_post_ops(post_ops, post_op_count),
+                    writable(Held(out, "out"), "out"));
   });
 }
 
 sf_status sf_softmax(const sf_tensor* x, sf_tensor* out) {
-  return attempt([&] { compute::softmax(required(x, "x")->array, writable(out, "out")); });
+  return attempt([&] { compute::softmax(Held(x, "x")->array, writable(Held(out, "out"), "out")); });
 }
 
 sf_status sf_layer_norm(const sf_tensor* x, const sf_tensor* gains, const sf_tensor* bias, float epsilon,

@@ -66,18 +66,19 @@ using namespace surefoot::api;
 sf_status sf_model_load(const char* path, const sf_model_options* options, sf_model** model) {
   return attempt([&] {
     sf_model*& result = output(model, "model");
-    result = new sf_model{
-        std::make_shared<const Model>(load_model(to_path(required(path, "path")), model_options(options)))};
+    result = handle_to(new sf_model{
+        std::make_shared<const Model>(load_model(to_path(required(path, "path")), model_options(options)))});
   });
 }
 
 sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info) {
   return attempt([&] {
     const sf_model_info*& result = output(info, "info");
-    const Model& loaded = *required(model, "model")->model;
+    const Held self(model, "model");
+    const Model& loaded = *self->model;
     const Executor::Whereabouts where = loaded.executor->whereabouts();
-    const std::scoped_lock lock(model->mutex);
-    auto& infos = model->infos;
+    const std::scoped_lock lock(self->mutex);
+    auto& infos = self->infos;
     if (infos.empty() || infos.back().first != where.device_id || infos.back().second.gpu_layers != where.gpu_layers) {
       auto& [device, added] = infos.emplace_back(where.device_id, sf_model_info{});
       added = {.size = sizeof added,
@@ -95,7 +96,7 @@ sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info) {
   });
 }
 
-void sf_model_free(sf_model* model) { delete model; }
+void sf_model_free(sf_model* model) { free_handle(model); }
 
 sf_status sf_inspect(const char* path, char** json) {
   return attempt([&] {

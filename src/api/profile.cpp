@@ -96,13 +96,13 @@ using namespace surefoot::api;
 sf_status sf_model_get_profile(const sf_model* model, char** json) {
   return attempt([&] {
     char*& result = output(json, "json");
-    result = hand_over(report_on_profile(*required(model, "model")->model->executor));
+    result = hand_over(report_on_profile(*Held(model, "model")->model->executor));
   });
 }
 
 sf_status sf_model_get_timeline(const sf_model* model, char** json) {
   return attempt([&] {
     char*& result = output(json, "json");
-    result = hand_over(trace_of(required(model, "model")->model->executor->profile()));
+    result = hand_over(trace_of(Held(model, "model")->model->executor->profile()));
   });
 }

@@ -16,6 +16,7 @@ struct sf_session {
   ReplyText chunk_text;
   sf_chunk chunk;
   sf_reply reply;
+  CurrentUser user;
 };
 
 namespace {
@@ -66,7 +67,11 @@ std::optional<std::string> optional_text(const char* text) {
   return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
 }
 
-Session& self(sf_session* session) { return required(session, "session")->session; }
+// Attempts `action` on the session that the handle stands for.
+template <typename Action>
+sf_status with_session(sf_session* handle, const Action& action) {
+  return attempt([&] { action(HeldAlone(handle, "session")->session); });
+}
 
 }  // namespace
 
@@ -74,88 +79,91 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
   return attempt([&] {
     sf_session*& result = output(session, "session");
     const sf_session_options given = read_options(options, sf_session_options SF_SESSION_OPTIONS_INIT);
-    if (required(model, "model")->model->hears) {
-      fail(SF_ERROR_UNSUPPORTED, "{} turns speech into text, and cannot chat; transcribe with it", model->model->name);
+    const std::shared_ptr<const Model> loaded = Held(model, "model")->model;
+    if (loaded->hears) {
+      fail(SF_ERROR_UNSUPPORTED, "{} turns speech into text, and cannot chat; transcribe with it", loaded->name);
     }
-    result = new sf_session{
-        Session(model->model, {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
-                               .chat_template = optional_text(given.chat_template),
-                               .context_length = given.context_length,
-                               .events = {given.on_event, given.user_data},
-                               .drafts = flag_or_default(given.draft),
-                               .draft_model = given.draft_model != nullptr ? given.draft_model->model : nullptr})};
+    result = handle_to(new sf_session{Session(
+        loaded,
+        {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
+         .chat_template = optional_text(given.chat_template),
+         .context_length = given.context_length,
+         .events = {given.on_event, given.user_data},
+         .drafts = flag_or_default(given.draft),
+         .draft_model = given.draft_model != nullptr ? Held(given.draft_model, "draft_model")->model : nullptr})});
   });
 }
 
 sf_status sf_session_append(sf_session* session, const sf_message* message) {
-  return attempt([&] {
+  return with_session(session, [&](Session& self) {
     const sf_message given = read_options(required(message, "message"), {});
-    self(session).append({role_named(required(given.role, "role")), required(given.text, "text")});
+    self.append({role_named(required(given.role, "role")), required(given.text, "text")});
   });
 }
 
 sf_status sf_session_send(sf_session* session, const char* text, const sf_reply_options* options) {
-  return attempt(
-      [&] { self(session).send(optional_text(text), reply_options(options, self(session).model().sampling)); });
+  return with_session(
+      session, [&](Session& self) { self.send(optional_text(text), reply_options(options, self.model().sampling)); });
 }
 
 sf_status sf_session_complete(sf_session* session, const sf_token* tokens, size_t count,
                               const sf_reply_options* options) {
-  return attempt([&] {
-    self(session).complete(required_array(tokens, count, "tokens"),
-                           reply_options(options, self(session).model().sampling));
+  return with_session(session, [&](Session& self) {
+    self.complete(required_array(tokens, count, "tokens"), reply_options(options, self.model().sampling));
   });
 }
 
 sf_status sf_session_next(sf_session* session, const sf_chunk** chunk) {
   return attempt([&] {
     const sf_chunk*& result = output(chunk, "chunk");
-    ReplyText text = self(session).next();
+    const HeldAlone self(session, "session");
+    ReplyText text = self->session.next();
     if (text.empty()) return;
-    session->chunk_text = std::move(text);
-    const auto& [thinking, answer] = session->chunk_text;
-    session->chunk = {sizeof(sf_chunk), answer.c_str(), answer.size(), thinking.c_str(), thinking.size()};
-    result = &session->chunk;
+    self->chunk_text = std::move(text);
+    const auto& [thinking, answer] = self->chunk_text;
+    self->chunk = {sizeof(sf_chunk), answer.c_str(), answer.size(), thinking.c_str(), thinking.size()};
+    result = &self->chunk;
   });
 }
 
 sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
   return attempt([&] {
     const sf_reply*& result = output(reply, "reply");
-    const Reply& latest = self(session).reply();
-    session->reply = {.size = sizeof(sf_reply),
-                      .text = latest.text.answer.c_str(),
-                      .length = latest.text.answer.size(),
-                      .finish_reason = name_of(latest.finish),
-                      .device = latest.device.c_str(),
-                      .prompt_tokens = latest.prompt.data(),
-                      .prompt_token_count = latest.prompt.size(),
-                      .reused_token_count = latest.reused_tokens,
-                      .tokens = latest.tokens.data(),
-                      .token_count = latest.tokens.size(),
-                      .seed = static_cast<int64_t>(latest.seed),
-                      .prompt_seconds = latest.prompt_seconds,
-                      .generation_seconds = latest.generation_seconds,
-                      .drafted_token_count = latest.drafted_tokens,
-                      .accepted_token_count = latest.accepted_tokens,
-                      .thinking = latest.text.thinking.c_str(),
-                      .thinking_length = latest.text.thinking.size()};
-    result = &session->reply;
+    const HeldAlone self(session, "session");
+    const Reply& latest = self->session.reply();
+    self->reply = {.size = sizeof(sf_reply),
+                   .text = latest.text.answer.c_str(),
+                   .length = latest.text.answer.size(),
+                   .finish_reason = name_of(latest.finish),
+                   .device = latest.device.c_str(),
+                   .prompt_tokens = latest.prompt.data(),
+                   .prompt_token_count = latest.prompt.size(),
+                   .reused_token_count = latest.reused_tokens,
+                   .tokens = latest.tokens.data(),
+                   .token_count = latest.tokens.size(),
+                   .seed = static_cast<int64_t>(latest.seed),
+                   .prompt_seconds = latest.prompt_seconds,
+                   .generation_seconds = latest.generation_seconds,
+                   .drafted_token_count = latest.drafted_tokens,
+                   .accepted_token_count = latest.accepted_tokens,
+                   .thinking = latest.text.thinking.c_str(),
+                   .thinking_length = latest.text.thinking.size()};
+    result = &self->reply;
   });
 }
 
 sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_t count, size_t rows,
                               const sf_reply_options* options, float* logits) {
-  return attempt([&] {
+  return with_session(session, [&](Session& self) {
     if (rows > count) fail(SF_ERROR_ARGUMENT, "{} rows of logits cannot come from {} tokens", rows, count);
-    const size_t floats = rows * self(session).model().executor->logit_count();
-    self(session).evaluate(required_array(tokens, count, "tokens"), required_array(logits, floats, "logits"),
-                           control_of(read_options(options, sf_reply_options SF_REPLY_OPTIONS_INIT)));
+    const size_t floats = rows * self.model().executor->logit_count();
+    self.evaluate(required_array(tokens, count, "tokens"), required_array(logits, floats, "logits"),
+                  control_of(read_options(options, sf_reply_options SF_REPLY_OPTIONS_INIT)));
   });
 }
 
 sf_status sf_session_clear(sf_session* session) {
-  return attempt([&] { self(session).clear(); });
+  return with_session(session, [](Session& self) { self.clear(); });
 }
 
-void sf_session_free(sf_session* session) { delete session; }
+void sf_session_free(sf_session* session) { free_handle(session); }

@@ -22,15 +22,17 @@ struct sf_transcriber {
   std::shared_ptr<const Model> model;
   Control control;
   speech::Transcriber transcriber;
-  bool is_broken = false;  // It is in the middle of some audio, or stopped there.
+  bool is_broken = false;  // It stopped in the middle of some audio.
   // What the caller's pointers lead to.
   std::string device;
   sf_transcriber_info info;
+  CurrentUser user;
 };
 
 struct sf_audio_file {
   AudioFile file;
   sf_audio block;
+  CurrentUser user;
 };
 
 namespace {
@@ -101,11 +103,14 @@ speech::Options transcriber_options(const sf_transcriber_options* given) {
   return own;
 }
 
-sf_transcriber& sound(sf_transcriber* transcriber) {
-  if (required(transcriber, "transcriber")->is_broken) {
-    fail(SF_ERROR_ARGUMENT, "the transcriber is in the middle of some audio, or failed there; make a new one");
-  }
-  return *transcriber;
+// Attempts `action` on the transcriber that the handle stands for, if that is sound.
+template <typename Action>
+sf_status with_transcriber(sf_transcriber* handle, const Action& action) {
+  return attempt([&] {
+    const HeldAlone self(handle, "transcriber");
+    if (self->is_broken) fail(SF_ERROR_ARGUMENT, "the transcriber failed in the middle of some audio; make a new one");
+    action(*self);
+  });
 }
 
 template <typename Action>
@@ -133,25 +138,25 @@ void push_integers(speech::Transcriber& transcriber, const sf_audio& audio, floa
 sf_status sf_transcriber_create(sf_model* model, const sf_transcriber_options* options, sf_transcriber** transcriber) {
   return attempt([&] {
     sf_transcriber*& result = output(transcriber, "transcriber");
-    const std::shared_ptr<const Model>& loaded = required(model, "model")->model;
+    const std::shared_ptr<const Model> loaded = Held(model, "model")->model;
     if (!loaded->hears) {
       fail(SF_ERROR_UNSUPPORTED, "{} is a language model, and cannot transcribe; use a Whisper model", loaded->name);
     }
     const speech::Options own = transcriber_options(options);
     auto listener = std::make_unique<speech::DeviceListener>(loaded, own.control);
-    result = new sf_transcriber{loaded, own.control, speech::Transcriber(loaded, std::move(listener), own)};
+    result = handle_to(new sf_transcriber{loaded, own.control, speech::Transcriber(loaded, std::move(listener), own)});
   });
 }
 
 sf_status sf_transcriber_push(sf_transcriber* transcriber, const sf_audio* audio) {
-  return attempt([&] {
+  return with_transcriber(transcriber, [&](sf_transcriber& target) {
     const sf_audio given = read_options(required(audio, "audio"), sf_audio{});
     if (given.reserved != 0) fail(SF_ERROR_ARGUMENT, "the audio's `reserved` must be 0; start from SF_AUDIO_INIT");
     check_pcm_format(given.sample_rate, given.channels);
     within<int32_t>(given.format, SF_SAMPLES_F32, SF_SAMPLES_S32, "the format");
     within<size_t>(given.frames, 0, PTRDIFF_MAX / sizeof(float) / given.channels, "the number of frames");
     if (given.frames > 0) required(given.samples, "samples");
-    work_through_audio(sound(transcriber), [&](speech::Transcriber& own) {
+    work_through_audio(target, [&](speech::Transcriber& own) {
       own.expect(static_cast<double>(given.frames) / given.sample_rate);
       if (given.format == SF_SAMPLES_S16) return push_integers<int16_t>(own, given, 0x1p-15F);
       if (given.format == SF_SAMPLES_S32) return push_integers<int32_t>(own, given, 0x1p-31F);
@@ -163,8 +168,7 @@ sf_status sf_transcriber_push(sf_transcriber* transcriber, const sf_audio* audio
 }
 
 sf_status sf_transcriber_push_file(sf_transcriber* transcriber, const char* path) {
-  return attempt([&] {
-    sf_transcriber& target = sound(transcriber);
+  return with_transcriber(transcriber, [&](sf_transcriber& target) {
     AudioFile file(to_path(required(path, "path")), own_folder(), target.control.cancel);
     work_through_audio(target, [&](speech::Transcriber& own) {
       own.expect(file.stated_seconds());
@@ -177,30 +181,32 @@ sf_status sf_transcriber_push_file(sf_transcriber* transcriber, const char* path
 }
 
 sf_status sf_transcriber_flush(sf_transcriber* transcriber) {
-  return attempt([&] { work_through_audio(sound(transcriber), [](speech::Transcriber& own) { own.flush(); }); });
+  return with_transcriber(transcriber, [](sf_transcriber& target) {
+    work_through_audio(target, [](speech::Transcriber& own) { own.flush(); });
+  });
 }
 
 sf_status sf_transcriber_get_info(sf_transcriber* transcriber, const sf_transcriber_info** info) {
   return attempt([&] {
     const sf_transcriber_info*& result = output(info, "info");
-    const speech::Transcriber::State& state = required(transcriber, "transcriber")->transcriber.state();
-    transcriber->device = transcriber->model->executor->device_id();
-    transcriber->info = {.size = sizeof(sf_transcriber_info),
-                         .language = state.language.empty() ? nullptr : state.language.data(),
-                         .language_probability = state.language_probability,
-                         .device = transcriber->device.c_str(),
-                         .audio_seconds = static_cast<double>(state.samples) / kSampleRate,
-                         .windows = state.windows,
-                         .encoder_seconds = state.encoding.count(),
-                         .decoder_seconds = state.decoding.count()};
-    result = &transcriber->info;
+    const HeldAlone self(transcriber, "transcriber", InCallbacks::kAllowed);
+    const speech::Transcriber::State& state = self->transcriber.state();
+    self->device = self->model->executor->device_id();
+    self->info = {.size = sizeof(sf_transcriber_info),
+                  .language = state.language.empty() ? nullptr : state.language.data(),
+                  .language_probability = state.language_probability,
+                  .device = self->device.c_str(),
+                  .audio_seconds = static_cast<double>(state.samples) / kSampleRate,
+                  .windows = state.windows,
+                  .encoder_seconds = state.encoding.count(),
+                  .decoder_seconds = state.decoding.count()};
+    result = &self->info;
   });
 }
 
 sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* tokens, size_t count, size_t rows,
                                   float* logits) {
-  return attempt([&] {
-    sf_transcriber& target = sound(transcriber);
+  return with_transcriber(transcriber, [&](sf_transcriber& target) {
     const DecoderConfig& config = target.model->config;
     if (count > config.context) {
       fail(SF_ERROR_CONTEXT_FULL, "{} tokens are more than the model's context of {}", count, config.context);
@@ -212,27 +218,27 @@ sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* t
   });
 }
 
-void sf_transcriber_free(sf_transcriber* transcriber) { delete transcriber; }
+void sf_transcriber_free(sf_transcriber* transcriber) { free_handle(transcriber); }
 
 sf_status sf_audio_file_open(const char* path, const sf_audio_file_options* options, sf_audio_file** file) {
   return attempt([&] {
     sf_audio_file*& result = output(file, "file");
-    const sf_cancel* cancel = read_options(options, sf_audio_file_options SF_AUDIO_FILE_OPTIONS_INIT).cancel;
-    result = new sf_audio_file{
-        AudioFile(to_path(required(path, "path")), own_folder(), cancel != nullptr ? cancel->raised : nullptr)};
+    sf_cancel* cancel = read_options(options, sf_audio_file_options SF_AUDIO_FILE_OPTIONS_INIT).cancel;
+    result = handle_to(new sf_audio_file{AudioFile(to_path(required(path, "path")), own_folder(), flag_of(cancel))});
   });
 }
 
 sf_status sf_audio_file_read(sf_audio_file* file, const sf_audio** audio) {
   return attempt([&] {
     const sf_audio*& result = output(audio, "audio");
-    if (const std::optional<Pcm> block = required(file, "file")->file.read()) {
-      file->block = {sizeof(sf_audio), block->samples.data(), block->frames(), block->rate, block->channels};
-      result = &file->block;
-    } else if (const std::string damage = file->file.damage(); !damage.empty()) {
+    const HeldAlone self(file, "file");
+    if (const std::optional<Pcm> block = self->file.read()) {
+      self->block = {sizeof(sf_audio), block->samples.data(), block->frames(), block->rate, block->channels};
+      result = &self->block;
+    } else if (const std::string damage = self->file.damage(); !damage.empty()) {
       fail(SF_ERROR_CORRUPT, "{}", damage);
     }
   });
 }
 
-void sf_audio_file_free(sf_audio_file* file) { delete file; }
+void sf_audio_file_free(sf_audio_file* file) { free_handle(file); }

@@ -14,14 +14,15 @@ struct sf_tokenizer {
 sf_status sf_tokenizer_load(const char* path, sf_tokenizer** tokenizer) {
   return attempt([&] {
     sf_tokenizer*& result = output(tokenizer, "tokenizer");
-    result = new sf_tokenizer{std::make_shared<const Tokenizer>(open_vocabulary(to_path(required(path, "path"))))};
+    result = handle_to(
+        new sf_tokenizer{std::make_shared<const Tokenizer>(open_vocabulary(to_path(required(path, "path"))))});
   });
 }
 
 sf_status sf_model_get_tokenizer(const sf_model* model, sf_tokenizer** tokenizer) {
   return attempt([&] {
     sf_tokenizer*& result = output(tokenizer, "tokenizer");
-    result = new sf_tokenizer{required(model, "model")->model->tokenizer};
+    result = handle_to(new sf_tokenizer{Held(model, "model")->model->tokenizer});
   });
 }
 
@@ -30,7 +31,8 @@ sf_status sf_tokenize(const sf_tokenizer* tokenizer, const char* text, size_t le
   return attempt([&] {
     sf_token*& result = output(tokens, "tokens");
     size_t& result_count = output(count, "count");
-    const Tokenizer& self = *required(tokenizer, "tokenizer")->tokenizer;
+    const Held held(tokenizer, "tokenizer");
+    const Tokenizer& self = *held->tokenizer;
     if ((flags & ~uint32_t{SF_TOKENIZE_ADD_BOS | SF_TOKENIZE_PARSE_SPECIAL}) != 0) {
       fail(SF_ERROR_ARGUMENT, "the flags {:#x} are not all known to this version of Surefoot", flags);
     }
@@ -49,7 +51,8 @@ sf_status sf_detokenize(const sf_tokenizer* tokenizer, const sf_token* tokens, s
   return attempt([&] {
     char*& result = output(text, "text");
     size_t& result_length = output(length, "length");
-    const Tokenizer& self = *required(tokenizer, "tokenizer")->tokenizer;
+    const Held held(tokenizer, "tokenizer");
+    const Tokenizer& self = *held->tokenizer;
     const std::span<const Token> given = required_array(tokens, count, "tokens");
     for (const Token token : given) {
       if (token < 0 || static_cast<size_t>(token) >= self.size()) {
@@ -62,4 +65,4 @@ sf_status sf_detokenize(const sf_tokenizer* tokenizer, const sf_token* tokens, s
   });
 }
 
-void sf_tokenizer_free(sf_tokenizer* tokenizer) { delete tokenizer; }
+void sf_tokenizer_free(sf_tokenizer* tokenizer) { free_handle(tokenizer); }

@@ -177,7 +177,7 @@ def test_saved_results_make_one_table_and_one_chart(compare, tmp_path):
         (["tiny:Q8_0", "--peer=other=./surefoot"], PEER, "is not a llama-bench"),
         (["tiny:Q8_0", "--device=auto"], PEER, "must name one device"),
         (["tiny:Q8_0", "--only=depth"], PEER, "needs -d"),
-        (["tiny:Q3_K"], PEER, "there is no format Q3_K; choose from: F32"),
+        (["tiny:IQ3_S"], PEER, "there is no format IQ3_S; choose from: F32"),
         (["smollm2-135m:Q4_K_M"], PEER, "576 long, do not divide into Q6_K"),
         (["absent.gguf"], PEER, "No such file"),
         (["limits"], PEER, "not a GGUF file"),
