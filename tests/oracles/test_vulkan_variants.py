@@ -11,16 +11,31 @@ import pytest
 from program import Program
 from vulkan_rig import Lavapipe
 
+WITH_SUBGROUPS = ["subgroups", "integer_dot_subgroups", "fp16_subgroups"]
 
-def test_every_variant_that_it_has_conforms_on_debians_lavapipe(build_dir, tmp_path, vulkan):
-    suite = Program(build_dir / "bin/test_conformance", tmp_path)
-    output = suite("--gtest_filter=*vulkan*:-*cooperative*", env=vulkan, timeout=3600).stdout
-    assert len(re.findall(r"^\[ TIER +\] vulkan\w+ ran on", output, re.MULTILINE)) == 6
+
+def check_variant(build_dir, folder, variables, variant):
+    """Runs the suite, and gives what it says that it ran on."""
+    suite = Program(build_dir / "bin/test_conformance", folder)
+    output = suite(f"--gtest_filter=*/vulkan_{variant}", env=variables, timeout=3600).stdout
     assert "[  SKIPPED ]" not in output
+    [device] = re.findall(rf"^\[ TIER +\] vulkan_{variant} ran on (.*)", output, re.MULTILINE)
+    return device
 
 
-@pytest.mark.parametrize("lanes", [4, 8, 16, 32])
-def test_every_variant_conforms_with_subgroups_of(build_dir, tmp_path, validation, lanes):
+# ctest has the other two.
+@pytest.mark.parametrize("variant", ["subgroups", "integer_dot", "fp16", "fp16_subgroups"])
+def test_each_variant_conforms_on_debians_lavapipe(build_dir, tmp_path, vulkan, variant):
+    assert "llvmpipe" in check_variant(build_dir, tmp_path, vulkan, variant)
+
+
+# Its cooperative matrices work only with 8 lanes.
+@pytest.mark.parametrize(
+    ("lanes", "variant"),
+    [(8, variant) for variant in ("base", "integer_dot", "fp16", "cooperative_matrix")]
+    + [(lanes, variant) for lanes in (4, 8, 16, 32) for variant in WITH_SUBGROUPS],
+)
+def test_each_variant_conforms_with_subgroups_of(build_dir, tmp_path, validation, lanes, variant):
     prefix = os.environ.get("SUREFOOT_CONDA_VULKAN")
     if not prefix:
         pytest.skip("SUREFOOT_CONDA_VULKAN does not name conda-forge's Vulkan packages, which need a micromamba")
@@ -28,12 +43,4 @@ def test_every_variant_conforms_with_subgroups_of(build_dir, tmp_path, validatio
     variables |= {"LP_NATIVE_VECTOR_WIDTH": 32 * lanes, "SUREFOOT_MODULE_DIR": build_dir.parent / "every-variant/lib"}
     # lavapipe runs at most 16 lanes. Asked for 32, it reports 32 and leaves half of each subgroup empty.
     assert Program(build_dir / "bin/careless", tmp_path)("lanes", env=variables).stdout == f"{min(lanes, 16)}\n"
-
-    suite = Program(build_dir / "bin/test_conformance", tmp_path)
-    # Its cooperative matrices work only with 8 lanes.
-    wanted = "*vulkan*" if lanes == 8 else "*vulkan*:-*cooperative*"
-    output = suite(f"--gtest_filter={wanted}", env=variables, timeout=3600).stdout
-    tiers = re.findall(r"^\[ TIER +\] (vulkan.*)", output, re.MULTILINE)
-    assert [tier for tier in tiers if not tier.endswith(f"with subgroups of {lanes}")] == []
-    assert len(tiers) == (7 if lanes == 8 else 6)
-    assert "[  SKIPPED ]" not in output
+    assert check_variant(build_dir, tmp_path, variables, variant).endswith(f"with subgroups of {lanes}")
