@@ -24,12 +24,16 @@ bool looks_like_file(const std::string& typed, const hub::Name& name) {
          std::ranges::any_of(kExtensions, [&](const char* extension) { return typed.ends_with(extension); });
 }
 
-// Fails if the settings that have arrived are those of a model that cannot run, which spares its weights.
-void refuse_if_unsupported(const std::filesystem::path& weights) {
+// Fails or warns if the settings that have arrived are those of a model that cannot run, and says whether it warned.
+bool objects_to(const std::filesystem::path& weights, Purpose purpose) {
   try {
     static_cast<void>(plan(weights.string(), {.device = "cpu"}));
+    return false;
   } catch (const Error& error) {
-    if (error.status() == SF_ERROR_UNSUPPORTED) throw;
+    if (error.status() != SF_ERROR_UNSUPPORTED) return false;
+    if (purpose == Purpose::kRun) throw;
+    tell(fmt::format("warning: this model will not run: {}", error.what()));
+    return true;
   }
 }
 
@@ -65,7 +69,11 @@ hub::CachedModel download(const hub::Name& name, const hub::Settings& settings, 
       print(fmt::format("{} {} {}\n", done, total, file));
     }
   };
-  return hub::pull(name, settings, {tell, on_progress, purpose == Purpose::kRun ? refuse_if_unsupported : nullptr});
+  bool has_warned = false;
+  const auto before_weights = [&](const std::filesystem::path& weights) {
+    if (purpose != Purpose::kRead && !has_warned) has_warned = objects_to(weights, purpose);
+  };
+  return hub::pull(name, settings, {tell, on_progress, before_weights});
 }
 
 std::string locate_model(const Arguments& arguments, Purpose purpose) {

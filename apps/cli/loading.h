@@ -10,11 +10,12 @@
 
 namespace surefoot::cli {
 
-// A model that is to run is refused before its weights are downloaded, if its settings show that it cannot.
-enum class Purpose { kRun, kRead };
+// A model that is to run is refused before its weights are downloaded, if its settings show that it cannot. One
+// that is only to be kept gets a warning then.
+enum class Purpose { kRun, kKeep, kRead };
 
 // hub::pull, with messages and a progress bar, or in place of the bar with lines on standard output.
-hub::CachedModel download(const hub::Name& name, const hub::Settings& settings, Purpose purpose = Purpose::kRead,
+hub::CachedModel download(const hub::Name& name, const hub::Settings& settings, Purpose purpose,
                           bool prints_lines = false);
 
 // The path that MODEL stands for. A Hugging Face name is downloaded unless all of it is in the cache.

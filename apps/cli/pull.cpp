@@ -16,7 +16,7 @@ int run_pull(const Arguments& arguments) {
         "'{}' is not a Hugging Face name; write OWNER/REPO, OWNER/REPO:Q4_K_M or OWNER/REPO/FOLDER", arguments.model));
   }
   const hub::Settings settings = hub::Settings::from_environment();
-  const hub::CachedModel model = download(*name, settings);
+  const hub::CachedModel model = download(*name, settings, Purpose::kKeep);
   if (arguments.verbose) {
     for (const std::string& file : model.files) tell(file);
   }

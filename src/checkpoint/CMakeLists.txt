@@ -27,6 +27,7 @@ surefoot_layer(checkpoint
     onnx/nodes.cpp
     onnx/rope_tables.cpp
     onnx/storage.cpp
+    onnx/varint_list.cpp
     piece_index.cpp
     safetensors.cpp
     settings.cpp

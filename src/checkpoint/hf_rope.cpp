@@ -89,7 +89,7 @@ struct HfRopeReader {
       read_long(parameters, inner, rope);
     } else if (type != "default") {
       refuse(SF_ERROR_UNSUPPORTED, file, "rope scaling {} is not supported", in_quotes(type));
-    } else if (!stated && inner.find("factor")) {
+    } else if (!stated && (inner.find("factor") || setting_of(parameters, "long_factor") != nullptr)) {
       refuse(SF_ERROR_CORRUPT, file, "rope's scaling has a factor but no rope_type");
     }
     return rope;

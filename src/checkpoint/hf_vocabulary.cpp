@@ -152,7 +152,7 @@ void read_token_ids(const Json& config, const fs::path& file, VocabularyBuilder&
   }
   // A number iterates as a list of itself, and null as an empty one.
   for (const Json& id : member(config, "eos_token_id")) {
-    if (!id.is_number_integer()) refuse(SF_ERROR_CORRUPT, file, "eos_token_id is not a number or a list of numbers");
+    if (!id.is_number_integer()) refuse(SF_ERROR_CORRUPT, file, "eos_token_id is not an integer or a list of integers");
     const std::optional<Token> token = builder.token(id.get<int64_t>());
     builder.add_stop_token(token);
     if (!vocabulary.eos) vocabulary.eos = token;

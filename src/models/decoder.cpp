@@ -34,8 +34,15 @@ bool Decoder::next_layer() {
 }
 
 ValueId Decoder::norm(const std::string& name, ValueId x, ValueId residual) {
-  return graph_.rms_norm(prefix_ + name, x, weights_.vector(prefix_ + name + ".weight", config_.width),
-                         config_.norm_epsilon, {.gain_offset = config_.gain_offset, .residual = residual});
+  const WeightId gains = weights_.vector(prefix_ + name + ".weight", config_.width);
+  return gained(name, graph_.rms_norm(prefix_ + name, x, gains, config_.norm_epsilon,
+                                      {.gain_offset = config_.gain_offset, .residual = residual}));
+}
+
+ValueId Decoder::gained(const std::string& name, ValueId x) {
+  const std::string op = prefix_ + name + "_gain";
+  const WeightId gains = weights_.optional_vector(op + ".weight", graph_.op(x).columns);
+  return gains.index == SFP_NONE ? x : graph_.gain(op, x, gains);
 }
 
 ValueId Decoder::head_norm(const std::string& name, ValueId x) {
@@ -50,7 +57,7 @@ ValueId Decoder::linear(const std::string& name, ValueId x, uint64_t outputs, Va
 }
 
 ValueId Decoder::project(const std::string& name, ValueId x, ValueId residual) {
-  return linear(name, x, config_.width, residual);
+  return linear(name, gained(name, x), config_.width, residual);
 }
 
 Decoder::Heads Decoder::heads(ValueId x) {

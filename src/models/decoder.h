@@ -1,5 +1,6 @@
 // The parts that a language model's forward pass is written in. They see to all that the configuration says, such as
-// windows, ropes, scales and caps, and take a bias wherever the files have one. So a family only gives their order.
+// windows, ropes, scales and caps, and take a bias or AWQ's gains wherever the files have them. So a family only gives
+// their order.
 //
 // Ops are named for their weights, as GGUF names those. Within a layer, names get its prefix.
 #pragma once
@@ -44,6 +45,8 @@ class Decoder {
 
  private:
   ValueId linear(const std::string& name, ValueId x, uint64_t outputs, ValueId residual = {});
+  // x, times any gains that the files have for after that norm or before that projection.
+  ValueId gained(const std::string& name, ValueId x);
   ValueId head_norm(const std::string& name, ValueId x);
   [[nodiscard]] bool is_last_layer() const { return layers_begun_ == config_.layers; }
 

@@ -51,6 +51,8 @@ class Sampling {
     if (source.kind == SFP_OP_RMS_NORM) {
       x = norm_like(source, x);
     } else if (source.kind == SFP_OP_GAIN) {
+      if (const sfp_op& before = model_.op({source.inputs[0]}); before.kind == SFP_OP_RMS_NORM)
+        x = norm_like(before, x);
       x = graph_.gain(source.name, x, cut(source.weights[0], source.columns));
     } else if (source.kind == SFP_OP_LAYER_NORM) {
       const WeightId gains = cut(source.weights[0], source.columns);

@@ -97,6 +97,7 @@ TEST_F(HfFolder, NamesWhatItCannotRun) {
       {R"("head_dim": 7)", SF_ERROR_CORRUPT, "must be even"},
       {R"("rope_scaling": {"type": "linear"})", SF_ERROR_CORRUPT, "factor is missing"},
       {R"("rope_scaling": {"factor": 2})", SF_ERROR_CORRUPT, "a factor but no rope_type"},
+      {R"("rope_scaling": {"long_factor": [2]})", SF_ERROR_CORRUPT, "a factor but no rope_type"},
       {R"("tie_word_embeddings": "yes")", SF_ERROR_CORRUPT, "true or false"},
       {R"("rope_theta": 1e999)", SF_ERROR_CORRUPT, "malformed"},
       {"oops", SF_ERROR_CORRUPT, "line 2"},

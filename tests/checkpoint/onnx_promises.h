@@ -17,6 +17,9 @@ inline bool lies_within(const Tensor& tensor, uint64_t size) {
   const FormatInfo& format = info(tensor.format);
   if (rows == 0 || columns == 0 || columns % format.block_weights != 0) return false;
   if (layout.kind == SFP_LAYOUT_ROWS) return fits(tensor.offset, format.bytes_for(rows * columns));
+  if (layout.kind == SFP_LAYOUT_VARINTS) {
+    return rows == 1 && format.block_bytes == 2 && columns <= layout.stride && fits(tensor.offset, layout.stride);
+  }
   if (layout.kind == SFP_LAYOUT_COLUMNS) {
     return fits(tensor.offset, ((columns - 1) * layout.stride) + format.bytes_for(rows));
   }

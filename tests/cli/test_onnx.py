@@ -8,13 +8,15 @@ import pytest
 import tiny_models
 from c_abi import Library
 from gpu_logits import BYTE_ERROR, FLOAT_ERROR, assert_close, random_tokens
-from tiny_onnx import CPU, CUDA, DML, SHORT_CONTEXT, Export, Form
+from tiny_onnx import CPU, CUDA, DML, PUBLISHED_DML, SHORT_CONTEXT, Export, Form, field, varied_weights, varints
 
 # Each with the bits that a weight of its matrices takes in memory.
 FORMS = {
     "cpu": (CPU, 4.5),
     "cuda": (CUDA, 4.5),
     "dml": (DML, 5),
+    "published dml": (PUBLISHED_DML, 5),
+    "awq throughout": (replace(CUDA, awq=("norm", "attn_output", "ffn_down")), 4.5),
     "first cpu": (replace(CPU, attention="masked"), 4.5),
     "zero points in odd numbers": (replace(CPU, zero_points="packed", joined_gate=True), 5),
     "float zero points": (replace(CUDA, zero_points="floats", block=64), 5),
@@ -30,14 +32,6 @@ FORMS = {
     "fp16, tied": (Form("float16", attention="masked", tiles_mask=True, tied=True), 16),
 }
 TOKENS = random_tokens(40)
-
-
-def varied_weights(feed_forward=96):
-    random = np.random.default_rng(1)
-    return {
-        name: random.normal(0, shape[1] ** -0.5, shape) if len(shape) == 2 else random.normal(1, 0.2, shape)
-        for name, shape in tiny_models.shapes(64, feed_forward, 2).items()
-    }
 
 
 @pytest.fixture
@@ -73,6 +67,7 @@ def test_each_form_takes_the_memory_that_the_docs_say(surefoot, tmp_path, name):
     float_bits = 8 * np.dtype(form.floats).itemsize
     special = {"token_embd": 0 if form.tied else 8.5 if form.bits else float_bits}
     sizes = [w.size * special.get(key, bits if w.ndim == 2 else float_bits) for key, w in export.weights.items()]
+    sizes += [16 * gains.size for key, gains in export.initializers.items() if key.endswith(".awq")]
     assert report["weight_bytes"] == sum(sizes) / 8
 
 
@@ -84,6 +79,52 @@ def test_a_gpu_runs_what_was_exported_for_any_device(request, tmp_path, logits, 
     export = Export(varied_weights(), FORMS[name][0])
     ours = logits(export.write(tmp_path / "model"), TOKENS, env, one_by_one=3, device=device)
     assert_close(ours, tiny_models.logits_of(export.weights, TOKENS), BYTE_ERROR if export.form.bits else FLOAT_ERROR)
+
+
+@pytest.fixture
+def grouped():
+    """As Phi-3-medium's. The query heads that share their values have AWQ's gains each for itself."""
+    return Export(varied_weights(heads=4, kv_heads=2), PUBLISHED_DML)
+
+
+@pytest.mark.native
+def test_the_published_directml_form_with_grouped_queries(tmp_path, exact_logits, logits, grouped):
+    folder, expected = grouped.write(tmp_path / "model"), tiny_models.logits_of(grouped.weights, TOKENS)
+    assert_close(exact_logits(folder, TOKENS), expected, FLOAT_ERROR)
+    assert_close(logits(folder, TOKENS, one_by_one=3), expected, BYTE_ERROR)
+
+
+@pytest.mark.native
+def test_a_gpu_runs_the_published_directml_form(surefoot, tmp_path, logits, grouped, each_gpu):
+    device, env = each_gpu
+    folder = grouped.write(tmp_path / "model")
+    assert_close(logits(folder, TOKENS, env, 3, device), tiny_models.logits_of(grouped.weights, TOKENS), BYTE_ERROR)
+    report = surefoot.json("verify", folder, "--device", device, "-p", "Hi", env=env)
+    assert {tensor["status"] for tensor in report["tensors"]} == {"passed"}
+
+
+@pytest.mark.native
+def test_listed_rope_tables_may_have_128k_rows(tmp_path, exact_logits):
+    export = Export(varied_weights(), replace(PUBLISHED_DML, rope_rows=131072))
+    ours = exact_logits(export.write(tmp_path / "model"), TOKENS)
+    assert_close(ours, tiny_models.logits_of(export.weights, TOKENS), FLOAT_ERROR)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "words"),
+    [
+        ("blk.0.ffn_down.awq", lambda data: field(5, data[:-1] + b"\x81"), "lists 95 numbers for its 96 elements"),
+        ("cos", lambda data: field(5, b"\x01\x01" + data[2:]), "lists 4097 numbers for its 4096 elements"),
+        ("cos", lambda data: field(5, [data[:2], data[4:]]), "are not packed into one list"),
+    ],
+    ids=["short", "long", "in pieces"],
+)
+def test_a_damaged_list_is_named(surefoot, tmp_path, name, spoil, words):
+    export = Export(varied_weights(), PUBLISHED_DML)
+    path, listed = export.write(tmp_path / "model") / "model.onnx", varints(export.initializers[name])
+    assert len(spoil(listed)) == len(field(5, listed))
+    path.write_bytes(path.read_bytes().replace(field(5, listed), spoil(listed)))
+    assert f'tensor "{name}" {words}' in surefoot.fails("generate", path, "-p", "a")
 
 
 @pytest.mark.native
@@ -114,7 +155,7 @@ def test_one_huge_scale_among_many_is_an_error_and_not_infinity(surefoot, tmp_pa
     assert "model.onnx.data" in message and "too large for Q4_0" in message
 
 
-@pytest.mark.parametrize("name", ["dml", "fp32"])
+@pytest.mark.parametrize("name", ["published dml", "awq throughout", "fp32"])
 def test_verify_passes(surefoot, tmp_path, name):
     folder = Export(varied_weights(), FORMS[name][0]).write(tmp_path / "model")
     assert surefoot.json("verify", folder, "--device", "cpu")["passed"]
@@ -286,6 +327,31 @@ def test_what_is_not_recognised_is_refused_by_name(surefoot, tmp_path, export, n
     report = surefoot.json("inspect", export.write(tmp_path / "model"))
     assert not report["supported"]
     assert f'node "{node}"' in report["reason"] and words in report["reason"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (change("blk.1.ffn_norm/Add", {0: "blk.0.ffn_norm/Add/out"}), "residual stream"),
+        (change("blk.1.ffn_norm/Add", op="Sub"), "no layer is added before it"),
+        (change("blk.0.Sigmoid", {0: "blk.0.ffn_up/out"}), "its own sigmoid"),
+        (change("blk.0.ffn_down/Mul", op="Div"), 'node "blk.0.ffn_down/Mul" of type "Div"'),
+        (change("blk.0.ffn_down/Mul", {1: "blk.0.attn_output.awq"}), "has the shape [64], but"),
+    ],
+)
+def test_what_only_resembles_the_published_directml_form_is_refused(surefoot, tmp_path, spoil, words):
+    export = Export(varied_weights(), PUBLISHED_DML)
+    spoil(export)
+    assert words in surefoot.fails("generate", export.write(tmp_path / "model"), "-p", "a")
+
+
+@pytest.mark.parametrize("name", SPOILERS)
+def test_a_graph_is_judged_without_its_data_as_far_as_it_can_be(surefoot, tmp_path, export, name):
+    spoil, _, words = SPOILERS[name]
+    spoil(export)
+    (export.write(tmp_path / "model") / "model.onnx.data").unlink()
+    shows_in_data = name in ("reordered groups", "bent rope")
+    assert ("is missing" if shows_in_data else words) in surefoot.fails("generate", tmp_path / "model", "-p", "a")
 
 
 def test_a_mask_that_is_not_causal_is_refused(surefoot, tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pexpect
 import pytest
 import tiny_models
+import tiny_onnx
 from mock_hub import Hub, Proxy, Server, blob_name
 
 NAME = Hub.REPOSITORY
@@ -108,8 +109,21 @@ def test_an_unsupported_model_is_refused_before_its_weights_are_downloaded(suref
     hub.files["config.json"] = hub.files["config.json"].replace(b'"llama"', b'"mamba"')
     assert "mamba" in surefoot.fails("generate", NAME, "-p", "x")
     assert not [path for path in hub.downloads() if "safetensors" in path]
-    surefoot("pull", NAME)
+    assert surefoot("pull", NAME).stderr.count("warning: this model will not run") == 1
     assert SHARD in hub.downloads()
+
+
+def test_an_onnx_graph_is_judged_before_its_data_is_downloaded(surefoot, hub):
+    export = tiny_onnx.Export(WEIGHTS)
+    hub.files |= {f"good/{name}": data for name, data in export.files().items()}
+    export.node("blk.0.Sigmoid").op = "Tanh"
+    export.initializers["spare"] = export.initializers["cos"]  # So that the two share no data.
+    hub.files |= {f"bad/{name}": data for name, data in export.files().items()}
+    assert 'of type "Tanh"' in surefoot.fails("generate", f"{NAME}/bad", "-p", "x")
+    assert "bad/model.onnx" in hub.downloads() and "bad/model.onnx.data" not in hub.downloads()
+    assert 'of type "Tanh"' in surefoot("pull", f"{NAME}/bad").stderr
+    assert "warning" not in surefoot("pull", f"{NAME}/good").stderr
+    assert surefoot("generate", f"{NAME}/good", "-p", "x").stdout == "OK\n"
 
 
 def test_a_pasted_address_is_a_name(surefoot, hub):

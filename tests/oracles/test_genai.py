@@ -16,6 +16,7 @@ import onnx
 import onnxruntime
 import onnxruntime_genai as genai
 import pytest
+import tiny_onnx
 import tokenizers
 import torch
 import transformers
@@ -150,6 +151,19 @@ def test_each_family_from_each_provider(library, export, name, provider):
 def test_on_a_gpu(request, logits, export, name, provider, device):
     env = request.getfixturevalue("vulkan") if device == "vulkan:0" else request.getfixturevalue("cuda")()
     folder = export(name, provider)
+    assert_close(logits(folder, TOKENS, env, one_by_one=3, device=device), runtime_logits(folder, TOKENS), BYTE_ERROR)
+
+
+@pytest.mark.parametrize("kv_heads", [8, 2])
+@pytest.mark.parametrize("device", ["cpu", "vulkan:0", "cuda:0"])
+def test_the_published_directml_form(request, library, logits, tmp_path, kv_heads, device):
+    """The builder does not write it, so tiny_onnx.py does. ONNX Runtime says what that graph means."""
+    weights = tiny_onnx.varied_weights(384, heads=8, kv_heads=kv_heads)
+    folder = tiny_onnx.Export(weights, tiny_onnx.PUBLISHED_DML).write(tmp_path / "model")
+    if device == "cpu":
+        check(library, folder)
+        return
+    env = request.getfixturevalue("vulkan") if device == "vulkan:0" else request.getfixturevalue("cuda")()
     assert_close(logits(folder, TOKENS, env, one_by_one=3, device=device), runtime_logits(folder, TOKENS), BYTE_ERROR)
 
 

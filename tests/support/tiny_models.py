@@ -190,7 +190,8 @@ def logits_of(weights, tokens, stored=np.asarray):
         return x / np.sqrt((x * x).mean(-1, keepdims=True) + EPSILON) * weights[name]
 
     def heads(x, name):
-        return np.ascontiguousarray((x @ weights[name].T).reshape(count, -1, HEAD_SIZE).transpose(1, 0, 2))
+        own = (x @ weights[name].T).reshape(count, -1, HEAD_SIZE).transpose(1, 0, 2)
+        return np.ascontiguousarray(own.repeat(x.shape[1] // HEAD_SIZE // len(own), 0))
 
     def rope(x):
         return (x.view(complex) * turns).view(float)

@@ -1,4 +1,5 @@
-"""The models of tiny_models.py as ONNX Runtime GenAI folders, in the forms that its model builder writes.
+"""The models of tiny_models.py as ONNX Runtime GenAI folders, in the forms that its model builder writes and
+that Microsoft has published.
 
 Run as a program, it writes samples for the importer's fuzzer into a folder.
 """
@@ -36,9 +37,17 @@ def field(tag, value):
     return varint(tag << 3 | 2) + varint(len(data)) + data
 
 
-def tensor_message(array, name="", **external):
+def varints(array):
+    """Of each half's bits."""
+    bits = array.view("u2").reshape(-1, 1).astype("u4") >> np.array([0, 7, 14, 21], "u4")
+    is_kept = (bits[:, :3] > 0) | [True, False, False]
+    return (bits[:, :3] & 127 | (bits[:, 1:] > 0) * 128)[is_kept].astype("u1").tobytes()
+
+
+def tensor_message(array, name="", listed=False, **external):
     entries = [field(1, key) + field(2, str(value)) for key, value in external.items()]
     data = field(13, entries) + field(14, 1) if external else field(9, array.tobytes())
+    data = field(5, varints(array)) if listed else data
     return field(1, array.shape) + field(2, TYPES[array.dtype.name]) + field(8, name) + data
 
 
@@ -73,12 +82,26 @@ class Form:
     long_rope: str = ""  # "if" or "shifted".
     usual_rope: str = "short"  # Which set has tiny_models' frequencies. The other's are a third of them.
     magnitude: float = 1.0
+    rope_rows: int = CONTEXT
+    by_olive: bool = False  # Residuals are added apart, SiLU's sigmoid comes last, and rope's tables are listed.
+    awq: tuple = ()  # The norms that a Mul by listed gains follows, and the projections that one comes before.
     inline_below: int = 0  # Bytes, under which a tensor stays in the graph's file.
 
 
 CPU = Form(bits=4)
 CUDA = Form("float16", bits=4)
 DML = Form("float16", bits=4, block=128, zero_points="packed", attention="apart")
+PUBLISHED_DML = replace(DML, joined_gate=True, by_olive=True, awq=("attn_output", "ffn_down"))
+
+
+def varied_weights(feed_forward=96, heads=2, kv_heads=2):
+    random = np.random.default_rng(1)
+    weights = {
+        name: random.normal(0, shape[1] ** -0.5, shape) if len(shape) == 2 else random.normal(1, 0.2, shape)
+        for name, shape in tiny_models.shapes(heads * HEAD_SIZE, feed_forward, 2).items()
+    }
+    shared = ("attn_k", "attn_v")
+    return {name: each[: kv_heads * HEAD_SIZE] if name.endswith(shared) else each for name, each in weights.items()}
 
 
 def packed(codes, bits):
@@ -92,10 +115,11 @@ class Export:
     """`weights` are those that the graph holds, after all rounding, as tiny_models.logits_of takes them."""
 
     def __init__(self, weights, form=CPU):
-        self.form, self.nodes, self.initializers = form, [], {}
+        self.form, self.nodes, self.initializers, self.listed = form, [], {}, set()
         self.weights = {name: array.astype(form.floats).astype(float) for name, array in weights.items()}
         self.width = weights["token_embd"].shape[1]
         self.heads = self.width // HEAD_SIZE
+        self.kv_heads = len(weights["blk.0.attn_k"]) // HEAD_SIZE
         self.layers = sum(name.endswith("ffn_up") for name in weights)
         self.config = {
             "model": {
@@ -108,7 +132,7 @@ class Export:
                     "hidden_size": self.width,
                     "head_size": HEAD_SIZE,
                     "num_attention_heads": self.heads,
-                    "num_key_value_heads": self.heads,
+                    "num_key_value_heads": self.kv_heads,
                     "num_hidden_layers": self.layers,
                 },
             },
@@ -127,7 +151,8 @@ class Export:
     def node(self, name):
         return next(node for node in self.nodes if node.name == name)
 
-    def stored(self, name, array):
+    def stored(self, name, array, listed=False):
+        self.listed |= {name} if listed else set()
         self.initializers[name] = np.ascontiguousarray(array, self.form.floats if array.dtype.kind == "f" else None)
         return name
 
@@ -154,23 +179,44 @@ class Export:
         """By the matrices of those names, joined. A head's pairs go from side by side to one in each half."""
         matrix = np.concatenate([self.weights[name] for name in names])
         order = np.arange(len(matrix))
-        turned = self.width * sum(name.endswith(("attn_q", "attn_k")) for name in names)
+        sizes = [len(self.weights[name]) for name in names]
+        turned = sum(size for name, size in zip(names, sizes, strict=True) if name.endswith(("attn_q", "attn_k")))
         order[:turned] = order[:turned].reshape(-1, HEAD_SIZE // 2, 2).transpose(0, 2, 1).ravel()
         if not self.form.bits:
             return self.op("MatMul", x, self.stored(names[0], matrix[order].T), name=names[0] + "/MatMul", **options)
         inputs, matrix[order] = self.quantised(names[0], matrix[order])
-        self.weights |= dict(zip(names, np.split(matrix, len(names)), strict=True))
-        sizes = {"N": matrix.shape[0], "K": matrix.shape[1], "bits": self.form.bits, "block_size": self.form.block}
-        return self.op("MatMulNBits", x, *inputs, name=names[0] + "/MatMul", **sizes, **options)
+        self.weights |= dict(zip(names, np.split(matrix, np.cumsum(sizes)[:-1]), strict=True))
+        options |= {"N": matrix.shape[0], "K": matrix.shape[1], "bits": self.form.bits, "block_size": self.form.block}
+        return self.op("MatMulNBits", x, *inputs, name=names[0] + "/MatMul", **options)
+
+    def gained(self, name, x):
+        """With AWQ's Mul, if the form has one there, and the gains."""
+        if not name.endswith(self.form.awq):
+            return x, 1
+        size = self.weights[name].shape[-1]
+        gains = np.exp(np.random.default_rng(len(self.nodes)).normal(0, 0.4, size)).astype(self.form.floats)
+        return self.op("Mul", x, self.stored(name + ".awq", gains, listed=True), name=name + "/Mul"), gains
+
+    def project_out(self, x, name):
+        x, gains = self.gained(name, x)
+        self.weights[name] = self.weights[name] / gains
+        result = self.project(x, name)
+        self.weights[name] = self.weights[name] * gains
+        return result
 
     def norm(self, name, stream, branch=None):
         """The normed stream, and the stream."""
         gains, options = self.stored(name, self.weights[name]), {"name": name + "/Norm", "epsilon": EPSILON}
-        if branch is None:
-            return self.op("SimplifiedLayerNormalization", stream, gains, axis=-1, **options), stream
-        outputs = [f"{name}/out", "", "", f"{name}/sum"]
-        self.op("SkipSimplifiedLayerNormalization", stream, branch, gains, outputs=outputs, **options)
-        return outputs[0], outputs[3]
+        if branch is None or self.form.by_olive:
+            stream = self.op("Add", stream, branch, name=name + "/Add") if branch else stream
+            normed = self.op("SimplifiedLayerNormalization", stream, gains, axis=-1, **options)
+        else:
+            outputs = [f"{name}/out", "", "", f"{name}/sum"]
+            normed = self.op("SkipSimplifiedLayerNormalization", stream, branch, gains, outputs=outputs, **options)
+            stream = outputs[3]
+        normed, more_gains = self.gained(name, normed)
+        self.weights[name] = self.weights[name] * more_gains
+        return normed, stream
 
     def size(self, of, axis):
         return self.op("Gather", self.op("Shape", of), axis, axis=0)
@@ -183,7 +229,7 @@ class Export:
             angles = np.outer(np.arange(rows), FREQUENCIES / (1 if kind == form.usual_rope else 3))
             return [(form.magnitude * of(angles)).astype(form.floats) for of in (np.cos, np.sin)]
 
-        short, long = tables("short", SHORT_CONTEXT if form.long_rope else CONTEXT), tables("long", CONTEXT)
+        short, long = tables("short", SHORT_CONTEXT if form.long_rope else form.rope_rows), tables("long", CONTEXT)
         names, positions = ["cos", "sin"], "position_ids"
         if form.long_rope == "if":
             branches = {
@@ -203,7 +249,7 @@ class Export:
             short = [np.concatenate(pair) for pair in zip(short, long, strict=True)]
             is_long = op("Cast", op("GreaterOrEqual", op("ReduceMax", positions, keepdims=0), SHORT_CONTEXT), to=7)
             positions = op("Add", op("Mul", is_long, SHORT_CONTEXT), positions)
-        return [self.stored(name, table) for name, table in zip(names, short, strict=True)], positions
+        return [self.stored(name, table, form.by_olive) for name, table in zip(names, short, strict=True)], positions
 
     def causal_mask(self):
         op, floats = self.op, self.form.floats
@@ -241,12 +287,12 @@ class Export:
         options["scale"] = HEAD_SIZE**-0.5
         if self.form.attention == "joined":
             inputs = [self.project(x, *(block + name for name in "qkv")), "", "", *past, *shared, *tables]
-            return op("GroupQueryAttention", *inputs, kv_num_heads=self.heads, do_rotary=1, **options)
+            return op("GroupQueryAttention", *inputs, kv_num_heads=self.kv_heads, do_rotary=1, **options)
         queries, keys, values = (self.project(x, block + name) for name in "qkv")
         queries, keys = (op("RotaryEmbedding", value, positions, *tables) for value in (queries, keys))
         if self.form.attention == "masked":
             return op("MultiHeadAttention", queries, keys, values, "", "", *shared, *past, **options)
-        return op("GroupQueryAttention", queries, keys, values, *past, *shared, kv_num_heads=self.heads, **options)
+        return op("GroupQueryAttention", queries, keys, values, *past, *shared, kv_num_heads=self.kv_heads, **options)
 
     def embed(self):
         form, op = self.form, self.op
@@ -270,16 +316,19 @@ class Export:
         for layer in range(self.layers):
             block = f"blk.{layer}."
             x, stream = self.norm(block + "attn_norm", stream, branch)
-            branch = self.project(self.attend(layer, x, tables, positions, shared), block + "attn_output")
+            branch = self.project_out(self.attend(layer, x, tables, positions, shared), block + "attn_output")
             x, stream = self.norm(block + "ffn_norm", stream, branch)
             halves = [block + "ffn_gate", block + "ffn_up"]
             if self.form.joined_gate:
                 gate, up = parts = [half + "/out" for half in halves]
-                op("Split", self.project(x, *halves), outputs=parts, axis=-1, num_outputs=2)
+                sizes = [[len(self.weights[half]) for half in halves]] if self.form.by_olive else []
+                count = {} if sizes else {"num_outputs": 2}
+                op("Split", self.project(x, *halves), *sizes, outputs=parts, axis=-1, **count)
             else:
                 gate, up = (self.project(x, half) for half in halves)
-            activated = op("Mul", gate, op("Sigmoid", gate, name=block + "Sigmoid"))
-            branch = self.project(op("Mul", activated, up), block + "ffn_down")
+            sigmoid = op("Sigmoid", gate, name=block + "Sigmoid")
+            factors = (op("Mul", up, gate), sigmoid) if self.form.by_olive else (op("Mul", gate, sigmoid), up)
+            branch = self.project_out(op("Mul", *factors, name=block + "Gated"), block + "ffn_down")
         self.project(self.norm("output_norm", stream, branch)[0], "output", outputs=["logits"])
 
         if self.form.tied:
@@ -291,8 +340,8 @@ class Export:
     def files(self, location="model.onnx.data"):
         data, tensors = b"\xff", []  # Nothing is aligned.
         for name, array in self.initializers.items():
-            if array.nbytes < self.form.inline_below:
-                tensors.append(tensor_message(array, name))
+            if array.nbytes < self.form.inline_below or name in self.listed:
+                tensors.append(tensor_message(array, name, name in self.listed))
             else:
                 tensors.append(tensor_message(array, name, location=location, offset=len(data), length=array.nbytes))
                 data += array.tobytes()
@@ -314,7 +363,8 @@ class Export:
 if __name__ == "__main__":
     small = {name: np.ones(shape) for name, shape in tiny_models.shapes(32, 32, 1).items()}
     forms = [replace(CUDA, long_rope="if", tied=True, joined_gate=True), replace(DML, long_rope="shifted", block=32)]
-    for number, sample in enumerate([*forms, Form("float16", attention="masked", tied=True)]):
+    forms += [Form("float16", attention="masked", tied=True), replace(PUBLISHED_DML, block=32, rope_rows=8)]
+    for number, sample in enumerate(forms):
         contents = Export(small, replace(sample, inline_below=2**30)).files()
         Path(sys.argv[1], f"sample-{number}").write_bytes(
             contents["genai_config.json"] + b"\0" + contents["model.onnx"]

@@ -8,6 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tiny_models
+from gpu_logits import FLOAT_ERROR
+from tiny_families import FAMILIES
+from tiny_onnx import PUBLISHED_DML, Export, varied_weights
 from toy_whisper import Whisper, recording
 from wine import windows_path
 
@@ -96,6 +100,28 @@ def test_a_trained_model_tells_its_story_with_a_submission_for_each_token(tell, 
     report = tell(*STRICT, *options, env=direct3d(adapter=adapter))
     assert (report["device"], report["events"]) == ("d3d12:0", [])
     assert min(direct3d.take_submissions()[-23:]) >= 5 * 5, "each has all five layers"
+
+
+def assert_greedy(surefoot, direct3d, model, logits_of):
+    """Each token is the best by numpy's logits, or as near to it as two logits may be off."""
+    command = ("generate", model, "--raw", "--temperature", 0, "--ignore-stop-tokens", "--quantize", "none")
+    report = surefoot.json(*command, "-p", "abcdefghij" * 6, "-n", 8, *STRICT, env=direct3d(), timeout=PATIENCE)
+    assert (report["device"], report["events"], len(report["tokens"])) == ("d3d12:0", [], 8)
+    for index, token in enumerate(report["tokens"]):
+        logits = logits_of(report["prompt_tokens"] + report["tokens"][:index])[-1]
+        assert logits.max() - logits[token] <= 2 * FLOAT_ERROR * logits.std(), f"token {index}"
+
+
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_each_family_says_what_numpy_says(surefoot, direct3d, tmp_path, family):
+    """The prompt is longer than the windows, and the reply takes Phi-3 past its short context."""
+    assert_greedy(surefoot, direct3d, family.write_folder(tmp_path), family.logits)
+
+
+def test_the_published_directml_form_says_what_numpy_says(surefoot, direct3d, tmp_path):
+    export = Export(varied_weights(heads=4, kv_heads=2), PUBLISHED_DML)
+    folder = export.write(tmp_path / "model")
+    assert_greedy(surefoot, direct3d, folder, lambda tokens: tiny_models.logits_of(export.weights, tokens))
 
 
 def test_beams_hear_what_the_cpu_hears(surefoot, native, direct3d, tmp_path):

@@ -73,8 +73,7 @@ class AttentionReader {
     for (Attention::Side* side : {&attention.queries, &attention.keys}) {
       if (!node.input(gains).empty()) {
         if (side->norm || side->rope) nodes_.reject(node, "it norms heads that have had a norm or rope");
-        side->norm = {&node, read_vector(nodes_, node, gains),
-                      static_cast<float>(node.number("qk_norm_epsilon", 1e-6))};
+        side->norm = {&node, read_gains(nodes_, node, gains), static_cast<float>(node.number("qk_norm_epsilon", 1e-6))};
       }
       if (node.number("do_rotary", 0) != 0) {
         if (side->rope) nodes_.reject(node, "it turns heads that have been turned");
@@ -167,7 +166,7 @@ std::optional<Norm> find_norm(Nodes& nodes, Value value) {
   if (node == nullptr) return std::nullopt;
   nodes.allow(*node, {0, 1}, {"epsilon", "axis", "stash_type"});
   nodes.require(*node, "axis", -1, -1);
-  return Norm{node, read_vector(nodes, *node, 1), static_cast<float>(node->number("epsilon", 1e-5))};
+  return Norm{node, read_gains(nodes, *node, 1), static_cast<float>(node->number("epsilon", 1e-5))};
 }
 
 Attention read_attention(Nodes& nodes, Bookkeeping& bookkeeping, const GenAiConfig& genai, uint32_t layer,

@@ -1,5 +1,6 @@
 // The walk starts at the logits and goes back a branch at a time: feed-forward, then attention, for each layer. A
-// SkipSimplifiedLayerNormalization both adds the last branch to the residual stream and norms the sum for the next.
+// SkipSimplifiedLayerNormalization both adds the last branch to the residual stream and norms the sum for the next, or
+// else an Add and a norm share that work.
 
 #include "checkpoint/onnx/decoder.h"
 
@@ -18,9 +19,16 @@ namespace {
 
 // The norm at the head of a branch.
 struct Junction {
-  const Node* node;
-  Value stream;  // What it norms. Empty where that has no edge.
-  bool adds;     // The stream is the sum of the node's inputs 0 and 1.
+  const Node* node;  // The norm, or the Add before it.
+  Value stream;      // What it norms. Empty where that has no edge.
+  bool adds;         // The stream is the sum of the node's inputs 0 and 1.
+};
+
+// activation(gate) * up.
+struct Gating {
+  Value gate;
+  Value up;
+  bool is_gelu = false;  // The one with tanh. Otherwise SiLU.
 };
 
 // What tells the families apart.
@@ -77,14 +85,26 @@ class DecoderReader {
     if (projection.bias) checkpoint_.tensors.emplace(name + ".bias", *projection.bias);
   }
 
+  // AWQ scales a matrix's columns up, and its input down by a Mul wherever no norm's gains could do that. Returns what
+  // `value` was before any such Mul.
+  Value read_gain(const std::string& name, Value value) {
+    const Node* product = nodes_.find(value, "Mul");
+    if (product == nullptr || nodes_.constant(product->input(1)) == nullptr) return value;
+    checkpoint_.tensors.emplace(name + "_gain.weight", read_gains(nodes_, *product, 1));
+    return product->input(0);
+  }
+
   Junction read_junction(const std::string& name, Value normed) {
+    normed = read_gain(name, normed);
     if (const std::optional<Norm> norm = find_norm(nodes_, normed)) {
       add(name, *norm);
-      return {norm->node, nodes_.uncast(norm->node->input(0)), false};
+      const Value stream = nodes_.uncast(norm->node->input(0));
+      const Node* sum = nodes_.find(stream, "Add");
+      return {sum != nullptr ? sum : norm->node, stream, sum != nullptr};
     }
     const Node& node = nodes_.expect(normed, "com.microsoft.SkipSimplifiedLayerNormalization", "an RMS norm");
     nodes_.allow(node, {0, 1, 2}, {"epsilon"});
-    add(name, Norm{&node, read_vector(nodes_, node, 2), static_cast<float>(node.number("epsilon", 1e-12))});
+    add(name, Norm{&node, read_gains(nodes_, node, 2), static_cast<float>(node.number("epsilon", 1e-12))});
     return {&node, node.output(3), true};
   }
 
@@ -98,7 +118,7 @@ class DecoderReader {
     if (norm) add(norm_name, *norm);
     const Projection projection = read_projection(nodes_, norm ? norm->node->input(0) : after.node->input(1));
     add(name, projection);
-    return {projection.input, norm.has_value()};
+    return {read_gain(name, projection.input), norm.has_value()};
   }
 
   Junction read_branch_start(const Junction& after, const std::string& name, Value normed) {
@@ -134,32 +154,40 @@ class DecoderReader {
     return read_junction("output_norm", value);
   }
 
-  // The input of the activation that gives `value`, and whether that is the GELU with tanh or else SiLU.
-  std::pair<Value, bool> read_activation(Value value) {
+  Gating read_gating(const Node& product) {
+    if (const Node* sigmoid = nodes_.find(product.input(1), "Sigmoid")) {  // (up * gate) * sigmoid(gate).
+      const Node& factors = nodes_.expect(product.input(0), "Mul", "the product of a gate and what it gates");
+      require_own_sigmoid(product, factors.input(1), *sigmoid);
+      return {factors.input(1), factors.input(0)};
+    }
+    const Value value = product.input(0);
+    const Value up = product.input(1);
     if (const Node* gelu = nodes_.find(value, "com.microsoft.FastGelu")) {
       nodes_.allow(*gelu, {0});
-      return {gelu->input(0), true};
+      return {gelu->input(0), up, true};
     }
     if (const Node* gelu = nodes_.find(value, "Gelu")) {
       const Attribute* approximation = gelu->attribute("approximate");
       if (approximation == nullptr || approximation->text != "tanh")
         nodes_.reject(*gelu, "it is not the GELU with tanh");
-      return {gelu->input(0), true};
+      return {gelu->input(0), up, true};
     }
-    const Node& product = nodes_.expect(value, "Mul", "SiLU or GELU");
-    if (nodes_.expect(product.input(1), "Sigmoid", "SiLU's Sigmoid").input(0) != product.input(0)) {
-      nodes_.reject(product, "it does not multiply a value by its own sigmoid");
-    }
-    return {product.input(0), false};
+    const Node& silu = nodes_.expect(value, "Mul", "SiLU or GELU");
+    require_own_sigmoid(silu, silu.input(0), nodes_.expect(silu.input(1), "Sigmoid", "SiLU's Sigmoid"));
+    return {silu.input(0), up};
+  }
+
+  void require_own_sigmoid(const Node& product, Value gate, const Node& sigmoid) const {
+    if (sigmoid.input(0) != gate) nodes_.reject(product, "it does not multiply a value by its own sigmoid");
   }
 
   Junction read_layer(uint32_t layer, const Junction& after) {
     const std::string block = formatted("blk.{}.", layer);
     const auto [gated, has_post_norm] = read_branch_end(after, block + "ffn_down", block + "post_ffw_norm");
     const Node& product = nodes_.expect(gated, "Mul", "the product of a gated feed-forward layer");
-    const auto [activated, has_gelu] = read_activation(product.input(0));
+    const auto [activated, multiplied, has_gelu] = read_gating(product);
     const Projection gate = read_projection(nodes_, activated);
-    const Projection up = read_projection(nodes_, product.input(1));
+    const Projection up = read_projection(nodes_, multiplied);
     if (gate.input != up.input) nodes_.reject(product, "its factors are not projections of one input");
     if (gate.outputs() > kMaxWidth) nodes_.reject(product, formatted("it is wider than the limit of {}", kMaxWidth));
     config_.feed_forward = static_cast<uint32_t>(gate.outputs());
@@ -266,6 +294,7 @@ Checkpoint read_decoder(std::string_view bytes, const std::filesystem::path& fil
   Storage storage(bytes, file, graph.initializers);
   Nodes nodes(graph, storage);
   Checkpoint checkpoint = DecoderReader(nodes, genai).read();
+  storage.require_all_present();
   check_config(checkpoint.config, file);
   return checkpoint;
 }

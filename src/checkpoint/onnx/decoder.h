@@ -1,4 +1,5 @@
-// Recognises the decoders that ONNX Runtime GenAI's model builder writes. docs/onnx.md lists their forms.
+// Recognises the decoders that ONNX Runtime GenAI's model builder writes, and Microsoft's DirectML exports.
+// docs/onnx.md lists their forms.
 #pragma once
 
 #include <filesystem>
@@ -10,7 +11,7 @@
 namespace surefoot::onnx {
 
 // The family, configuration and tensors of the graph in `bytes`, which are those of `file`. A node that has no place in
-// such a decoder is refused by name.
+// such a decoder is refused by name, even where the data files are missing.
 Checkpoint read_decoder(std::string_view bytes, const std::filesystem::path& file, const GenAiConfig& genai);
 
 }  // namespace surefoot::onnx

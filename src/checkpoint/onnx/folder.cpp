@@ -65,7 +65,7 @@ StoredFiles list_files(const std::filesystem::path& file) {
   const std::filesystem::path graph_file = read_genai_config(file).graph_file;
   const MappedFile mapped(graph_file);
   const GraphMessage graph = parse_model(as_text(mapped.bytes()), graph_file);
-  const Storage storage(as_text(mapped.bytes()), graph_file, graph.initializers);  // It checks the data files.
+  Storage(as_text(mapped.bytes()), graph_file, graph.initializers).require_all_present();
 
   std::map<Value, StoredTensor> tensors;
   for (const Constant& constant : graph.initializers) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "checkpoint/bad_file.h"
@@ -15,16 +16,27 @@ namespace {
 
 using Numbers = std::vector<double>;
 
-Tensor float_tensor(Nodes& nodes, const Node& node, size_t index, size_t rank) {
-  const Constant& constant = nodes.constant_input(node, index);
+// All but where it lies.
+Tensor float_shape(const Nodes& nodes, const Node& node, const Constant& constant, size_t rank) {
   const std::optional<Format> format = float_format_of(constant.type);
   if (!format) nodes.reject(node, formatted("its weights are of {}, and not floats", name_of(constant.type)));
   if (constant.shape.size() != rank || std::ranges::max(constant.shape) > kMaxEmbeddingRows) {
     nodes.reject(
         node, formatted("{} is not a {} within the limits", in_quotes(constant.name), rank == 1 ? "vector" : "matrix"));
   }
-  const FileRange range = nodes.storage().locate(constant);
-  return {*format, constant.shape, range.file, range.offset, in_quotes(constant.name)};
+  return {.format = *format, .shape = constant.shape, .stored_name = in_quotes(constant.name)};
+}
+
+Tensor placed(Tensor tensor, FileRange range) {
+  tensor.file = std::move(range.file);
+  tensor.offset = range.offset;
+  return tensor;
+}
+
+Tensor float_tensor(Nodes& nodes, const Node& node, size_t index, size_t rank) {
+  const Constant& constant = nodes.constant_input(node, index);
+  Tensor tensor = float_shape(nodes, node, constant, rank);
+  return placed(std::move(tensor), nodes.storage().locate(constant));
 }
 
 // MatMul keeps a matrix as {inputs, outputs}.
@@ -85,7 +97,7 @@ Tensor coded_tensor(Nodes& nodes, const Node& node, const Constant& codes, sfp_l
     tensor.zero_points = locate_exactly(nodes, node, zeros, layout.zero_stride > 0 ? packed_bytes : scale_bytes);
   }
 
-  const uint64_t sampled = std::min<uint64_t>(scales.elements, 1024);
+  const uint64_t sampled = nodes.storage().is_present(scales) ? std::min<uint64_t>(scales.elements, 1024) : 0;
   const Numbers sample = nodes.storage().read(scales, (scales.elements - sampled) / 2, sampled);
   tensor.format = format_for_codes(layout, columns, has_zero_points, std::vector<float>(sample.begin(), sample.end()));
   tensor.layout = layout;
@@ -96,6 +108,7 @@ Tensor coded_tensor(Nodes& nodes, const Node& node, const Constant& codes, sfp_l
 void require_groups_in_order(Nodes& nodes, const Node& node, uint64_t columns, uint32_t group) {
   const Constant& indices = nodes.constant_input(node, 4);
   if (indices.elements != columns) nodes.reject(node, "g_idx does not have a group for each column");
+  if (!nodes.storage().is_present(indices)) return;
   const Numbers groups = nodes.storage().read(indices, 0, columns);
   for (uint64_t column = 0; column < columns; ++column) {
     if (const uint64_t usual = column / group; groups[column] != static_cast<double>(usual)) {
@@ -116,7 +129,7 @@ Projection read_n_bits(Nodes& nodes, const Node& node) {
   if (!node.input(4).empty()) require_groups_in_order(nodes, node, columns, layout.group);
 
   Projection projection{nodes.uncast(node.input(0)), coded_tensor(nodes, node, codes, layout, rows, columns)};
-  if (!node.input(5).empty()) projection.bias = read_vector(nodes, node, 5);
+  if (!node.input(5).empty()) projection.bias = float_tensor(nodes, node, 5, 1);
   return projection;
 }
 
@@ -133,7 +146,7 @@ Projection read_biased_product(Nodes& nodes, Value value) {
   Projection projection = read_product(nodes, add != nullptr ? add->input(0) : value);
   if (add != nullptr) {
     if (projection.bias) nodes.reject(*add, "it adds a second bias");
-    projection.bias = read_vector(nodes, *add, 1);
+    projection.bias = float_tensor(nodes, *add, 1, 1);
   }
   if (projection.bias && projection.bias->shape[0] != projection.outputs()) {
     refuse(SF_ERROR_CORRUPT, nodes.storage().file(), "the bias {} has {} elements for {} outputs",
@@ -246,6 +259,12 @@ Tensor read_embedding(Nodes& nodes, Value value, Value ids, uint32_t width) {
   return transposed_tensor(nodes, *transpose, 0);
 }
 
-Tensor read_vector(Nodes& nodes, const Node& node, size_t index) { return float_tensor(nodes, node, index, 1); }
+Tensor read_gains(Nodes& nodes, const Node& node, size_t index) {
+  const Constant& constant = nodes.constant_input(node, index);
+  if (constant.listed.empty() || constant.type == Type::kFloat) return float_tensor(nodes, node, index, 1);
+  Tensor tensor = float_shape(nodes, node, constant, 1);
+  tensor.layout = {.kind = SFP_LAYOUT_VARINTS, .stride = static_cast<uint32_t>(constant.listed.size())};
+  return placed(std::move(tensor), nodes.storage().locate_list(constant));
+}
 
 }  // namespace surefoot::onnx

@@ -25,7 +25,7 @@ Projection read_projection(Nodes& nodes, Value value);
 // The table whose rows of `width` features `value` looks up by `ids`.
 Tensor read_embedding(Nodes& nodes, Value value, Value ids, uint32_t width);
 
-// Input `index` of a node, as gains or a bias.
-Tensor read_vector(Nodes& nodes, const Node& node, size_t index);
+// Input `index` of a node, as a gain for each feature.
+Tensor read_gains(Nodes& nodes, const Node& node, size_t index);
 
 }  // namespace surefoot::onnx

@@ -75,6 +75,7 @@ class Parser {
 
   Constant constant(pbf_reader reader) {
     Constant parsed;
+    bool is_scattered = false;
     while (next(reader)) {
       switch (reader.tag_and_type()) {
         case varint_field(1):
@@ -88,11 +89,15 @@ class Parser {
         case bytes_field(9):
           parsed.raw = view_of(reader);
           break;
-        case varint_field(5):
         case bytes_field(5):
-        case varint_field(7):
         case bytes_field(7):
-          add_integers(reader, parsed.listed);
+          is_scattered = is_scattered || !parsed.listed.empty();
+          parsed.listed = view_of(reader);
+          break;
+        case varint_field(5):
+        case varint_field(7):
+          is_scattered = true;
+          reader.skip();
           break;
         case bytes_field(8):
           parsed.name = view_of(reader);
@@ -106,6 +111,10 @@ class Parser {
         default:
           reader.skip();
       }
+    }
+    if (is_scattered) {
+      refuse(SF_ERROR_UNSUPPORTED, file_, "the numbers of tensor {} are not packed into one list, as onnx.proto asks",
+             in_quotes(parsed.name));
     }
     if (parsed.shape.size() > kMaxTensorRank) {
       refuse(SF_ERROR_LIMIT, file_, "tensor {} has more than the limit of {} dimensions", in_quotes(parsed.name),

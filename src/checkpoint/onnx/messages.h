@@ -12,7 +12,7 @@
 namespace surefoot::onnx {
 
 inline constexpr uint64_t kMaxGraphBytes = (uint64_t{1} << 31) - 1;  // Protobuf's own limit.
-inline constexpr size_t kMaxGraphFields = size_t{1} << 20;           // Nodes, names, attributes and listed numbers.
+inline constexpr size_t kMaxGraphFields = size_t{1} << 20;           // Nodes, names, attributes and dimensions.
 
 // TensorProto.DataType, as far as the importer tells types apart.
 enum class Type : int32_t {
@@ -33,7 +33,7 @@ struct Constant {
   std::vector<uint64_t> shape;
   uint64_t elements = 0;
   std::string_view raw;
-  std::vector<int64_t> listed;
+  std::string_view listed;  // Packed varints, one for each element. A float of 16 bits is listed as its bits.
   bool is_external = false;
   std::string_view location;
   uint64_t offset = 0;

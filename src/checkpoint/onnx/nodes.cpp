@@ -26,14 +26,9 @@ Nodes::Nodes(const GraphMessage& graph, Storage& storage)
     constants_.emplace(value, std::move(added));
   };
   for (const Constant& initializer : graph.initializers) add_constant(initializer.name, initializer);
-  size_t listed = 0;
   for (const Node& node : graph.nodes) {
     if (const Attribute* value = node.attribute("value"); value != nullptr && node.op == "Constant") {
-      Constant parsed = parse_constant(value->message, storage.file());
-      if (listed += parsed.listed.size(); listed > kMaxGraphFields) {
-        refuse(SF_ERROR_LIMIT, storage.file(), "the graph has more than the limit of {} fields", kMaxGraphFields);
-      }
-      add_constant(node.output(0), std::move(parsed));
+      add_constant(node.output(0), parse_constant(value->message, storage.file()));
       recognise(node);
       continue;
     }

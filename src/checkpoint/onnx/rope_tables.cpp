@@ -31,6 +31,7 @@ class RopeTables {
     if (count < 2) nodes_.reject(user_, "its rope tables have fewer than two positions");
     // Four roundings to a half, since a table of F32 may have been one of F16.
     Turning turning{.tolerance = cosines_.type == Type::kBFloat16 ? 0x1p-6 : 0x1p-9};
+    if (!nodes_.storage().is_present(cosines_)) return {std::vector<float>(pairs()), 1};  // To judge the rest by.
     // An entry gives its angle only to within whole turns and its own rounding. Each doubling of the position has its
     // turns from the last, and halves the error. The builder's product with a power of 2 is exact, too.
     std::vector<double> frequencies(pairs());

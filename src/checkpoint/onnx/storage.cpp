@@ -61,10 +61,10 @@ Storage::Storage(std::string_view bytes, std::filesystem::path file, std::span<c
     uint64_t& end = ends[constant.location];
     end = std::max(end, constant.offset + bytes_of(constant));
   }
-  for (const auto& [location, end] : ends) require_data(location, end);
+  for (const auto& [location, end] : ends) check_data(location, end);
 }
 
-std::filesystem::path Storage::require_data(std::string_view location, uint64_t end) {
+std::filesystem::path Storage::check_data(std::string_view location, uint64_t end) {
   if (!stays_in_folder(location)) {
     refuse(SF_ERROR_CORRUPT, file_, "the data file {} is not a file in the model's folder", in_quotes(location));
   }
@@ -73,12 +73,10 @@ std::filesystem::path Storage::require_data(std::string_view location, uint64_t 
     if (sizes_.size() >= kMaxModelFiles) {
       refuse(SF_ERROR_LIMIT, file_, "the model has more than the limit of {} files", kMaxModelFiles);
     }
-    if (entry_at(path).kind == FolderEntry::kAbsent) {
-      refuse(SF_ERROR_NOT_FOUND, file_, "the data file {} is missing; download it too", in_quotes(location));
-    }
-    sizes_.emplace(location, File(path).size());
+    const bool is_missing = entry_at(path).kind == FolderEntry::kAbsent;
+    sizes_.emplace(location, is_missing ? std::nullopt : std::optional(File(path).size()));
   }
-  if (const uint64_t size = sizes_.at(location); size < end) {
+  if (const uint64_t size = sizes_.at(location).value_or(end); size < end) {
     // Weights may start with any bytes, so only a file that is too short is asked what else it might be.
     std::array<std::byte, 256> buffer{};
     const std::span<std::byte> start = std::span(buffer).first(std::min<uint64_t>(size, buffer.size()));
@@ -87,6 +85,36 @@ std::filesystem::path Storage::require_data(std::string_view location, uint64_t 
     refuse_cut(path, end, size);
   }
   return path;
+}
+
+bool Storage::is_present(const Constant& constant) {
+  if (!constant.is_external) return true;
+  check_data(constant.location, 0);
+  return sizes_.at(constant.location).has_value();
+}
+
+void Storage::require_all_present() const {
+  for (const auto& [location, size] : sizes_) {
+    if (!size) refuse(SF_ERROR_NOT_FOUND, file_, "the data file {} is missing; download it too", in_quotes(location));
+  }
+}
+
+FileRange Storage::range_of(std::string_view part) const {
+  return {file_, static_cast<uint64_t>(part.data() - bytes_.data())};
+}
+
+const VarintList& Storage::list_of(const Constant& constant) {
+  const VarintList& list = lists_.try_emplace(constant.listed.data(), constant.listed).first->second;
+  if (list.size() != constant.elements || list.size() == 0) {
+    refuse(SF_ERROR_CORRUPT, file_, "tensor {} lists {} numbers for its {} elements", in_quotes(constant.name),
+           list.size(), constant.elements);
+  }
+  return list;
+}
+
+FileRange Storage::locate_list(const Constant& constant) {
+  list_of(constant);
+  return range_of(constant.listed);
 }
 
 FileRange Storage::locate(const Constant& constant) {
@@ -100,8 +128,8 @@ FileRange Storage::locate(const Constant& constant) {
     refuse(SF_ERROR_CORRUPT, file_, "tensor {} has {} bytes for its {} elements of {}", in_quotes(constant.name),
            stored, constant.elements, name_of(constant.type));
   }
-  if (constant.is_external) return {require_data(constant.location, constant.offset + needed), constant.offset};
-  return {file_, static_cast<uint64_t>(constant.raw.data() - bytes_.data())};
+  if (constant.is_external) return {check_data(constant.location, constant.offset + needed), constant.offset};
+  return range_of(constant.raw);
 }
 
 std::vector<double> Storage::read(const Constant& constant, uint64_t first, size_t count) {
@@ -111,10 +139,14 @@ std::vector<double> Storage::read(const Constant& constant, uint64_t first, size
            name_of(type));
   }
   const size_t size = info_of(type).bits / 8;
+  if (count == 0) return {};
   std::vector<std::byte> bytes(count * size);
-  if (constant.listed.size() == constant.elements) {  // A listed half is its bits.
-    for (size_t i = 0; i < count; ++i) std::memcpy(&bytes[i * size], &constant.listed[first + i], size);
+  if (!constant.listed.empty()) {
+    const std::optional<std::vector<uint64_t>> listed = list_of(constant).read(first, count);
+    if (!listed) refuse(SF_ERROR_CORRUPT, file_, "tensor {} lists a damaged number", in_quotes(constant.name));
+    for (size_t i = 0; i < count; ++i) std::memcpy(&bytes[i * size], &(*listed)[i], size);
   } else if (const FileRange range = locate(constant); constant.is_external) {
+    if (!is_present(constant)) require_all_present();
     File(range.file).read(range.offset + (first * size), bytes);
   } else {
     std::ranges::copy(std::as_bytes(std::span(constant.raw)).subspan(first * size, bytes.size()), bytes.begin());
