@@ -26,7 +26,8 @@ constexpr uint32_t kHistory = 509;
 std::string kind_name(sfp_op_kind kind) {
   constexpr std::array kNames = {"input",  "embed",    "rms_norm",  "linear", "gated_linear", "gate",
                                  "rope",   "kv_write", "attention", "select", "layer_norm",   "softmax",
-                                 "matmul", "binary",   "position",  "taps"};
+                                 "matmul", "binary",   "position",  "taps",   "gain"};
+  static_assert(kNames.size() == SFP_OP_GAIN + 1);
   return kNames.at(kind);
 }
 
@@ -89,7 +90,7 @@ std::vector<Block> blocks_of(const Graph& graph, Block pass) {
   for (sfp_id id = pass.first; id <= pass.last; ++id) {
     const sfp_op_kind kind = ops[id].kind;
     const bool is_norm = kind == SFP_OP_RMS_NORM || kind == SFP_OP_LAYER_NORM;
-    const bool leads_on = (is_norm && ops[id].inputs[1] == SFP_NONE) || kind == SFP_OP_INPUT;
+    const bool leads_on = (is_norm && ops[id].inputs[1] == SFP_NONE) || kind == SFP_OP_GAIN || kind == SFP_OP_INPUT;
     if (id == pass.last || (needed_until <= id && !leads_on)) {
       blocks.push_back({std::exchange(first, id + 1), id});
     }

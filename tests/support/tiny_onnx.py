@@ -215,7 +215,9 @@ class Export:
             normed = self.op("SkipSimplifiedLayerNormalization", stream, branch, gains, outputs=outputs, **options)
             stream = outputs[3]
         normed, more_gains = self.gained(name, normed)
-        self.weights[name] = self.weights[name] * more_gains
+        # The two share the usual gains, so that the projections' inputs keep the spread that BYTE_ERROR assumes.
+        self.weights[name] = self.initializers[self.stored(name, self.weights[name] / more_gains)].astype(float)
+        self.weights[name] *= more_gains
         return normed, stream
 
     def size(self, of, axis):
