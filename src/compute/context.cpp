@@ -44,7 +44,7 @@ Context::Context(DeviceRequest request, const Events& events) : request_(std::mo
 
 template <typename Describe, typename Action>
 void Context::somewhere(const Describe& describe, const Action& action) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   std::string setback;
   const char* code = nullptr;
   try {
@@ -61,6 +61,7 @@ void Context::somewhere(const Describe& describe, const Action& action) {
   } catch (const Error& error) {
     fail(error.status(), "{}; nor can the CPU: {}", setback, error.what());
   }
+  lock.unlock();  // The callback may free a tensor.
   // The work is done, so the call must not fail now, even for lack of memory to say so.
   guarded(
       [&] {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
+#include <optional>
 
 #include "compute/ops.h"
 #include "failing_module.h"
@@ -117,6 +118,19 @@ TEST_F(ComputeFailure, AFailedCallInPlaceChangesNothingAndCanBeRepeated) {
       EXPECT_TRUE(fallbacks_.empty());
     });
   }
+}
+
+TEST_F(ComputeFailure, TheEventCallbackMayFreeATensor) {
+  std::optional<Array> spare;
+  const auto free_spare = [](void* array, const sf_event*) { static_cast<std::optional<Array>*>(array)->reset(); };
+  const DeviceRequest request{.order = "reference", .threads = 2, .module_folder = folder_.path()};
+  Scaling scaling(std::make_shared<Context>(request, Events{free_spare, &spare}), Home::kDevice);
+  spare.emplace(scaling.x.context(), matrix_shape(1, 1), Format::kF32, nullptr);
+  fault_.calls_left = 0;
+  fault_.status = SF_ERROR_OUT_OF_MEMORY;
+  scaling.apply();
+  EXPECT_FALSE(spare.has_value());
+  EXPECT_EQ(values_of(scaling.x), kOnce);
 }
 
 TEST_F(ComputeFailure, TheCpuAppliesAFailedCallOnce) {
