@@ -16,7 +16,7 @@ FORMS = {
     "cuda": (CUDA, 4.5),
     "dml": (DML, 5),
     "published dml": (PUBLISHED_DML, 5),
-    "awq throughout": (replace(CUDA, awq=("norm", "attn_output", "ffn_down")), 4.5),
+    "awq after norms": (replace(CUDA, awq=("norm",)), 4.5),
     "first cpu": (replace(CPU, attention="masked"), 4.5),
     "zero points in odd numbers": (replace(CPU, zero_points="packed", joined_gate=True), 5),
     "float zero points": (replace(CUDA, zero_points="floats", block=64), 5),
@@ -103,6 +103,15 @@ def test_a_gpu_runs_the_published_directml_form(surefoot, tmp_path, logits, grou
     assert {tensor["status"] for tensor in report["tensors"]} == {"passed"}
 
 
+def test_the_operands_of_sums_and_of_gains_may_trade_places(surefoot, tmp_path):
+    export = Export(varied_weights(), PUBLISHED_DML)
+    command = ("-p", "abc", "-n", 8, "--temperature", 0, "--ignore-stop-tokens")
+    usual = surefoot.json("generate", export.write(tmp_path / "usual"), *command)
+    for name in ("blk.0.ffn_norm/Add", "blk.1.attn_norm/Add", "blk.0.ffn_down/Mul", "blk.1.attn_output/Mul"):
+        export.node(name).inputs.reverse()
+    assert surefoot.json("generate", export.write(tmp_path / "swapped"), *command)["tokens"] == usual["tokens"]
+
+
 @pytest.mark.native
 def test_listed_rope_tables_may_have_128k_rows(tmp_path, exact_logits):
     export = Export(varied_weights(), replace(PUBLISHED_DML, rope_rows=131072))
@@ -155,7 +164,7 @@ def test_one_huge_scale_among_many_is_an_error_and_not_infinity(surefoot, tmp_pa
     assert "model.onnx.data" in message and "too large for Q4_0" in message
 
 
-@pytest.mark.parametrize("name", ["published dml", "awq throughout", "fp32"])
+@pytest.mark.parametrize("name", ["published dml", "awq after norms", "fp32"])
 def test_verify_passes(surefoot, tmp_path, name):
     folder = Export(varied_weights(), FORMS[name][0]).write(tmp_path / "model")
     assert surefoot.json("verify", folder, "--device", "cpu")["passed"]

@@ -8,13 +8,14 @@
 #include "quant/iq4_levels.h"
 
 // Each format's code bits, zero and Scaling, as MatrixLayout has them.
-#define SUREFOOT_BLOCK_LAYOUTS(X)                                                                                     \
-  X(8, 0, 2)                                                                                                          \
-  X(4, 8, 2)                                                                                                          \
-  X(4, 0, 3)                                                                                                          \
-  X(5, 16, 2)                                                                                                         \
-  X(5, 0, 3) X(4, 0, 4) X(5, 0, 4) X(6, 32, 5) X(2, 0, 6) X(3, 4, 7) X(4, 128, 2) X(4, 128, 8) X(8, 0, 3) X(8, 0, 10) \
-      X(4, 8, 9) X(4, 0, 10)
+#define SUREFOOT_BLOCK_LAYOUTS(X) \
+  X(8, 0, 2)                      \
+  X(4, 8, 2)                      \
+  X(4, 0, 3)                      \
+  X(5, 16, 2)                     \
+  X(5, 0, 3)                      \
+  X(4, 0, 4)                      \
+  X(5, 0, 4) X(6, 32, 5) X(2, 0, 6) X(3, 4, 7) X(4, 128, 2) X(4, 128, 8) X(8, 0, 3) X(8, 0, 10) X(4, 8, 9) X(4, 0, 10)
 #define SUREFOOT_SHORT_LAYOUTS(X) X(16, 0, 0) X(16, 0, 1) SUREFOOT_BLOCK_LAYOUTS(X)
 #define SUREFOOT_LAYOUTS(X) X(32, 0, 0) SUREFOOT_SHORT_LAYOUTS(X)
 

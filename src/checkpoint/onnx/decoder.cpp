@@ -21,7 +21,8 @@ namespace {
 struct Junction {
   const Node* node;  // The norm, or the Add before it.
   Value stream;      // What it norms. Empty where that has no edge.
-  bool adds;         // The stream is the sum of the node's inputs 0 and 1.
+  Value earlier;     // The stream is the sum of these two. They are empty at the first norm.
+  Value branch;
 };
 
 // activation(gate) * up.
@@ -49,7 +50,7 @@ class DecoderReader {
   Checkpoint read() && {
     Junction junction = read_output();
     for (uint32_t layer = config_.layers; layer-- > 0;) junction = read_layer(layer, junction);
-    if (junction.adds) {
+    if (!junction.branch.empty()) {
       nodes_.reject(*junction.node,
                     formatted("more comes before it, but genai_config.json has {} layers", config_.layers));
     }
@@ -89,9 +90,19 @@ class DecoderReader {
   // `value` was before any such Mul.
   Value read_gain(const std::string& name, Value value) {
     const Node* product = nodes_.find(value, "Mul");
-    if (product == nullptr || nodes_.constant(product->input(1)) == nullptr) return value;
-    checkpoint_.tensors.emplace(name + "_gain.weight", read_gains(nodes_, *product, 1));
-    return product->input(0);
+    for (const size_t index : {1U, 0U}) {
+      if (product == nullptr || nodes_.constant(product->input(index)) == nullptr) continue;
+      checkpoint_.tensors.emplace(name + "_gain.weight", read_gains(nodes_, *product, index));
+      return product->input(1 - index);
+    }
+    return value;
+  }
+
+  // The builder gives the branch second, but a sum has no order.
+  Junction junction_of_sum(const Node& node, Value stream) {
+    const bool is_branch_first = nodes_.find(node.input(0), "com.microsoft.MatMulNBits") != nullptr ||
+                                 nodes_.find(node.input(0), "MatMul") != nullptr;
+    return {&node, stream, node.input(is_branch_first ? 1 : 0), node.input(is_branch_first ? 0 : 1)};
   }
 
   Junction read_junction(const std::string& name, Value normed) {
@@ -100,30 +111,30 @@ class DecoderReader {
       add(name, *norm);
       const Value stream = nodes_.uncast(norm->node->input(0));
       const Node* sum = nodes_.find(stream, "Add");
-      return {sum != nullptr ? sum : norm->node, stream, sum != nullptr};
+      return sum != nullptr ? junction_of_sum(*sum, stream) : Junction{norm->node, stream, {}, {}};
     }
     const Node& node = nodes_.expect(normed, "com.microsoft.SkipSimplifiedLayerNormalization", "an RMS norm");
     nodes_.allow(node, {0, 1, 2}, {"epsilon"});
     add(name, Norm{&node, read_gains(nodes_, node, 2), static_cast<float>(node.number("epsilon", 1e-12))});
-    return {&node, node.output(3), true};
+    return junction_of_sum(node, node.output(3));
   }
 
   // The projection that ends the branch before `after`, and whether a norm follows it.
   std::pair<Value, bool> read_branch_end(const Junction& after, const std::string& name, const std::string& norm_name) {
-    if (!after.adds) {
+    if (after.branch.empty()) {
       nodes_.reject(*after.node,
                     formatted("no layer is added before it, but genai_config.json has {}", config_.layers));
     }
-    const std::optional<Norm> norm = find_norm(nodes_, after.node->input(1));
+    const std::optional<Norm> norm = find_norm(nodes_, after.branch);
     if (norm) add(norm_name, *norm);
-    const Projection projection = read_projection(nodes_, norm ? norm->node->input(0) : after.node->input(1));
+    const Projection projection = read_projection(nodes_, norm ? norm->node->input(0) : after.branch);
     add(name, projection);
     return {read_gain(name, projection.input), norm.has_value()};
   }
 
   Junction read_branch_start(const Junction& after, const std::string& name, Value normed) {
     const Junction before = read_junction(name, normed);
-    if (before.stream.empty() || nodes_.uncast(after.node->input(0)) != before.stream) {
+    if (before.stream.empty() || nodes_.uncast(after.earlier) != before.stream) {
       nodes_.reject(*after.node, "it does not add the branch to the residual stream that the branch started from");
     }
     return before;
