@@ -40,7 +40,7 @@ HandleSlot& slot_made(uint32_t index) {
   std::atomic<Shelf*>& place = shelves[index / kShelfSlots];
   if (place == nullptr) {
     auto added = std::make_unique<Shelf>();
-    if (Shelf* none = nullptr; place.compare_exchange_strong(none, added.get())) static_cast<void>(added.release());
+    if (Shelf* none = nullptr; place.compare_exchange_strong(none, added.get())) std::ignore = added.release();
   }
   return (*place)[index % kShelfSlots];
 }

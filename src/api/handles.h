@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 #include <thread>
+#include <tuple>
 #include <type_traits>
 
 #include "base/error.h"
@@ -45,7 +46,7 @@ template <typename Object>
 Object* handle_to(Object* made) {
   std::unique_ptr<Object> object(made);
   void* handle = number_object(object.get(), kind_of<Object>);
-  static_cast<void>(object.release());
+  std::ignore = object.release();
   return static_cast<Object*>(handle);
 }
 

@@ -62,9 +62,11 @@ template <typename Matrix, bool kInBytes>
 struct Matvec {
   static constexpr uint32_t kThreads = kMultiplyThreads;
   static constexpr uint32_t kWarps = kThreads / kLanes;
-  // The records that a thread has asked for at a time. Decoding codes into floats needs registers of its own.
+  // The records that a thread has asked for at a time. Decoding codes into floats needs registers of its own, and so
+  // does a second word of scales.
+  static constexpr uint32_t kLeastWords = Matrix::kScaling == Scaling::kTwoScalesAndOffsets ? 5 : 4;
   static constexpr uint32_t kHeld =
-      std::max((kInBytes || Matrix::kIsFloat ? 32U : 16U) / (Matrix::kRuns * std::max(Matrix::kBits, 4U)), 1U);
+      std::max((kInBytes || Matrix::kIsFloat ? 32U : 16U) / (Matrix::kRuns * std::max(Matrix::kBits, kLeastWords)), 1U);
   static constexpr uint32_t kMostChunkRuns = kWarps * kHeld * Matrix::kRuns;
 
   using Staged = std::conditional_t<kInBytes, StagedBytes<kMostChunkRuns>, StagedFloats<kMostChunkRuns>>;
