@@ -53,12 +53,11 @@ void join_quantised(const Node& node, std::map<Value, StoredTensor>& tensors) {
 
 Checkpoint open_folder(const std::filesystem::path& file) {
   const GenAiConfig genai = read_genai_config(file);
-  Vocabulary vocabulary = read_hf_vocabulary(file.parent_path());  // Before the data is missed.
   Checkpoint checkpoint = read_decoder(as_text(MappedFile(genai.graph_file).bytes()), genai.graph_file, genai);
   checkpoint.name = read_hf_name(file.parent_path());
   checkpoint.sampling = genai.sampling;
   checkpoint.default_context = genai.max_length;
-  checkpoint.vocabulary = std::move(vocabulary);
+  checkpoint.vocabulary = read_hf_vocabulary(file.parent_path());
   return checkpoint;
 }
 
