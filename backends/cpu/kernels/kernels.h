@@ -43,7 +43,7 @@ struct Tile {
 };
 
 // What a multiply's scratch memory must hold. It is aligned to 64 bytes.
-inline constexpr size_t kMultiplyScratchBytes = size_t{40} << 10;
+inline constexpr size_t kMultiplyScratchBytes = size_t{44} << 10;
 
 // The rows that a matrix is multiplied with: as floats, and for block formats also as `quantize` left them.
 struct Activations {
