@@ -154,12 +154,25 @@ def test_on_a_gpu(request, logits, export, name, provider, device):
     assert_close(logits(folder, TOKENS, env, one_by_one=3, device=device), runtime_logits(folder, TOKENS), BYTE_ERROR)
 
 
+def declare_interface(path):
+    """Adds the opsets and types, which ONNX Runtime needs and the importer does not."""
+    model = onnx.load(path, load_external_data=False)
+    model.opset_import.extend([onnx.helper.make_opsetid("", 14), onnx.helper.make_opsetid("com.microsoft", 1)])
+    declared, types = onnx.helper.make_tensor_value_info, onnx.TensorProto
+    inputs = [declared(name, types.INT64, None) for name in ("input_ids", "attention_mask", "position_ids")]
+    pasts = [name for node in model.graph.node for name in node.input if name.startswith("past_key_values")]
+    model.graph.input.extend(inputs + [declared(name, types.FLOAT16, None) for name in pasts])
+    model.graph.output[0].CopyFrom(declared("logits", types.FLOAT16, None))
+    path.write_bytes(model.SerializeToString())
+
+
 @pytest.mark.parametrize("kv_heads", [8, 2])
 @pytest.mark.parametrize("device", ["cpu", "vulkan:0", "cuda:0"])
 def test_the_published_directml_form(request, library, logits, tmp_path, kv_heads, device):
     """The builder does not write it, so tiny_onnx.py does. ONNX Runtime says what that graph means."""
     weights = tiny_onnx.varied_weights(384, heads=8, kv_heads=kv_heads)
     folder = tiny_onnx.Export(weights, tiny_onnx.PUBLISHED_DML).write(tmp_path / "model")
+    declare_interface(folder / "model.onnx")
     if device == "cpu":
         check(library, folder)
         return

@@ -35,7 +35,7 @@ FILES = {
     "smollm2-Q4_1": {"Q4_1", "Q8_0"},
     "smollm2-Q4_K_M": {"Q4_K", "Q6_K", "Q5_0", "Q8_0"},
     "smollm2-Q5_K_M": {"Q5_K", "Q6_K", "Q5_1", "Q8_0"},
-    "smollm2-Q2_K": {"Q2_K", "Q3_K", "Q4_0", "Q5_0", "Q8_0"},
+    "smollm2-Q2_K": {"Q2_K", "Q3_K", "Q4_0", "Q8_0"},
     "smollm2-IQ4_XS": {"IQ4_XS", "IQ4_NL", "Q5_K", "Q8_0"},
 }
 # The reference device takes minutes over a file of SmolLM2's size.

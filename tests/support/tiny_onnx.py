@@ -63,7 +63,8 @@ class Node:
         attributes = []
         for name, value in self.attributes.items():
             tag = {float: 2, int: 3, np.ndarray: 5, bytes: 6, list: 8}[type(value)]
-            attributes.append(field(1, name) + field(tag, tensor_message(value) if tag == 5 else value))
+            kind = field(20, tag - 1)  # AttributeType counts the fields from the second.
+            attributes.append(field(1, name) + field(tag, tensor_message(value) if tag == 5 else value) + kind)
         domain = "com.microsoft" if self.op in MICROSOFT or self.op.startswith("Skip") else ""
         edges = field(1, self.inputs) + field(2, self.outputs)
         return edges + field(3, self.name) + field(4, self.op) + field(5, attributes) + field(7, domain)
