@@ -15,6 +15,9 @@ export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 borrow_cuda_kernels
 configure asan "${cuda_options[@]}"
 cmake --build --preset asan
+# The shaders are those of build/release, so lavapipe need not compile them again.
+mkdir -p build/release/tests/mesa-cache
+[[ -e build/asan/tests/mesa-cache ]] || ln -s ../../release/tests/mesa-cache build/asan/tests/mesa-cache
 if [[ $* == --slow ]]; then
   # The base variants of the kernels run the same host code as the fast ones.
   run_ctest asan --tests-regex 'conformance_(vulkan_integer_dot|cuda_cooperative)'

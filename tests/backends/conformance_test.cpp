@@ -45,7 +45,7 @@ Rows random_rows(Case& test, size_t columns, float deviation = 1) {
 }
 
 TEST_P(Conformance, LinearIsExactOnActivationsThatFitInBytes) {
-  for (const FormatInfo& format : all_formats()) {
+  for (const FormatInfo& format : tested_formats()) {
     for (const uint64_t columns : row_lengths(format)) {
       SCOPED_TRACE(formatted("{} with {} columns", format.name, columns));
       const size_t outputs = columns < 300 ? 131 : 65;
@@ -67,7 +67,7 @@ TEST_P(Conformance, LinearIsExactOnActivationsThatFitInBytes) {
 TEST_P(CpuConformance, ARowsProductDoesNotDependOnTheOtherRowsOfItsStep) {
   constexpr size_t kOutputs = 35;
   constexpr uint32_t kTallest = 23;
-  for (const FormatInfo& format : all_formats()) {
+  for (const FormatInfo& format : tested_formats()) {
     SCOPED_TRACE(format.name);
     const size_t columns = row_lengths(format).back();
     Case test;
@@ -112,7 +112,7 @@ TEST_P(CpuConformance, ARowsProductIsTheSameAfterAWholeBatchOfOthers) {
 }
 
 TEST_P(Conformance, LinearAddsBiasAndResidual) {
-  for (const FormatInfo& format : all_formats()) {
+  for (const FormatInfo& format : tested_formats()) {
     for (const size_t outputs : {1, 37}) {
       SCOPED_TRACE(formatted("{} with {} outputs", format.name, outputs));
       const size_t columns = 256;
@@ -135,7 +135,7 @@ TEST_P(Conformance, LinearAddsBiasAndResidual) {
 }
 
 TEST_P(Conformance, GatedLinearTakesMatricesOfDifferentFormats) {
-  const std::span<const FormatInfo> formats = all_formats();
+  const std::vector<FormatInfo> formats = tested_formats();
   for (size_t f = 0; f < formats.size(); ++f) {
     SCOPED_TRACE(formats[f].name);
     const size_t outputs = 70;
@@ -165,7 +165,7 @@ TEST_P(Conformance, GatedLinearTakesMatricesOfDifferentFormats) {
 }
 
 TEST_P(Conformance, EmbedGivesEachRowAsTheFileHasIt) {
-  for (const FormatInfo& format : all_formats()) {
+  for (const FormatInfo& format : tested_formats()) {
     SCOPED_TRACE(format.name);
     Case test;
     const WeightId table = test.random_weight(format.format, {67, row_lengths(format).back()}).id;
@@ -487,7 +487,7 @@ TEST_P(Conformance, AttentionDeepInALongSequence) {
 // Rounding to integers or taking a maximum can lose a NaN, and a damaged model would then pass off garbage as a reply.
 TEST_P(Conformance, NanIsNeverSwallowed) {
   const auto is_nan = [](float value) { return std::isnan(value); };
-  for (const FormatInfo& format : all_formats()) {
+  for (const FormatInfo& format : tested_formats()) {
     Case test;
     Rows x = random_rows(test, 256);
     for (size_t row = 0; row < kAllRows; ++row) x.values[(row * 256) + (row * 17)] = NAN;

@@ -5,11 +5,25 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <sstream>
 
+#include "base/environment.h"
 #include "quant/half.h"
 #include "support/gguf_writer.h"
 
 namespace surefoot::test {
+
+std::vector<FormatInfo> tested_formats() {
+  const std::span<const FormatInfo> all = all_formats();
+  std::vector<FormatInfo> named;
+  std::istringstream names(environment_variable("SUREFOOT_TEST_FORMATS"));
+  for (std::string name; names >> name;) {
+    const auto found = std::ranges::find(all, name, &FormatInfo::name);
+    if (found == all.end()) fail(SF_ERROR_ARGUMENT, "SUREFOOT_TEST_FORMATS has {}, which is no format", name);
+    named.push_back(*found);
+  }
+  return named.empty() ? std::vector(all.begin(), all.end()) : named;
+}
 
 Batch plain_batch(uint32_t rows, std::vector<uint32_t> outputs) {
   Batch batch{std::vector<int32_t>(rows),

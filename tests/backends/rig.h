@@ -15,6 +15,9 @@ namespace surefoot::test {
 // `rows` tokens of one sequence from position 0, with `outputs` as the step's outputs.
 Batch plain_batch(uint32_t rows, std::vector<uint32_t> outputs = {});
 
+// All, or those that SUREFOOT_TEST_FORMATS names with spaces between. A software driver compiles for seconds over each.
+std::vector<FormatInfo> tested_formats();
+
 class Case {
  public:
   struct Weight {

@@ -9,6 +9,9 @@ from pathlib import Path
 
 SETTINGS = Path(__file__).resolve().parents[1] / "gpu/vk_layer_settings.txt"
 
+# For a run of the conformance suite that is not about formats: floats, a small block and a large one.
+FEW_FORMATS = {"SUREFOOT_TEST_FORMATS": "F16 Q4_1 Q6_K"}
+
 
 class Lavapipe:
     """The driver, loader and layer that are installed under `prefix`."""

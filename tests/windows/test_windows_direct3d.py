@@ -13,6 +13,7 @@ from gpu_logits import FLOAT_ERROR
 from tiny_families import FAMILIES
 from tiny_onnx import PUBLISHED_DML, Export, varied_weights
 from toy_whisper import Whisper, recording
+from vulkan_rig import FEW_FORMATS
 from wine import windows_path
 
 STRICT = ("--device", "d3d12", "--strict")
@@ -84,7 +85,8 @@ def tell(surefoot, native, stories):
 @pytest.mark.parametrize(("subject", "adapter"), [("d3d12_base", "discrete"), ("d3d12_unified_memory", "")])
 def test_it_conforms(windows_program, direct3d, subject, adapter):
     suite = windows_program("test_conformance")
-    output = suite(f"--gtest_filter=*/{subject}", env=direct3d(adapter=adapter), timeout=3 * PATIENCE).stdout
+    env = direct3d(adapter=adapter) | ({} if subject == "d3d12_base" else FEW_FORMATS)  # The kernels are the same.
+    output = suite(f"--gtest_filter=*/{subject}", env=env, timeout=3 * PATIENCE).stdout
     passed = int(re.search(r"PASSED  \] (\d+)", output)[1])
     assert f"{subject} ran on" in output and passed > 25
     assert len(direct3d.take_submissions()) > passed  # So the rules were checked.
