@@ -37,7 +37,9 @@ def test_matvec_asks_for_its_weights_before_it_waits_for_earlier_kernels(for_all
     kernels = {text.split()[0]: text.split("ACQBULK") for text in code.split("Function : ")[1:]}
     assert "matvec_bytes_4_8_2" in kernels
     for name, (before, _) in kernels.items():
-        assert len(re.findall(r"LDG\S*\.128", before)) >= 2, name
+        # 32 bytes at least. Codes of 2 or 3 bits lie in single words, and wider ones in quads.
+        load, count = ("LDG", 8) if re.match(r"matvec(_bytes)?_[23]_", name) else (r"LDG\S*\.128", 2)
+        assert len(re.findall(load, before)) >= count, name
 
 
 @pytest.mark.parametrize(
