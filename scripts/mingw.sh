@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# scripts/mingw.sh. Cross-builds Surefoot for Windows without optimising, and checks that it imports nothing but Windows' own DLLs.
+# scripts/mingw.sh. Cross-builds Surefoot for Windows, and checks that it imports nothing but Windows' own DLLs.
 # scripts/mingw.sh --test [PYTEST-ARGS...] makes both packages, and runs tests/windows under Wine.
 set -euo pipefail
 
@@ -15,7 +15,7 @@ cd "$root"
 prepare_windows_build mingw
 if (($# == 0)); then
   borrow_cuda_kernels
-  build_for_windows mingw-check "${cuda_options[@]}"
+  build_for_windows mingw "${cuda_options[@]}"
   exit
 fi
 
