@@ -5,10 +5,11 @@ add_dependencies(surefoot_test_rig surefoot_modules)
 surefoot_test(conformance SOURCES conformance_test.cpp frame_ops_test.cpp joined_ops_test.cpp shortlist_test.cpp
               tensor_ops_test.cpp tolerances.cpp USES surefoot_test_rig ARGUMENTS --gtest_filter=-*vulkan*:*cuda*:*d3d12* LABELS threaded)
 if(TARGET surefoot-vulkan)
-  # Compiling shaders takes a minute for each variant, so tests/oracles has the others.
+  # Compiling shaders takes minutes for each variant, so tests/oracles has the others, and the other formats.
   foreach(variant base integer_dot_subgroups)
     add_test(NAME conformance_vulkan_${variant} COMMAND test_conformance --gtest_filter=*/vulkan_${variant})
     surefoot_on_lavapipe(conformance_vulkan_${variant})
+    set_property(TEST conformance_vulkan_${variant} APPEND PROPERTY ENVIRONMENT "SUREFOOT_TEST_FORMATS=F16 Q4_1 Q6_K")
   endforeach()
 endif()
 if(TARGET surefoot-cuda)

@@ -26,10 +26,9 @@ def check_variant(build_dir, folder, variables, variant):
     return device
 
 
-# ctest has the other two, with every format.
-@pytest.mark.parametrize("variant", ["subgroups", "integer_dot", "fp16", "fp16_subgroups"])
+@pytest.mark.parametrize("variant", ["base", "integer_dot", "fp16", *WITH_SUBGROUPS])
 def test_each_variant_conforms_on_debians_lavapipe(build_dir, tmp_path, vulkan, variant):
-    variables = vulkan if variant == "fp16" else vulkan | FEW_FORMATS
+    variables = vulkan if variant in ("base", "integer_dot_subgroups", "fp16") else vulkan | FEW_FORMATS
     assert "llvmpipe" in check_variant(build_dir, tmp_path, variables, variant)
 
 
