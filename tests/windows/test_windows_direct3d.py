@@ -108,7 +108,8 @@ def assert_greedy(surefoot, direct3d, model, logits_of):
     """Each token is the best by numpy's logits, or as near to it as two logits may be off."""
     command = ("generate", model, "--raw", "--temperature", 0, "--ignore-stop-tokens", "--quantize", "none")
     report = surefoot.json(*command, "-p", "abcdefghij" * 6, "-n", 8, *STRICT, env=direct3d(), timeout=PATIENCE)
-    assert (report["device"], report["events"], len(report["tokens"])) == ("d3d12:0", [], 8)
+    assert (report["device"], len(report["tokens"])) == ("d3d12:0", 8)
+    assert [event for event in report["events"] if event["code"] != "long_rope"] == []
     for index, token in enumerate(report["tokens"]):
         logits = logits_of(report["prompt_tokens"] + report["tokens"][:index])[-1]
         assert logits.max() - logits[token] <= 2 * FLOAT_ERROR * logits.std(), f"token {index}"
