@@ -2,6 +2,9 @@
 
 import pytest
 
+# The counts are the same under the sanitizers, which take minutes over them.
+pytestmark = pytest.mark.native
+
 TOKENS = 12
 
 
