@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(surefoot VERSION 0.1.0 LANGUAGES C CXX
+project(surefoot VERSION 1.0.0 LANGUAGES C CXX
         DESCRIPTION "Runs language models and Whisper inside desktop apps, on hardware that you have never seen")
 
 option(SUREFOOT_BUILD_APPS "Build the command line" ${PROJECT_IS_TOP_LEVEL})

@@ -33,8 +33,9 @@ function(surefoot_optional_decoder name header newest_name)
   target_include_directories(surefoot-${name} SYSTEM PRIVATE ${SUREFOOT_${name}_INCLUDE_DIR})
 endfunction()
 
+surefoot_decoder(wav SOURCES samples.cpp wav.cpp)
+
 if(WIN32)
-  surefoot_decoder(wav SOURCES samples.cpp wav.cpp)
   surefoot_decoder(media-foundation
     SOURCES media_foundation.cpp samples.cpp windows/byte_stream.cpp windows/container.cpp windows/media_thread.cpp
     USES mfplat mfreadwrite ole32)

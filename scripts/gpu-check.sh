@@ -48,7 +48,7 @@ rm -rf "$folder"
 mkdir -p "$folder"/{bin,lib,licences,spare}
 cp benchmarks/gpu-check/* "$folder"
 cp build/release/bin/{surefoot,synth_model,test_conformance} "$folder/bin"
-cp --dereference build/release/lib/{libsurefoot.so.0,surefoot-reference.so,surefoot-worker} "$folder/lib"
+cp --dereference build/release/lib/{libsurefoot.so.1,surefoot-reference.so,surefoot-worker} "$folder/lib"
 find "$modules" \( -name surefoot-cuda.so -o -name surefoot-vulkan.so \) -exec cp --target-directory "$folder/lib" {} +
 find build/release/lib -name 'surefoot-cpu-*.so' ! -name '*-twin.so' -exec cp --target-directory "$folder/lib" {} +
 strip "$folder"/{bin,lib}/*

@@ -229,8 +229,8 @@ void add_decoding_options(CLI::App& command, TranscriberOptions& options) {
            command.add_flag("--independent-windows", options.independent_windows,
                             "Do not prompt a window with the text before it"),
            command.add_flag("--keep-annotations", options.keep_annotations, "Let it write [applause] and the like"),
-           add_number(command, "--seed", options.seed, uint64_t{0}, std::numeric_limits<uint64_t>::max(),
-                      "For the samples [0]"),
+           add_number(command, "--seed", options.seed, int64_t{-1}, std::numeric_limits<int64_t>::max(),
+                      "For the samples; -1 is a new one each time [0]"),
        }) {
     option->group("Decoding");
   }

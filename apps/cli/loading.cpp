@@ -108,17 +108,17 @@ EventCallback EventLog::callback(const std::string& preface) {
 
 ModelOptions model_options(const Arguments& arguments) {
   return {.device = arguments.device,
-          .quantize = arguments.quantize,
-          .threads = arguments.threads,
           .strict = arguments.strict,
           .gpu_layers = arguments.gpu_layers,
-          .gpu_memory = arguments.gpu_memory,
-          .context_length = arguments.context.value_or(0),
-          .profile = !arguments.profile.empty(),
-          .memory = arguments.memory,
-          .numa = arguments.numa,
           .in_process = arguments.in_process,
-          .kv_cache = arguments.kv_cache};
+          .threads = arguments.threads,
+          .numa = arguments.numa,
+          .quantize = arguments.quantize,
+          .kv_cache = arguments.kv_cache,
+          .context_length = arguments.context.value_or(0),
+          .memory = arguments.memory,
+          .gpu_memory = arguments.gpu_memory,
+          .profile = !arguments.profile.empty()};
 }
 
 LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expected_context) {

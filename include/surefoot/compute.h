@@ -92,7 +92,8 @@ enum {
   SF_POST_CLAMP = 7   /* To [a, b]. */
 };
 
-/* Applied to each element of a result before it is stored. A call takes up to four, and applies them in order. */
+/* Applied to each element of a result before it is stored. A call takes up to four, and applies them in order.
+ * This struct has no `size`, and never grows. */
 typedef struct sf_post_op {
   sf_post_op_kind kind;
   float a;

@@ -89,7 +89,7 @@ typedef struct sf_transcriber_options {
   int32_t independent_windows; /* Non-zero: a window's text is not the next one's prompt. */
   int32_t keep_annotations;    /* Non-zero: let it write brackets, notes and the like, as in "[applause]". */
   int32_t max_segment_length;  /* In characters. Longer segments are cut between words. 0 is no limit. */
-  uint64_t seed;
+  int64_t seed;                /* For the samples. SF_DEFAULT: a new one for each transcriber. */
   sf_cancel* cancel;
   sf_segment_callback on_segment;
   sf_progress_callback on_progress; /* `total` may grow as audio is pushed. */
@@ -152,11 +152,11 @@ SF_API sf_status sf_transcriber_flush(sf_transcriber* transcriber);
 /* The result is valid until this is called again, or the transcriber is freed. Its callbacks may call this alone. */
 SF_API sf_status sf_transcriber_get_info(sf_transcriber* transcriber, const sf_transcriber_info** info);
 
-/* Runs the model over the audio that waits and over `tokens`, a whole sequence from its start, and writes the logits
- * of its last `rows` positions: rows * logit_count floats. With no tokens it only encodes. It transcribes nothing, and
- * does not repeat what the last call did. */
-SF_API sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* tokens, size_t count, size_t rows,
-                                         float* logits);
+/* Runs the model over the audio that waits and over `tokens`, a whole sequence from its start, and fills `logits` as
+ * sf_session_evaluate does, with at least one row. With no tokens and no rows it only encodes. It transcribes nothing,
+ * and does not repeat what the last call did. */
+SF_API sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* tokens, size_t count,
+                                         float* logits, size_t floats);
 
 SF_API void sf_transcriber_free(sf_transcriber* transcriber);
 

@@ -50,7 +50,7 @@ struct TranscriberOptions {
   bool independent_windows = false;
   bool keep_annotations = false;
   int32_t max_segment_length = 0;
-  uint64_t seed = 0;
+  int64_t seed = 0;
   Cancel* cancel = nullptr;
   SegmentCallback on_segment{};
   ProgressCallback on_progress{};
@@ -59,8 +59,7 @@ struct TranscriberOptions {
 
 class Transcriber {
  public:
-  explicit Transcriber(const Model& model, const TranscriberOptions& options = {})
-      : logit_count_(model.info().logit_count) {
+  explicit Transcriber(const Model& model, const TranscriberOptions& options = {}) {
     callbacks_->on_segment = options.on_segment;
     callbacks_->on_progress = options.on_progress;
     callbacks_->on_event = options.on_event;
@@ -118,9 +117,7 @@ class Transcriber {
 
   // Fills `logits`, a whole number of rows of the model's logit_count, from the last positions of `tokens`.
   void evaluate(std::span<const Token> tokens, std::span<float> logits) {
-    if (logits.size() % logit_count_ != 0) throw Error(SF_ERROR_ARGUMENT, "the logits are no whole number of rows");
-    callbacks_->finish(
-        sf_transcriber_evaluate(get(), tokens.data(), tokens.size(), logits.size() / logit_count_, logits.data()));
+    callbacks_->finish(sf_transcriber_evaluate(get(), tokens.data(), tokens.size(), logits.data(), logits.size()));
   }
 
   [[nodiscard]] sf_transcriber* get() const noexcept { return handle_.get(); }
@@ -153,7 +150,6 @@ class Transcriber {
   // On the heap, so that the library's pointer to it outlasts a move of the transcriber.
   std::unique_ptr<Callbacks> callbacks_ = std::make_unique<Callbacks>();
   detail::Owned<sf_transcriber, sf_transcriber_free> handle_;
-  size_t logit_count_;
 };
 
 // All the segments of a file. They go to the options' callback too, as they come. Only `on_event` hears of a file

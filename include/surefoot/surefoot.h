@@ -2,6 +2,7 @@
  *
  * Errors.   A call that can fail returns a status, and sf_last_error() then gives the message. No call aborts, exits,
  *           prints (unless SUREFOOT_LOG asks), installs a signal handler or opens a network connection.
+ * Versions. A program that is built against one release runs with every later one: see docs/stability.md.
  * Text.     All text and all paths are UTF-8.
  * Options.  Start an options struct from its SF_..._INIT, or pass NULL for the defaults. The call copies what it needs.
  *           Later releases only add fields at the end, and `size` tells the library which ones you know.
@@ -22,6 +23,11 @@
 
 #include "surefoot/status.h"
 
+/* Of these headers. sf_version() gives that of the library, which may be later. */
+#define SF_VERSION_MAJOR 1
+#define SF_VERSION_MINOR 0
+#define SF_VERSION_PATCH 0
+
 #if !defined(_WIN32)
 #define SF_API __attribute__((visibility("default")))
 #elif defined(SUREFOOT_BUILDING_LIBRARY)
@@ -39,7 +45,7 @@ extern "C" {
 /* The message of this thread's latest failed call. Never NULL, and valid until its next failed call. */
 SF_API const char* sf_last_error(void);
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "1.0.0". */
 SF_API const char* sf_version(void);
 
 /* Frees an array or a string that the library allocated for you. */
@@ -82,61 +88,64 @@ typedef struct sf_model sf_model;
 /* Where an option is left at its default, the environment may set it: see docs/devices.md. */
 typedef struct sf_model_options {
   size_t size;
+
   /* "auto", or an order of preference such as "vulkan,cpu:avx2". NULL takes SUREFOOT_DEVICE, or else "auto". */
   const char* device;
-  /* "q8_0" or "q4_0" converts float weights as they load. The embedding and the output matrix get q8_0 with either.
-   * "none" leaves them as they are. NULL is "q8_0" for Whisper, and otherwise "none". */
-  const char* quantize;
-  /* CPU threads. 0 is one for each physical core that the process may use. */
-  int32_t threads;
   /* Non-zero: an error instead of any fallback to a device that `device` does not name, even for a part of the
    * model, unless `gpu_layers` asks for that. */
   int32_t strict;
-  sf_cancel* cancel;
-  sf_progress_callback on_progress;
-  sf_event_callback on_event;
-  void* user_data; /* The callbacks are called only until the call that takes these options returns. */
   /* How many layers run on a GPU, if `device` leads to one. The rest run on the CPU. SF_DEFAULT: as many as fit.
    * 0 means none, and starts no driver. */
   int32_t gpu_layers;
-  /* Non-zero: time every op for sf_model_get_profile and sf_model_get_timeline, at some cost in speed. */
-  int32_t profile;
-  /* The most bytes to take on a GPU. 0 is what it has free. */
-  uint64_t gpu_memory;
+  /* 1: GPU drivers run in this process, where one that crashes or hangs takes the app with it, once. 0: they never do.
+   * SF_DEFAULT: they do only if the system lets no worker start, and `strict` is not set. */
+  int32_t in_process;
+  /* CPU threads. 0 is one for each physical core that the process may use. */
+  int32_t threads;
+  /* Where the CPU's threads and memory go: "auto", "system", "interleave" or "node:N". NULL is "auto". */
+  const char* numa;
+  /* The folder for what is learnt about devices. NULL is Surefoot's own in the user's cache, which all apps share. */
+  const char* cache_dir;
+
+  /* "q8_0" or "q4_0" converts float weights as they load. The embedding and the output matrix get q8_0 with either.
+   * "none" leaves them as they are. NULL is "q8_0" for Whisper, and otherwise "none". */
+  const char* quantize;
+  /* How a language model's keys and values are kept: "f16", or "q8_0" in 17/32 of the memory. NULL is "f16".
+   * "q8_0" needs heads of a multiple of 32 features, and a device that lacks it is passed over. */
+  const char* kv_cache;
   /* The context length of sessions that set none, which a GPU leaves room for. 0 is the model's own length, and room
    * for up to 4096 tokens of it. */
   size_t context_length;
   /* The most bytes of the host's memory for weights and KV cache. 0 is what it has available. */
   uint64_t memory;
-  /* Where the CPU's threads and memory go: "auto", "system", "interleave" or "node:N". NULL is "auto". */
-  const char* numa;
-  /* 1: GPU drivers run in this process, where one that crashes or hangs takes the app with it, once. 0: they never do.
-   * SF_DEFAULT: they do only if the system lets no worker start, and `strict` is not set. */
-  int32_t in_process;
-  /* The folder for what is learnt about devices. NULL is Surefoot's own in the user's cache, which all apps share. */
-  const char* cache_dir;
-  /* How a language model's keys and values are kept: "f16", or "q8_0" in 17/32 of the memory. NULL is "f16".
-   * "q8_0" needs heads of a multiple of 32 features, and a device that lacks it is passed over. */
-  const char* kv_cache;
+  /* The most bytes to take on a GPU. 0 is what it has free. */
+  uint64_t gpu_memory;
+
+  /* Non-zero: time every op for sf_model_get_profile and sf_model_get_timeline, at some cost in speed. */
+  int32_t profile;
+  sf_cancel* cancel;
+  sf_progress_callback on_progress;
+  sf_event_callback on_event;
+  void* user_data; /* The callbacks are called only until the call that takes these options returns. */
 } sf_model_options;
 
 #define SF_MODEL_OPTIONS_INIT \
   {sizeof(sf_model_options),  \
    NULL,                      \
-   NULL,                      \
    0,                         \
-   0,                         \
-   NULL,                      \
-   NULL,                      \
-   NULL,                      \
-   NULL,                      \
+   SF_DEFAULT,                \
    SF_DEFAULT,                \
    0,                         \
+   NULL,                      \
+   NULL,                      \
+   NULL,                      \
+   NULL,                      \
+   0,                         \
    0,                         \
    0,                         \
    0,                         \
    NULL,                      \
-   SF_DEFAULT,                \
+   NULL,                      \
    NULL,                      \
    NULL}
 
@@ -144,6 +153,7 @@ typedef struct sf_model_info {
   size_t size;
   const char* name;
   const char* device;      /* Where it is, such as "cpu:avx2", or for a split "vulkan:0+cpu:avx2". */
+  const char* reason;      /* Why it is there, for a person: why that device was chosen, or what failed before it. */
   uint64_t weight_bytes;   /* After any conversion. */
   uint32_t context_length; /* The length that it was trained for. */
   uint32_t logit_count;    /* The length of a row of logits. */
@@ -285,6 +295,8 @@ typedef struct sf_reply {
   size_t size;
   const char* text; /* The answer. */
   size_t length;
+  const char* thinking; /* Empty if there was none. Later turns do not see it. */
+  size_t thinking_length;
   /* "stop" (a stop token or string), "length" (max_tokens, or a full context), "cancelled" or "error".
    * NULL while the reply goes on. */
   const char* finish_reason;
@@ -299,8 +311,6 @@ typedef struct sf_reply {
   double generation_seconds;
   size_t drafted_token_count;  /* Guesses that the model checked. */
   size_t accepted_token_count; /* Those that are among `tokens`. */
-  const char* thinking;        /* Empty if there was none. Later turns do not see it. */
-  size_t thinking_length;
 } sf_reply;
 
 SF_API sf_status sf_session_create(sf_model* model, const sf_session_options* options, sf_session** session);
@@ -322,14 +332,18 @@ SF_API sf_status sf_session_complete(sf_session* session, const sf_token* tokens
  * cut off before any was, its user's message is taken out again, so that sending it once more reuses the work done. */
 SF_API sf_status sf_session_next(sf_session* session, const sf_chunk** chunk);
 
+/* Ends the reply under way, if there is one, as cancelled. To stop a call that another thread is in, raise its flag. */
+SF_API sf_status sf_session_stop(sf_session* session);
+
 /* The latest reply so far, valid until the session's next call. */
 SF_API sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply);
 
-/* Runs the model over `tokens`, a whole sequence from its start, and writes the logits of its last `rows` positions:
- * rows * logit_count floats. What the KV cache shares with the sequence's start is not evaluated again. Of `options`,
- * only `cancel`, `on_progress` and `user_data` count. The conversation's messages are left alone. */
-SF_API sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_t count, size_t rows,
-                                     const sf_reply_options* options, float* logits);
+/* Runs the model over `tokens`, a whole sequence from its start, and fills `logits` from its last positions. `floats`
+ * is the length of `logits`: a whole number of rows of the model's logit_count, which may be none. What the KV cache
+ * shares with the sequence's start is not evaluated again. Of `options`, only `cancel`, `on_progress` and `user_data`
+ * count. The conversation's messages are left alone. */
+SF_API sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_t count,
+                                     const sf_reply_options* options, float* logits, size_t floats);
 
 /* Forgets every message but the options' system prompt. The KV cache stays, for whatever the next prompt shares. */
 SF_API sf_status sf_session_clear(sf_session* session);

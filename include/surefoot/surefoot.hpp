@@ -176,21 +176,21 @@ class Tokenizer {
 
 struct ModelOptions {
   std::optional<std::string> device{};
-  std::optional<std::string> quantize{};
-  int32_t threads = 0;
   bool strict = false;
+  std::optional<int32_t> gpu_layers{};
+  std::optional<bool> in_process{};
+  int32_t threads = 0;
+  std::optional<std::string> numa{};
+  std::optional<std::string> cache_dir{};
+  std::optional<std::string> quantize{};
+  std::optional<std::string> kv_cache{};
+  size_t context_length = 0;
+  uint64_t memory = 0;
+  uint64_t gpu_memory = 0;
+  bool profile = false;
   Cancel* cancel = nullptr;
   ProgressCallback on_progress{};
   EventCallback on_event{};
-  std::optional<int32_t> gpu_layers{};
-  uint64_t gpu_memory = 0;
-  size_t context_length = 0;
-  bool profile = false;
-  uint64_t memory = 0;
-  std::optional<std::string> numa{};
-  std::optional<bool> in_process{};
-  std::optional<std::string> cache_dir{};
-  std::optional<std::string> kv_cache{};
 };
 
 namespace detail {
@@ -201,22 +201,22 @@ void with_options(const ModelOptions& options, const Call& call) {
   Callbacks callbacks{options.on_progress, options.on_event};
   sf_model_options raw = SF_MODEL_OPTIONS_INIT;
   raw.device = c_string(options.device);
-  raw.quantize = c_string(options.quantize);
-  raw.threads = options.threads;
   raw.strict = options.strict ? 1 : 0;
+  raw.gpu_layers = options.gpu_layers.value_or(raw.gpu_layers);
+  if (options.in_process) raw.in_process = *options.in_process ? 1 : 0;
+  raw.threads = options.threads;
+  raw.numa = c_string(options.numa);
+  raw.cache_dir = c_string(options.cache_dir);
+  raw.quantize = c_string(options.quantize);
+  raw.kv_cache = c_string(options.kv_cache);
+  raw.context_length = options.context_length;
+  raw.memory = options.memory;
+  raw.gpu_memory = options.gpu_memory;
+  raw.profile = options.profile ? 1 : 0;
   raw.cancel = options.cancel ? options.cancel->get() : nullptr;
   raw.on_progress = Callbacks::progress;
   raw.on_event = Callbacks::event;
   raw.user_data = &callbacks;
-  raw.gpu_layers = options.gpu_layers.value_or(raw.gpu_layers);
-  raw.profile = options.profile ? 1 : 0;
-  raw.gpu_memory = options.gpu_memory;
-  raw.context_length = options.context_length;
-  raw.memory = options.memory;
-  raw.numa = c_string(options.numa);
-  if (options.in_process) raw.in_process = *options.in_process ? 1 : 0;
-  raw.cache_dir = c_string(options.cache_dir);
-  raw.kv_cache = c_string(options.kv_cache);
   callbacks.finish(call(&raw));
 }
 
@@ -345,6 +345,7 @@ struct EvaluateOptions {
 // A copy of an sf_reply.
 struct Reply {
   std::string text;
+  std::string thinking;
   std::string finish_reason;  // Empty while the reply goes on.
   std::string device;
   std::vector<Token> prompt_tokens;
@@ -355,7 +356,6 @@ struct Reply {
   double generation_seconds = 0;
   size_t drafted_token_count = 0;
   size_t accepted_token_count = 0;
-  std::string thinking;
 };
 
 // A reply's answer as a range of chunks, each computed when the loop asks for it and valid until the next. Leaving a
@@ -409,8 +409,7 @@ class Chunks {
 
 class Session {
  public:
-  explicit Session(const Model& model, const SessionOptions& options = {})
-      : tokenizer_(model.tokenizer()), logit_count_(model.info().logit_count) {
+  explicit Session(const Model& model, const SessionOptions& options = {}) : tokenizer_(model.tokenizer()) {
     callbacks_->on_event = options.on_event;
     sf_session_options raw = SF_SESSION_OPTIONS_INIT;
     raw.system_prompt = detail::c_string(options.system_prompt);
@@ -449,11 +448,15 @@ class Session {
     return start(options, sf_session_complete, tokens.data(), tokens.size());
   }
 
+  // Ends the reply under way, as cancelled.
+  void stop() { callbacks_->finish(sf_session_stop(get())); }
+
   // The latest reply so far.
   [[nodiscard]] Reply reply() const {
     const sf_reply* reply = nullptr;
     detail::check(sf_session_get_reply(get(), &reply));
-    return {{reply->text, reply->text + reply->length},
+    return {std::string(reply->text, reply->length),
+            std::string(reply->thinking, reply->thinking_length),
             reply->finish_reason ? reply->finish_reason : "",
             reply->device,
             {reply->prompt_tokens, reply->prompt_tokens + reply->prompt_token_count},
@@ -463,17 +466,14 @@ class Session {
             reply->prompt_seconds,
             reply->generation_seconds,
             reply->drafted_token_count,
-            reply->accepted_token_count,
-            std::string(reply->thinking, reply->thinking_length)};
+            reply->accepted_token_count};
   }
 
   // Fills `logits`, a whole number of rows of the model's logit_count, from the last positions of `tokens`.
   void evaluate(std::span<const Token> tokens, std::span<float> logits, const EvaluateOptions& options = {}) {
-    if (logits.size() % logit_count_ != 0) throw Error(SF_ERROR_ARGUMENT, "the logits are no whole number of rows");
     callbacks_->on_progress = options.on_progress;
     const sf_reply_options raw = common_options(options.cancel);
-    callbacks_->finish(
-        sf_session_evaluate(get(), tokens.data(), tokens.size(), logits.size() / logit_count_, &raw, logits.data()));
+    callbacks_->finish(sf_session_evaluate(get(), tokens.data(), tokens.size(), &raw, logits.data(), logits.size()));
   }
 
   void clear() { callbacks_->finish(sf_session_clear(get())); }
@@ -517,7 +517,6 @@ class Session {
   std::unique_ptr<detail::Callbacks> callbacks_ = std::make_unique<detail::Callbacks>();
   detail::Owned<sf_session, sf_session_free> handle_;
   Tokenizer tokenizer_;
-  size_t logit_count_;
 };
 
 }  // namespace surefoot::inline v1

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <random>
 
 namespace surefoot::api {
 
 // A later field in the padding at a struct's end would not change its size, and would be read from older programs.
-static_assert(offsetof(sf_model_options, kv_cache) + sizeof(void*) == sizeof(sf_model_options));
+static_assert(offsetof(sf_model_options, user_data) + sizeof(void*) == sizeof(sf_model_options));
 static_assert(offsetof(sf_session_options, draft_model) + sizeof(void*) == sizeof(sf_session_options));
 static_assert(offsetof(sf_reply_options, user_data) + sizeof(void*) == sizeof(sf_reply_options));
 
@@ -31,6 +32,21 @@ void set_last_error(const char* message) noexcept {
   while (length > 0 && (message[length] & 0xC0) == 0x80) --length;  // Never cut inside a character.
   std::memcpy(last_error.data(), message, length);
   last_error[length] = '\0';
+}
+
+uint64_t seed_or_new(int64_t seed) {
+  if (seed < SF_DEFAULT) fail(SF_ERROR_ARGUMENT, "the seed is negative: {}", seed);
+  return seed != SF_DEFAULT ? static_cast<uint64_t>(seed) : std::random_device()();
+}
+
+std::span<float> rows_of_logits(float* logits, size_t floats, size_t logit_count, size_t tokens) {
+  if (floats % logit_count != 0) {
+    fail(SF_ERROR_ARGUMENT, "{} floats are no whole number of rows of {} logits", floats, logit_count);
+  }
+  if (const size_t rows = floats / logit_count; rows > tokens) {
+    fail(SF_ERROR_ARGUMENT, "{} rows of logits cannot come from {} tokens", rows, tokens);
+  }
+  return required_array(logits, floats, "logits");
 }
 
 void* hand_over(const void* data, size_t bytes) {

@@ -23,7 +23,7 @@ struct sf_model {
   std::shared_ptr<const surefoot::Model> model;
   // One for each placement that the app has asked about, since each lives as long as the handle.
   mutable std::mutex mutex;
-  mutable std::list<std::pair<std::string, sf_model_info>> infos;
+  mutable std::list<std::pair<surefoot::Executor::Whereabouts, sf_model_info>> infos;
 };
 
 namespace surefoot::api {
@@ -53,12 +53,11 @@ Value& output(Value* pointer, const char* name) {
   return *required(pointer, name) = Value{};
 }
 
-// The caller's options, or the defaults for NULL. A struct that has grown comes with its `older_size` too, and then
-// takes the defaults for the rest.
+// The caller's options, or the defaults for NULL. Once a struct has grown, this must take its earlier sizes too.
 template <typename Options>
-Options read_options(const Options* given, Options defaults, size_t older_size = sizeof(Options)) {
+Options read_options(const Options* given, Options defaults) {
   if (given == nullptr) return defaults;
-  if (given->size != sizeof(Options) && given->size != older_size) {
+  if (given->size != sizeof(Options)) {
     fail(SF_ERROR_ARGUMENT, "the struct's `size` is {}, not {}; {}", given->size, sizeof(Options),
          given->size < sizeof(Options) ? "start options from their SF_..._INIT"
                                        : "the program was built for a newer Surefoot than this one");
@@ -79,6 +78,11 @@ Control control_of(const Options& options) {
 inline std::optional<bool> flag_or_default(int32_t flag) {
   return flag == SF_DEFAULT ? std::nullopt : std::optional(flag != 0);
 }
+
+uint64_t seed_or_new(int64_t seed);
+
+// The caller's room for the logits of the last of so many tokens.
+std::span<float> rows_of_logits(float* logits, size_t floats, size_t logit_count, size_t tokens);
 
 // Checked, and with what the environment sets.
 ModelOptions model_options(const sf_model_options* given);

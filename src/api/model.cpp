@@ -1,6 +1,5 @@
 // Loading and describing models.
 
-#include <cstddef>
 #include <limits>
 
 #include "api/boundary.h"
@@ -28,8 +27,7 @@ Format cache_format_named(const char* name) {
 }  // namespace
 
 ModelOptions model_options(const sf_model_options* given) {
-  const sf_model_options options =
-      read_options(given, sf_model_options SF_MODEL_OPTIONS_INIT, offsetof(sf_model_options, gpu_layers));
+  const sf_model_options options = read_options(given, sf_model_options SF_MODEL_OPTIONS_INIT);
   if (options.gpu_layers < SF_DEFAULT) {
     fail(SF_ERROR_ARGUMENT, "gpu_layers must be SF_DEFAULT or at least 0, not {}", options.gpu_layers);
   }
@@ -79,11 +77,12 @@ sf_status sf_model_get_info(const sf_model* model, const sf_model_info** info) {
     const Executor::Whereabouts where = loaded.executor->whereabouts();
     const std::scoped_lock lock(self->mutex);
     auto& infos = self->infos;
-    if (infos.empty() || infos.back().first != where.device_id || infos.back().second.gpu_layers != where.gpu_layers) {
-      auto& [device, added] = infos.emplace_back(where.device_id, sf_model_info{});
+    if (infos.empty() || infos.back().first != where) {
+      auto& [kept, added] = infos.emplace_back(where, sf_model_info{});
       added = {.size = sizeof added,
                .name = loaded.name.c_str(),
-               .device = device.c_str(),
+               .device = kept.device_id.c_str(),
+               .reason = kept.reason.c_str(),
                .weight_bytes = loaded.weight_bytes,
                .context_length = loaded.config.context,
                .logit_count = loaded.config.vocabulary,

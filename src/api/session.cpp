@@ -3,7 +3,6 @@
 #include "tasks/session.h"
 
 #include <array>
-#include <random>
 
 #include "api/boundary.h"
 
@@ -29,21 +28,18 @@ Number setting(Number given, std::optional<Number> recommended, Number otherwise
 ReplyOptions reply_options(const sf_reply_options* given, const SamplingDefaults& model) {
   const sf_reply_options options = read_options(given, sf_reply_options SF_REPLY_OPTIONS_INIT);
   if (options.max_tokens < SF_DEFAULT) fail(SF_ERROR_ARGUMENT, "max_tokens is negative: {}", options.max_tokens);
-  if (options.seed < SF_DEFAULT) fail(SF_ERROR_ARGUMENT, "the seed is negative: {}", options.seed);
 
-  ReplyOptions result{
-      .sampling =
-          SamplingOptions{
-              .temperature = setting(options.temperature, model.temperature, 0.7F),
-              .top_k = setting(options.top_k, model.top_k, 40),
-              .top_p = setting(options.top_p, model.top_p, 0.95F),
-              .min_p = setting(options.min_p, model.min_p, 0.05F),
-              .repetition_penalty = setting(options.repetition_penalty, model.repetition_penalty, 1.0F),
-              .repetition_window = setting(options.repetition_window, {}, 64),
-              .seed = options.seed != SF_DEFAULT ? static_cast<uint64_t>(options.seed) : std::random_device()()},
-      .ignore_stop_tokens = options.ignore_stop_tokens != 0,
-      .think = flag_or_default(options.think),
-      .control = control_of(options)};
+  ReplyOptions result{.sampling = SamplingOptions{.temperature = setting(options.temperature, model.temperature, 0.7F),
+                                                  .top_k = setting(options.top_k, model.top_k, 40),
+                                                  .top_p = setting(options.top_p, model.top_p, 0.95F),
+                                                  .min_p = setting(options.min_p, model.min_p, 0.05F),
+                                                  .repetition_penalty = setting(options.repetition_penalty,
+                                                                                model.repetition_penalty, 1.0F),
+                                                  .repetition_window = setting(options.repetition_window, {}, 64),
+                                                  .seed = seed_or_new(options.seed)},
+                      .ignore_stop_tokens = options.ignore_stop_tokens != 0,
+                      .think = flag_or_default(options.think),
+                      .control = control_of(options)};
   if (options.max_tokens != SF_DEFAULT) result.max_tokens = options.max_tokens;
   for (size_t i = 0; i < options.stop_count; ++i) {
     result.stop.emplace_back(required(required(options.stop, "stop")[i], "stop[i]"));
@@ -126,6 +122,10 @@ sf_status sf_session_next(sf_session* session, const sf_chunk** chunk) {
   });
 }
 
+sf_status sf_session_stop(sf_session* session) {
+  return with_session(session, [](Session& self) { self.stop(); });
+}
+
 sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
   return attempt([&] {
     const sf_reply*& result = output(reply, "reply");
@@ -134,6 +134,8 @@ sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
     self->reply = {.size = sizeof(sf_reply),
                    .text = latest.text.answer.c_str(),
                    .length = latest.text.answer.size(),
+                   .thinking = latest.text.thinking.c_str(),
+                   .thinking_length = latest.text.thinking.size(),
                    .finish_reason = name_of(latest.finish),
                    .device = latest.device.c_str(),
                    .prompt_tokens = latest.prompt.data(),
@@ -145,19 +147,16 @@ sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
                    .prompt_seconds = latest.prompt_seconds,
                    .generation_seconds = latest.generation_seconds,
                    .drafted_token_count = latest.drafted_tokens,
-                   .accepted_token_count = latest.accepted_tokens,
-                   .thinking = latest.text.thinking.c_str(),
-                   .thinking_length = latest.text.thinking.size()};
+                   .accepted_token_count = latest.accepted_tokens};
     result = &self->reply;
   });
 }
 
-sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_t count, size_t rows,
-                              const sf_reply_options* options, float* logits) {
+sf_status sf_session_evaluate(sf_session* session, const sf_token* tokens, size_t count,
+                              const sf_reply_options* options, float* logits, size_t floats) {
   return with_session(session, [&](Session& self) {
-    if (rows > count) fail(SF_ERROR_ARGUMENT, "{} rows of logits cannot come from {} tokens", rows, count);
-    const size_t floats = rows * self.model().executor->logit_count();
-    self.evaluate(required_array(tokens, count, "tokens"), required_array(logits, floats, "logits"),
+    const std::span<float> rows = rows_of_logits(logits, floats, self.model().executor->logit_count(), count);
+    self.evaluate(required_array(tokens, count, "tokens"), rows,
                   control_of(read_options(options, sf_reply_options SF_REPLY_OPTIONS_INIT)));
   });
 }

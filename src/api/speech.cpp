@@ -93,7 +93,7 @@ speech::Options transcriber_options(const sf_transcriber_options* given) {
   own.independent_windows = options.independent_windows != 0;
   own.keep_annotations = options.keep_annotations != 0;
   own.max_segment_length = within(options.max_segment_length, 0, INT32_MAX, "max_segment_length");
-  own.seed = options.seed;
+  own.seed = seed_or_new(options.seed);
   own.control = control_of(options);
   own.control.events = {options.on_event, options.user_data};
   if (options.on_segment == nullptr) return own;
@@ -204,8 +204,8 @@ sf_status sf_transcriber_get_info(sf_transcriber* transcriber, const sf_transcri
   });
 }
 
-sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* tokens, size_t count, size_t rows,
-                                  float* logits) {
+sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* tokens, size_t count, float* logits,
+                                  size_t floats) {
   return with_transcriber(transcriber, [&](sf_transcriber& target) {
     const DecoderConfig& config = target.model->config;
     if (count > config.context) {
@@ -213,8 +213,8 @@ sf_status sf_transcriber_evaluate(sf_transcriber* transcriber, const sf_token* t
     }
     const std::span<const Token> line = required_array(tokens, count, "tokens");
     for (const Token token : line) within(token, 0, static_cast<Token>(config.vocabulary) - 1, "a token");
-    within(rows, std::min<size_t>(count, 1), count, "the number of rows");
-    target.transcriber.evaluate({line.begin(), line.end()}, required_array(logits, rows * config.vocabulary, "logits"));
+    if (count > 0 && floats == 0) fail(SF_ERROR_ARGUMENT, "tokens need room for at least one row of logits");
+    target.transcriber.evaluate({line.begin(), line.end()}, rows_of_logits(logits, floats, config.vocabulary, count));
   });
 }
 

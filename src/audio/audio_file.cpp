@@ -82,6 +82,7 @@ void AudioFile::start_decoding(const fs::path& module_folder) {
   std::optional<Error> refusal;
   std::string absence;  // What a module that did not load is needed for, and why it did not.
   for (const AudioModule& module : modules_for(*source_)) {
+    if (module.stands_in && refusal) break;
     try {
       const sfa_decoder& decoder = decoder_in(module_folder, module.name);
       if (module.needs_seeking) source_->make_seekable();
@@ -90,7 +91,7 @@ void AudioFile::start_decoding(const fs::path& module_folder) {
     } catch (const Error& error) {
       source_->require_readable();
       if (error.status() == SF_ERROR_DEVICE) {
-        if (!module.advice.empty()) absence = formatted(". {}: {}", module.advice, error.what());
+        if (!module.advice.empty()) absence += formatted(". {}: {}", module.advice, error.what());
         continue;
       }
       if (!refusal) refusal = error;

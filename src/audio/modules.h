@@ -14,6 +14,7 @@ struct AudioModule {
   // Whether the next module gets what this one finds damaged, and what it does not know.
   bool hands_on_damaged = false;
   bool hands_on_unknown = false;
+  bool stands_in = false;   // It is only for when none before it loads.
   std::string_view advice;  // For when it does not load. Empty if another does all that it does.
 };
 

@@ -44,7 +44,11 @@ Executor::Executor(Placed placed, bool profiled)
 void Executor::install(Pipeline pipeline) {
   const std::scoped_lock lock(mutex_, whereabouts_mutex_);
   const Plan& plan = pipeline.plan();
-  whereabouts_ = {pipeline.device_id(), pipeline.leader().threads.threads, plan.gpu_layers, plan.max_rows};
+  const Choice& leader = pipeline.leader();
+  const std::string reason = failover_
+                                 ? formatted("it took over when {} failed: {}", failover_->device, failover_->reason)
+                                 : leader.verdict.reason;
+  whereabouts_ = {pipeline.device_id(), reason, leader.threads.threads, plan.gpu_layers, plan.max_rows};
   pipeline_.emplace(std::move(pipeline));
   speed_ = {};
   ++era_;

@@ -28,9 +28,12 @@ class Executor {
   // Where the model is, or was last.
   struct Whereabouts {
     std::string device_id;
+    std::string reason;
     int threads = 0;
     uint32_t gpu_layers = 0;
     uint32_t max_rows = 0;  // Of a step.
+
+    bool operator==(const Whereabouts&) const = default;
   };
 
   explicit Executor(Placed placed, bool profiled = false);

@@ -68,6 +68,7 @@ class Session {
   void complete(std::span<const Token> tokens, ReplyOptions options);
   // Empty at the reply's end.
   ReplyText next();
+  void stop() { end(Finish::kCancelled); }
   [[nodiscard]] const Reply& reply() const;
   void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control);
   void clear();

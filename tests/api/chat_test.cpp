@@ -37,6 +37,19 @@ TEST_F(Chat, GoesOnPastStopTokensOnRequest) {
   EXPECT_EQ(reply().token_count, 5);
 }
 
+TEST_F(Chat, AReplyThatIsStoppedKeepsWhatWasStreamed) {
+  open(endless_model());
+  const sf_chunk* chunk = nullptr;
+  EXPECT_OK(sf_session_stop(session));
+  EXPECT_OK(sf_session_send(session, "?", &options));
+  EXPECT_OK(sf_session_next(session, &chunk));
+  EXPECT_OK(sf_session_stop(session));
+  EXPECT_STREQ(reply().finish_reason, "cancelled");
+  EXPECT_EQ(drain(), Strings());
+  EXPECT_OK(sf_session_send(session, "!", &options));
+  EXPECT_EQ(prompt_text(), "<s><|user|>?<|end|><|assistant|>x<|end|><|user|>!<|end|><|assistant|>");
+}
+
 TEST_F(Chat, StreamsACharacterOfFourTokensAsOneChunk) {
   open(model_that_says("(🎄)"));
   EXPECT_OK(sf_session_send(session, "?", &options));

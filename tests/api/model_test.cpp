@@ -25,7 +25,7 @@ Tokens some_tokens(size_t count, sf_token stride = 7) {
 
 std::vector<float> logits_of(sf_session* session, const Tokens& tokens, size_t rows) {
   std::vector<float> logits(rows * kTinyTokens);
-  EXPECT_OK(sf_session_evaluate(session, tokens.data(), tokens.size(), rows, nullptr, logits.data()));
+  EXPECT_OK(sf_session_evaluate(session, tokens.data(), tokens.size(), nullptr, logits.data(), logits.size()));
   return logits;
 }
 
@@ -200,7 +200,7 @@ TEST_F(Api, AForkedChildGetsAnErrorAndNotAHang) {
   if (child == 0) {
     alarm(20);
     const sf_token token = kA;
-    const sf_status status = sf_session_evaluate(session, &token, 1, 0, nullptr, nullptr);
+    const sf_status status = sf_session_evaluate(session, &token, 1, nullptr, nullptr, 0);
     close();
     _exit(status);
   }
@@ -215,7 +215,7 @@ TEST_F(Api, MisuseIsAnErrorThatNamesTheArgument) {
   sf_model* other = model;
   const sf_chunk* chunk = nullptr;
   const sf_token tokens[] = {1, kTinyTokens};
-  float logits[kTinyTokens];
+  float logits[2 * kTinyTokens];
   const auto refused = [](sf_status status, std::string_view cause) {
     EXPECT_EQ(status, SF_ERROR_ARGUMENT) << cause;
     EXPECT_TRUE(last_error_has(cause)) << sf_last_error();
@@ -226,9 +226,10 @@ TEST_F(Api, MisuseIsAnErrorThatNamesTheArgument) {
   refused(sf_session_send(nullptr, "?", nullptr), "`session`");
   refused(sf_session_next(session, &chunk), "no reply");
   refused(sf_session_send(session, nullptr, nullptr), "no message");
-  refused(sf_session_evaluate(session, tokens, 2, 1, nullptr, logits), "token 267");
-  refused(sf_session_evaluate(session, tokens, 1, 2, nullptr, logits), "2 rows");
-  refused(sf_session_evaluate(session, tokens, 1, 1, nullptr, nullptr), "`logits`");
+  refused(sf_session_evaluate(session, tokens, 2, nullptr, logits, kTinyTokens), "token 267");
+  refused(sf_session_evaluate(session, tokens, 1, nullptr, logits, size_t{2} * kTinyTokens), "2 rows");
+  refused(sf_session_evaluate(session, tokens, 1, nullptr, logits, kTinyTokens - 1), "no whole number of rows");
+  refused(sf_session_evaluate(session, tokens, 1, nullptr, nullptr, kTinyTokens), "`logits`");
   options.top_p = 2;
   refused(sf_session_send(session, "?", &options), "top");
   options.size = 0;
@@ -239,10 +240,8 @@ TEST_F(Api, MisuseIsAnErrorThatNamesTheArgument) {
   refused(load(random_model()), "gpu_layers");
 }
 
-TEST_F(Api, OptionsOfTheSizeBeforeTheGpuFieldsTakeTheDefaultsForThose) {
-  model_options.size = offsetof(sf_model_options, gpu_layers);
-  model_options.gpu_layers = -2;
-  EXPECT_OK(load(random_model()));
+TEST_F(Api, TheHeadersAndTheLibraryHaveOneVersion) {
+  EXPECT_EQ(sf_version(), formatted("{}.{}.{}", SF_VERSION_MAJOR, SF_VERSION_MINOR, SF_VERSION_PATCH));
 }
 
 }  // namespace

@@ -237,13 +237,14 @@ TEST_F(Speech, EvaluatesWithoutTranscribing) {
   const Tokens tokens(49, 7);
   std::vector<float> logits(2 * kToyVocabulary, NAN);
   const auto evaluate = [&](const sf_token* first, size_t count, size_t rows) {
-    return sf_transcriber_evaluate(listening.transcriber, first, count, rows, logits.data());
+    return sf_transcriber_evaluate(listening.transcriber, first, count, logits.data(), rows * kToyVocabulary);
   };
   EXPECT_OK(evaluate(nullptr, 0, 0));
   EXPECT_OK(evaluate(tokens.data(), 48, 2));
   EXPECT_TRUE(std::ranges::all_of(logits, [](float each) { return std::isfinite(each); }));
   EXPECT_REFUSED(evaluate(tokens.data(), 49, 1), SF_ERROR_CONTEXT_FULL, "context of 48");
   EXPECT_REFUSED(evaluate(tokens.data(), 1, 2), SF_ERROR_ARGUMENT, "rows");
+  EXPECT_REFUSED(evaluate(tokens.data(), 1, 0), SF_ERROR_ARGUMENT, "one row");
   const sf_token unknown = kToyVocabulary;
   EXPECT_REFUSED(evaluate(&unknown, 1, 1), SF_ERROR_ARGUMENT, "a token");
   EXPECT_EQ(listening.transcribe(audio_of(std::vector<float>())), Listening(model).transcribe(audio_of(brief)));
@@ -259,6 +260,7 @@ TEST_F(Speech, NamesTheOptionThatIsWrong) {
   expect_refused(&Options::size, 0U, "_INIT");
   expect_refused(&Options::language, "elvish", "elvish");
   expect_refused(&Options::prompt, "ab\xFF", "UTF-8 at byte 2");
+  expect_refused(&Options::seed, -2, "seed");
   expect_refused(&Options::timestamps, 3, "timestamps");
   expect_refused(&Options::beam_size, 0, "beam_size must be from 1 to 16");
   expect_refused(&Options::best_of, 17, "best_of");

@@ -60,12 +60,12 @@ def encoded(tmp_path_factory):
 
 @pytest.fixture
 def decode(build_dir, tmp_path):
-    return Decoder(build_dir, tmp_path, "sndfile", "ffmpeg")
+    return Decoder(build_dir, tmp_path, "sndfile", "ffmpeg", "wav")
 
 
 @pytest.fixture
 def without_ffmpeg(build_dir, tmp_path):
-    return Decoder(build_dir, tmp_path, "sndfile")
+    return Decoder(build_dir, tmp_path, "sndfile", "wav")
 
 
 @pytest.fixture(params=["files", "pipes", "files without FFmpeg", "pipes without FFmpeg"])
@@ -138,6 +138,13 @@ def test_audio_that_is_left_unread_gives_a_warning(without_ffmpeg, encoded):
     files["cut.mp3"] = encoded["a.mp3"][:10_000]
     for name, result in without_ffmpeg.files(files).items():
         assert result.status == 0 and "is cut or damaged" in result.message, name
+
+
+def test_plain_wav_needs_no_library(build_dir, tmp_path, encoded):
+    alone = Decoder(build_dir, tmp_path, "wav")
+    for way in alone.files, alone.pipes:
+        assert_is_the_sweep("a.wav", way({"a.wav": wav(sweep())})["a.wav"])
+    assert "need libsndfile or FFmpeg" in alone.files({"a.mp3": encoded["a.mp3"]})["a.mp3"].message
 
 
 def test_with_no_module_the_message_says_so(build_dir, tmp_path):

@@ -101,8 +101,8 @@ def test_logits(library, jfk, expected, device):
         library.check(c.sf_transcriber_push(transcriber, byref(audio)))
         ids, done = (c_int32 * count)(*expected.tokens), 0
         for end in range(count - 4, count + 1):
-            rows = c_void_p(logits[done:].ctypes.data)
-            library.check(c.sf_transcriber_evaluate(transcriber, ids, c_size_t(end), c_size_t(end - done), rows))
+            rows = c_void_p(logits[done:].ctypes.data), c_size_t(logits[done:end].size)
+            library.check(c.sf_transcriber_evaluate(transcriber, ids, c_size_t(end), *rows))
             done = end
     expected.check("logits", logits)
 

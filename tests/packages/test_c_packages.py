@@ -55,9 +55,9 @@ def test_the_tarball_s_command_line_works_and_finds_its_worker(user, prefix, gre
 
 def test_an_app_finds_the_package_and_ships_without_it(user, prefix):
     build_and_ship(user, FIND_PACKAGE, f"-DCMAKE_PREFIX_PATH={prefix}")
-    assert f"{user.home}/shipped/libsurefoot.so.0" in user("ldd shipped/app")
+    assert f"{user.home}/shipped/libsurefoot.so.1" in user("ldd shipped/app")
     shipped = {file.name for file in (user.home / "shipped").iterdir()} - {"app", "speech.wav"}
-    assert shipped == {file.name for file in (prefix / "lib/surefoot-0").iterdir()} - {"surefoot"}
+    assert shipped == {file.name for file in (prefix / "lib/surefoot-1").iterdir()} - {"surefoot"}
     output = user(f"cd shipped; {RUN}")
     assert ANSWER in output and SPEECH in output
 

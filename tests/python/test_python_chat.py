@@ -146,8 +146,13 @@ def test_a_failover_is_among_the_events_of_its_reply(script, greeter, lavapipe):
         for worker in processes.children_of(os.getpid()):
             os.kill(worker, signal.SIGKILL)
         print(*stream, model.info.device[:3], *(e.code for e in stream.reply.events if e.kind == "failover"))
+        print(model.info.reason.partition(": ")[0])
     """
-    assert script(code, greeter, env=lavapipe.environment()) == "H vulkan:0 vulkan:0 software\ni   🎄 ! cpu lost\n"
+    assert script(code, greeter, env=lavapipe.environment()).splitlines() == [
+        "H vulkan:0 vulkan:0 software",
+        "i   🎄 ! cpu lost",
+        "it took over when vulkan:0 failed",
+    ]
 
 
 def test_devices_are_those_of_the_command_line(surefoot, greeter):

@@ -265,7 +265,7 @@ def test_an_app_that_may_not_start_the_worker_runs_the_driver_itself(build_dir, 
     (tmp_path / "lib").mkdir()
     for name in (
         "bin/surefoot",
-        "lib/libsurefoot.so.0",
+        "lib/libsurefoot.so.1",
         *(f"lib/{file.name}" for file in build_dir.glob("lib/surefoot-*")),
     ):
         (tmp_path / name).write_bytes((build_dir / name).read_bytes())
@@ -273,7 +273,7 @@ def test_an_app_that_may_not_start_the_worker_runs_the_driver_itself(build_dir, 
     copy = Program(tmp_path / "bin/surefoot", tmp_path)
     command = ("generate", greeter, "-p", "x", "--temperature", 0, *VULKAN)
     worker = tmp_path / "lib/surefoot-worker"
-    assert "surefoot-worker is not executable" in copy(*command, env=vulkan).stderr
+    assert copy.json(*command, "--no-in-process", env=vulkan)["device"] == "vulkan:0"  # It has no execute bit.
     worker.write_text("#!/bin/sh\nexit 127\n")
     worker.chmod(0o755)
     assert "surefoot-worker cannot run" in copy(*command, env=vulkan).stderr

@@ -53,7 +53,7 @@ class Library:
             logits = np.full((len(tokens), info.contents.logit_count), np.nan, np.float32)
             done = 0
             for end in range(len(tokens) - one_by_one, len(tokens) + 1):
-                rows = c_void_p(logits[done:].ctypes.data)
-                self.check(self.c.sf_session_evaluate(session, ids, c_size_t(end), c_size_t(end - done), None, rows))
+                rows = c_void_p(logits[done:].ctypes.data), c_size_t(logits[done:end].size)
+                self.check(self.c.sf_session_evaluate(session, ids, c_size_t(end), None, *rows))
                 done = end
             return logits

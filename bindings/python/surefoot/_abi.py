@@ -49,22 +49,22 @@ EventCallback = CFUNCTYPE(None, c_void_p, POINTER(Event))
 class ModelOptions(Struct):
     _fields_ = _fields(
         device=c_char_p,
-        quantize=c_char_p,
-        threads=c_int32,
         strict=c_int32,
+        gpu_layers=c_int32,
+        in_process=c_int32,
+        threads=c_int32,
+        numa=c_char_p,
+        cache_dir=c_char_p,
+        quantize=c_char_p,
+        kv_cache=c_char_p,
+        context_length=c_size_t,
+        memory=c_uint64,
+        gpu_memory=c_uint64,
+        profile=c_int32,
         cancel=c_void_p,
         on_progress=ProgressCallback,
         on_event=EventCallback,
         user_data=c_void_p,
-        gpu_layers=c_int32,
-        profile=c_int32,
-        gpu_memory=c_uint64,
-        context_length=c_size_t,
-        memory=c_uint64,
-        numa=c_char_p,
-        in_process=c_int32,
-        cache_dir=c_char_p,
-        kv_cache=c_char_p,
     )
     defaults = {"gpu_layers": DEFAULT, "in_process": DEFAULT}
 
@@ -73,6 +73,7 @@ class ModelInfo(Struct):
     _fields_ = _fields(
         name=c_char_p,
         device=c_char_p,
+        reason=c_char_p,
         weight_bytes=c_uint64,
         context_length=c_uint32,
         logit_count=c_uint32,
@@ -140,6 +141,8 @@ class Reply(Struct):
     _fields_ = _fields(
         text=c_void_p,
         length=c_size_t,
+        thinking=c_void_p,
+        thinking_length=c_size_t,
         finish_reason=c_char_p,
         device=c_char_p,
         prompt_tokens=POINTER(c_int32),
@@ -152,8 +155,6 @@ class Reply(Struct):
         generation_seconds=c_double,
         drafted_token_count=c_size_t,
         accepted_token_count=c_size_t,
-        thinking=c_void_p,
-        thinking_length=c_size_t,
     )
 
 
@@ -201,7 +202,7 @@ class TranscriberOptions(Struct):
         independent_windows=c_int32,
         keep_annotations=c_int32,
         max_segment_length=c_int32,
-        seed=c_uint64,
+        seed=c_int64,
         cancel=c_void_p,
         on_segment=SegmentCallback,
         on_progress=ProgressCallback,
@@ -267,8 +268,9 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sf_session_send": (_STATUS, c_void_p, c_char_p, POINTER(ReplyOptions)),
     "sf_session_complete": (_STATUS, c_void_p, _TOKENS, c_size_t, POINTER(ReplyOptions)),
     "sf_session_next": (_STATUS, c_void_p, POINTER(POINTER(Chunk))),
+    "sf_session_stop": (_STATUS, c_void_p),
     "sf_session_get_reply": (_STATUS, c_void_p, POINTER(POINTER(Reply))),
-    "sf_session_evaluate": (_STATUS, c_void_p, _TOKENS, c_size_t, c_size_t, POINTER(ReplyOptions), c_void_p),
+    "sf_session_evaluate": (_STATUS, c_void_p, _TOKENS, c_size_t, POINTER(ReplyOptions), c_void_p, c_size_t),
     "sf_session_clear": (_STATUS, c_void_p),
     "sf_session_free": (None, c_void_p),
     "sf_transcriber_create": (_STATUS, c_void_p, POINTER(TranscriberOptions), _OUT),

@@ -8,7 +8,7 @@ from pathlib import Path
 from . import _abi
 
 _FOLDER = Path(__file__).absolute().with_name("bundle")
-LIBRARY = _FOLDER / ("surefoot.dll" if sys.platform == "win32" else "libsurefoot.so.0")
+LIBRARY = _FOLDER / ("surefoot.dll" if sys.platform == "win32" else "libsurefoot.so.1")
 PROGRAM = _FOLDER / ("surefoot.exe" if sys.platform == "win32" else "surefoot")
 
 

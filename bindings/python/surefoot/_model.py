@@ -67,6 +67,8 @@ class ModelInfo:
     name: str
     device: str
     """Such as "cpu:avx2", or for a split "vulkan:0+cpu:avx2"."""
+    reason: str
+    """Why it is there, for a person."""
     weight_bytes: int
     context_length: int
     """The length that it was trained for."""
@@ -106,6 +108,7 @@ class Model(Resource):
         return ModelInfo(
             name=text_of(raw.name),
             device=text_of(raw.device),
+            reason=text_of(raw.reason),
             weight_bytes=raw.weight_bytes,
             context_length=raw.context_length,
             logit_count=raw.logit_count,

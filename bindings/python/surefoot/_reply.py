@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _abi
 from ._bundle import library
-from ._errors import CancelledError, Error
+from ._errors import CancelledError
 from ._events import Event, ProgressCallback
 from ._handles import Handle
 from ._relay import Relay
@@ -176,9 +176,7 @@ class ReplyStream:
             return
         self._relay.cancel()
         self._relay.settle()
-        with contextlib.suppress(Error):
-            while _next_chunk(session):
-                pass
+        library().sf_session_stop(session)
         self._state = self._read(session)
 
     def _read(self, session: Handle) -> Reply:

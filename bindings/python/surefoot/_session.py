@@ -122,7 +122,8 @@ class Session(Resource):
         raw = c_reply_options({}, self._relay)
         with self._relay.turn():
             handle = self._idle_handle(on_progress)
-            self._relay.run(lambda: library().sf_session_evaluate(handle, ids, len(ids), rows, raw, logits.ctypes.data))
+            room = logits.ctypes.data, logits.size
+            self._relay.run(lambda: library().sf_session_evaluate(handle, ids, len(ids), raw, *room))
         return logits
 
     def cancel(self) -> None:

@@ -1,8 +1,10 @@
 #include "base/child_process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -71,13 +73,29 @@ std::vector<std::string> environment_with(const Variables& variables) {
   return lines;
 }
 
+// NuGet packages and zip files drop a program's execute bits, and its folder may be read-only. The dynamic loader runs
+// it without them. This is the loader's path for such a program, and otherwise empty.
+std::string loader_for(const std::filesystem::path& program) {
+  constexpr mode_t kExecuteBits = S_IXUSR | S_IXGRP | S_IXOTH;
+  struct stat file{};
+  if (stat(program.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return "";
+  if ((file.st_mode & kExecuteBits) == kExecuteBits || access(program.c_str(), X_OK) == 0) return "";
+  Dl_info loader{};
+  if (dladdr(reinterpret_cast<void*>(getauxval(AT_BASE)), &loader) == 0) {  // NOLINT(performance-no-int-to-ptr)
+    fail(SF_ERROR_DEVICE, "{} is not executable; install it with the mode 755", to_utf8(program.filename()));
+  }
+  return loader.dli_fname;
+}
+
 // In a process group of its own, where a terminal's Ctrl-C does not reach it.
 pid_t spawn(const std::filesystem::path& program, const Variables& variables, int bell, int memory) {
   std::vector<std::string> lines = environment_with(variables);
   std::vector<char*> environment(lines.size() + 1);
   for (size_t i = 0; i < lines.size(); ++i) environment[i] = lines[i].data();
   std::string name = program.string();
-  const std::array<char*, 2> arguments = {name.data(), nullptr};
+  std::string loader = loader_for(program);
+  std::vector<char*> arguments = {name.data(), nullptr};
+  if (!loader.empty()) arguments.insert(arguments.begin(), loader.data());
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -93,13 +111,9 @@ pid_t spawn(const std::filesystem::path& program, const Variables& variables, in
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t child = 0;
-  const int error = posix_spawn(&child, name.c_str(), &actions, &attributes, arguments.data(), environment.data());
+  const int error = posix_spawn(&child, arguments[0], &actions, &attributes, arguments.data(), environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  // Archives often lose a file's mode, which must not pass for a sandbox.
-  if (struct stat file{}; error == EACCES && stat(name.c_str(), &file) == 0 && (file.st_mode & S_IXUSR) == 0) {
-    fail(SF_ERROR_DEVICE, "{} is not executable; install it with the mode 755", to_utf8(program.filename()));
-  }
   if (error != 0) fail_to_start(error);
   return child;
 }
