@@ -15,7 +15,7 @@ product_packages=(
 test_packages=(
   libboost-context-dev libgmock-dev libgtest-dev libsimde-dev qemu-user
   python3-jinja2 python3-numpy python3-pexpect python3-pytest python3-pytest-xdist
-  ffmpeg jq mesa-vulkan-drivers spirv-cross vulkan-validationlayers
+  abigail-tools ffmpeg jq mesa-vulkan-drivers spirv-cross vulkan-validationlayers
 )
 
 # die STATUS MESSAGE
@@ -126,6 +126,7 @@ conda_nvcc() {
 # Builds the GPU modules once more, with every kernel, as build/every-variant/lib: CUDA's for all cards, and Vulkan's with
 # conda-forge's glslc and headers, as Debian's are too old for cooperative matrices. It exports SUREFOOT_CONDA_VULKAN,
 # where those and a newer lavapipe lie, and leaves it unset, with nothing built, if there is no way to get them.
+# The Linux packages build the rest of the product there.
 build_every_variant() {
   local nvcc prefix=${SUREFOOT_CONDA_VULKAN:-$root/build/conda-vulkan}
   if [[ ! -x $prefix/bin/glslc ]]; then
@@ -136,7 +137,7 @@ build_every_variant() {
   fi
   export SUREFOOT_CONDA_VULKAN=$prefix
   nvcc=$(conda_nvcc)
-  cmake --preset release -B build/every-variant -DSUREFOOT_BUILD_APPS=OFF -DSUREFOOT_BUILD_TESTS=OFF \
+  cmake --preset release -B build/every-variant -DSUREFOOT_BUILD_TESTS=OFF \
     -DSUREFOOT_GLSLC="$prefix/bin/glslc" -DSUREFOOT_vulkan_INCLUDE_DIR="$prefix/include" \
     -DSUREFOOT_CUDA_ARCHITECTURES=all ${nvcc:+"-DSUREFOOT_NVCC=$nvcc"}
   cmake --build build/every-variant --target backends/gpu/all surefoot-reference surefoot-worker

@@ -1,0 +1,106 @@
+"""The public interface of a build, in the forms that a release's folder keeps. `scripts/baseline.sh` records them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import surefoot
+from program import Program
+from tiny_models import gguf_bytes, reciting_weights
+from toy_whisper import Whisper, recording
+
+HERE = Path(__file__).resolve().parent
+INCLUDE = HERE.parents[1] / "include"
+HEADERS = ["status.h", "surefoot.h", "speech.h", "compute.h", "verify.h"]
+JSON_COMMANDS = [
+    ("generate", "model.gguf", "-p", "Hello"),
+    ("transcribe", "whisper.bin", "speech.wav"),
+    ("bench", "model.gguf", "-p", 4, "-n", 2, "-r", 1),
+]
+
+
+def declarations(include):
+    text = "".join((include / "surefoot" / name).read_text() for name in HEADERS)
+    return re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
+
+
+def run_client(program, folder):
+    """Its lines, as (name, text)."""
+    (folder / "model.gguf").write_bytes(gguf_bytes(reciting_weights("Hi 🎄!")))
+    (folder / "whisper.bin").write_bytes(Whisper().reciting(0, " Hello", " there", 4).ggml())
+    (folder / "speech.wav").write_bytes(recording(5))
+    printed = Program(program, folder)("model.gguf", "whisper.bin", "speech.wav").stdout
+    return [tuple(line.split(": ", 1)) for line in printed.splitlines()]
+
+
+def c_facts(folder):
+    """Constants and defaults, which are in no binary for abidiff to see, and where each field lies."""
+    headers = declarations(INCLUDE)
+    source = "".join(f'#include "surefoot/{name}"\n' for name in HEADERS) + "#include <stdio.h>\nint main(void) {"
+    for name in ["SF_DEFAULT", *re.findall(r"(SF_\w+) = ", headers)]:
+        source += f'printf("{name} is %d\\n", {name});'
+    for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", headers, re.DOTALL):
+        initial = f"{name.upper()}_INIT"
+        source += f"{{ {name} it = {initial if initial in headers else '{0}'};"
+        for field in re.findall(r"(\w+);", body):
+            source += f'printf("{name}.{field} has %zu bytes at %zu", sizeof it.{field}, offsetof({name}, {field}));'
+            if initial in headers and field != "size":
+                number = f"_Generic(it.{field}, float: it.{field}, default: (intptr_t)it.{field})"
+                source += f'printf(", and starts as %g", (double){number});'
+            source += 'puts("");'
+        source += "}"
+    subprocess.run(["cc", "-xc", "-", f"-I{INCLUDE}", "-o", folder / "facts"], input=f"{source}}}".encode(), check=True)
+    return subprocess.check_output([folder / "facts"], text=True).splitlines()
+
+
+def fields_of(value, path):
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"{path}.{key}"
+            if key not in ("metadata", "formats"):  # Their keys come from the model.
+                yield from fields_of(inner, f"{path}.{key}")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from fields_of(inner, f"{path}[]")
+
+
+def facts(build_dir, folder):
+    """Lines that every later release must still give."""
+    found = {*c_facts(folder), *(f"python surefoot.{name}" for name in surefoot.__all__)}
+    for name, text in run_client(build_dir / "bin/release_client", folder):
+        if name in ("inspect", "devices", "plan", "verify", "profile"):
+            found |= set(fields_of(json.loads(text), f"json sf_{name}"))
+    program = Program(build_dir / "bin/surefoot", folder)
+    for command in JSON_COMMANDS:
+        found |= set(fields_of(program.json(*command, "--device", "cpu:baseline"), f"json {command[0]}"))
+    for command in re.findall(r"^  (\w+) ", program("--help").stdout, re.MULTILINE):
+        listed = " ".join(re.findall(r"^  (-\S+)", program(command, "--help").stdout, re.MULTILINE))
+        found |= {f"surefoot {command} {option}" for option in re.findall(r"--?\w[\w-]*", listed)}
+    return found
+
+
+def record(build_dir):
+    version = re.findall(r"#define SF_VERSION_M\w+ (\d+)", declarations(INCLUDE))
+    release = HERE / f"release-{'.'.join(version)}"
+    (release / "surefoot").mkdir(parents=True, exist_ok=True)
+    for name in HEADERS:
+        shutil.copy(INCLUDE / "surefoot" / name, release / "surefoot")
+    with tempfile.TemporaryDirectory() as folder:
+        (release / "facts.txt").write_text("".join(f"{line}\n" for line in sorted(facts(build_dir, Path(folder)))))
+    write_abi(build_dir, release / "libsurefoot.abi")
+
+
+def write_abi(build_dir, path):
+    """The same on x86-64 and Arm64, and in any folder."""
+    left_out = ["architecture", "corpus-path", "comp-dir-path", "elf-needed", "show-locs"]
+    options = ["--headers-dir", INCLUDE / "surefoot", "--drop-private-types", "--exported-interfaces-only"]
+    options += ["--drop-undefined-syms", "--short-locs", *(f"--no-{each}" for each in left_out)]
+    subprocess.run(["abidw", *options, "--out-file", path, build_dir / "lib/libsurefoot.so"], check=True)
+
+
+if __name__ == "__main__":
+    record(Path(sys.argv[1]))
