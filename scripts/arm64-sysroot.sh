@@ -5,7 +5,8 @@
 sysroot=$root/build/arm64-sysroot
 libraries=(
   libstdc++6 libfmt-dev libpcre2-dev libprotozero-dev libutf8proc-dev nlohmann-json3-dev libspeexdsp-dev zlib1g-dev
-  libsndfile1-dev libcli11-dev libcurl4-openssl-dev libedit-dev libssl-dev libgmock-dev libgtest-dev
+  libsndfile1-dev libcli11-dev libcurl4-openssl-dev libedit-dev libssl-dev libvulkan-dev
+  libgmock-dev libgtest-dev mesa-vulkan-drivers
 )
 
 # Unpacks Debian's arm64 packages and all that they depend on. apt gets a state of its own, in which nothing is

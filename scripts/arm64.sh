@@ -26,5 +26,6 @@ aarch64-linux-gnu-g++ --sysroot="$sysroot" -std=c++20 -fsyntax-only -Isrc -Iincl
 # The tests compare with this machine's own build.
 configure release
 cmake --build --preset release --target surefoot_cli synth_model
-cmake --build --preset arm64 --target surefoot_cli test_base test_conformance test_sharing
+scripts/package.sh linux-arm64
+cmake --build --preset arm64 --target test_base test_conformance test_sharing
 run_pytest release tests/arm64 --numprocesses "$(nproc)"

@@ -137,7 +137,7 @@ build_every_variant() {
   fi
   export SUREFOOT_CONDA_VULKAN=$prefix
   nvcc=$(conda_nvcc)
-  cmake --preset release -B build/every-variant -DSUREFOOT_BUILD_TESTS=OFF \
+  cmake --preset release -B build/every-variant -DSUREFOOT_BUILD_APPS=ON -DSUREFOOT_BUILD_TESTS=OFF \
     -DSUREFOOT_GLSLC="$prefix/bin/glslc" -DSUREFOOT_vulkan_INCLUDE_DIR="$prefix/include" \
     -DSUREFOOT_CUDA_ARCHITECTURES=all ${nvcc:+"-DSUREFOOT_NVCC=$nvcc"}
   cmake --build build/every-variant --target backends/gpu/all surefoot-reference surefoot-worker

@@ -9,6 +9,8 @@ source "$root/scripts/common.sh"
 source "$root/scripts/windows.sh"
 # shellcheck source=scripts/arm64-sysroot.sh
 source "$root/scripts/arm64-sysroot.sh"
+# shellcheck source=scripts/dotnet.sh
+source "$root/scripts/dotnet.sh"
 cd "$root"
 
 install_packages clang-format-19 clang-tidy-19 clang-tools-19 git shellcheck
@@ -30,6 +32,11 @@ project_files dev .ci/run benchmarks/gpu-check/run '*.sh' | xargs -0 shellcheck 
 build/linters/bin/ruff check || failed+=("ruff check")
 build/linters/bin/ruff format --check || failed+=("ruff format")
 build/linters/bin/mypy || failed+=(mypy)
+if has_dotnet; then
+  (lint_dotnet) || failed+=(dotnet)
+else
+  echo "dev: C# is skipped, since there is no micromamba to install the .NET SDK" >&2
+fi
 "$python" scripts/tidy.py build/lint || failed+=(clang-tidy)
 if [[ $(uname -m) == x86_64 ]]; then
   prepare_windows_build mingw

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev package KIND... Makes packages in dist/, or in SUREFOOT_DIST_DIR, and prints their paths: see docs/packages.md.
+# ./dev package [KIND...]. Makes packages in dist/, or in SUREFOOT_DIST_DIR, and prints their paths: see docs/packages.md.
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -7,12 +7,18 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 source "$root/scripts/common.sh"
 # shellcheck source=scripts/windows.sh
 source "$root/scripts/windows.sh"
+# shellcheck source=scripts/arm64-sysroot.sh
+source "$root/scripts/arm64-sysroot.sh"
 # shellcheck source=scripts/staging.sh
 source "$root/scripts/staging.sh"
+# shellcheck source=scripts/dotnet.sh
+source "$root/scripts/dotnet.sh"
 cd "$root"
 
-[[ " $*" =~ ^(\ (linux|windows|windows-arm64|wheel|wheel-windows))+$ ]] ||
-  die 2 "usage: ./dev package linux|windows|windows-arm64|wheel|wheel-windows..."
+kinds="nuget|wheel|wheel-windows|linux|linux-arm64|windows|windows-arm64"
+# shellcheck disable=SC2086  # Each is a word.
+(($#)) || set -- ${kinds//|/ }
+[[ " $*" =~ ^(\ ($kinds))+$ ]] || die 2 "usage: ./dev package [$kinds]..."
 
 umask 022
 dist=$(realpath --canonicalize-missing "${SUREFOOT_DIST_DIR:-dist}")
@@ -42,9 +48,10 @@ make_zip() {
   echo "$dist/$name.zip"
 }
 
+# make_tarball PROCESSOR
 make_tarball() {
   local name
-  name=surefoot-$(version_of "$package_build")-linux-$(uname -m)
+  name=surefoot-$(version_of "$package_build")-linux-$1
   stage linux "$package_build" "$scratch/$name" "${components[@]}"
   tar --create --gzip --file "$dist/$name.tar.gz" --directory "$scratch" --sort=name --owner=0 --group=0 "$name"
   echo "$dist/$name.tar.gz"
@@ -107,17 +114,43 @@ make_wheel() {
   echo "$dist/$wheel"
 }
 
+make_nuget() {
+  local -A runtimes=([linux]=linux-x64 [linux-arm64]=linux-arm64 [windows]=win-x64 [windows-arm64]=win-arm64)
+  local tree=$scratch/nuget platforms=${SUREFOOT_NUGET_PLATFORMS:-${!runtimes[*]}} platform native package
+  [[ $(uname -m) == x86_64 ]] || die 1 "the NuGet package is built on x86-64"
+  for platform in $platforms; do
+    [[ -v runtimes[$platform] ]] || die 2 "SUREFOOT_NUGET_PLATFORMS has $platform, which is none of: ${!runtimes[*]}"
+  done
+  prepare_dotnet
+  mkdir -p "$tree/notices"
+  for platform in $platforms; do
+    native=$tree/runtimes/${runtimes[$platform]}/native
+    build_for_package "$platform"
+    stage "$platform" "$package_build" "$native" bundle
+    # All that stays in that folder is copied into every app.
+    mv "$native"/{LICENSE,THIRD_PARTY_NOTICES.md} "$tree"
+    find "$native" -name RUNTIME_NOTICES.txt -exec mv {} "$tree/notices/${runtimes[$platform]}.txt" ';'
+  done
+  dotnet pack bindings/dotnet --verbosity quiet --artifacts-path "$scratch/dotnet" --output "$scratch/packed" \
+    -p:NativeFolder="$tree" >&2
+  package=$(basename "$scratch"/packed/*.nupkg)
+  mv "$scratch/packed/$package" "$dist"
+  echo "$dist/$package"
+}
+
 for kind; do
   platform=${kind/%wheel/linux}
   platform=${platform#wheel-}
-  build_for_package "$platform"
+  [[ $kind == nuget ]] || build_for_package "$platform"
   case $kind in
+    nuget) make_nuget ;;
+    wheel*) make_wheel "$platform" ;;
     linux)
-      make_tarball
+      make_tarball "$(uname -m)"
       make_deb
       ;;
+    linux-arm64) make_tarball aarch64 ;;
     windows) make_zip windows x64 i386:x86-64 ;;
     windows-arm64) make_zip windows-arm64 arm64 arm64 ;;
-    wheel*) make_wheel "$platform" ;;
   esac
 done

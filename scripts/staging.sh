@@ -1,4 +1,4 @@
-# How every package gets its files. Source scripts/common.sh and scripts/windows.sh first.
+# How every package gets its files. Source scripts/common.sh, windows.sh and arm64-sysroot.sh first.
 # shellcheck shell=bash
 : "${root:?}"
 
@@ -16,29 +16,33 @@ choose_kernels() {
     "-DSUREFOOT_GLSLC=$SUREFOOT_CONDA_VULKAN/bin/glslc" "-DSUREFOOT_vulkan_INCLUDE_DIR=$SUREFOOT_CONDA_VULKAN/include")
 }
 
-# build_for_package PLATFORM, which is linux, windows or windows-arm64. It sets `package_build` to the build's folder.
-# A finished build that SUREFOOT_BUILD_DIR or SUREFOOT_WINDOWS_BUILD_DIR names is taken as it is.
+# build_for_package PLATFORM, which is linux, linux-arm64, windows or windows-arm64, with every back end. It sets
+# `package_build` to the build's folder.
 build_for_package() {
+  choose_kernels
   case $1 in
     linux)
-      package_build=${SUREFOOT_BUILD_DIR:-$root/build/release}
-      [[ -n ${SUREFOOT_BUILD_DIR-} ]] || build_product
+      package_build=$root/build/every-variant
+      if [[ -n ${SUREFOOT_CONDA_VULKAN-} ]]; then
+        cmake --build "$package_build" --target surefoot_cli
+      else
+        package_build=$root/build/release
+        build_product
+      fi
       ;;
-    windows)
-      package_build=${SUREFOOT_WINDOWS_BUILD_DIR:-$root/build/mingw}
-      [[ -z ${SUREFOOT_WINDOWS_BUILD_DIR-} ]] || return 0
-      prepare_windows_build mingw
-      choose_kernels
-      build_for_windows mingw "${kernel_options[@]}"
+    linux-arm64)
+      package_build=$root/build/arm64
+      prepare_arm64_build
+      cmake -S "$root" --preset arm64 "${kernel_options[@]}"
+      cmake --build "$package_build" --target surefoot_cli
       ;;
-    windows-arm64)
-      # shellcheck disable=SC2034  # For the caller.
-      package_build=$root/build/mingw-arm64
-      prepare_windows_build mingw-arm64
-      build_for_windows mingw-arm64
+    windows*)
+      package_build=$root/build/${1/windows/mingw}
+      prepare_windows_build "${1/windows/mingw}"
+      build_for_windows "${1/windows/mingw}" "${kernel_options[@]}"
       ;;
   esac
-}
+} >&2
 
 # version_of BUILD
 version_of() { sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$1/CMakeCache.txt"; }

@@ -78,3 +78,12 @@ def test_transcribe_gives_the_words_that_the_model_knows(surefoot, tmp_path):
     (tmp_path / "a.wav").write_bytes(recording(3))
     (tmp_path / "model.bin").write_bytes(Whisper().reciting(0.5, " Grüß", " dich.", 1.24, 1.24, " 你好", 2.5).ggml())
     assert surefoot("transcribe", "model.bin", "a.wav", "--independent-windows", *CPU).stdout == "Grüß dich.\n你好\n"
+
+
+def test_vulkan_gives_the_reply_that_the_model_knows(emulated, greeter, tmp_path):
+    surefoot = emulated("surefoot", "neoverse-n1")
+    driver = {"VK_ICD_FILENAMES": "/usr/share/vulkan/icd.d/lvp_icd.aarch64.json", "MESA_SHADER_CACHE_DIR": tmp_path}
+    # qemu starts no program of Arm's for the one that it runs, and so no worker.
+    options = ("--device", "vulkan", "--strict", "--in-process", *GREEDY)
+    reply = surefoot.json("generate", greeter, "-p", "Hello", *options, env=driver)
+    assert (reply["device"], reply["text"]) == ("vulkan:0", "Hi 🎄!")

@@ -1,4 +1,4 @@
-"""Packages of the build under test, and a user who has only those. `./dev test --all` runs this folder."""
+"""The packages, and a user who has only those. `./dev test --all` runs this folder."""
 
 import functools
 import os
@@ -11,12 +11,12 @@ from package_user import ROOT, User
 
 
 @pytest.fixture(scope="session")
-def package(build_dir, tmp_path_factory):
+def package(tmp_path_factory):
     """The files that `./dev package KIND` makes."""
 
     @functools.cache
     def make(kind):
-        variables = {"SUREFOOT_BUILD_DIR": build_dir, "SUREFOOT_DIST_DIR": tmp_path_factory.mktemp("dist")}
+        variables = {"SUREFOOT_DIST_DIR": tmp_path_factory.mktemp("dist")}
         command = [ROOT / "dev", "package", kind]
         printed = subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True, check=True)
         return [Path(line) for line in printed.stdout.splitlines()]

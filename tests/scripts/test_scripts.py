@@ -76,7 +76,6 @@ def test_dev_run_installs_what_is_missing_and_then_stays_out_of_the_way(tmp_path
         ["test", "--everything"],
         ["fuzz", "gguf", "long"],
         ["gpu-check", "now"],
-        ["package"],
         ["package", "windows", "dos"],
     ],
 )

@@ -1,0 +1,204 @@
+using System.Threading.Channels;
+using Surefoot.Interop;
+
+namespace Surefoot;
+
+/// <summary>One conversation with a <see cref="LanguageModel"/>: its messages, and what has been evaluated.</summary>
+/// <remarks>
+/// <para>
+/// A chat does one thing at a time. A call that is made while another is under way throws
+/// <see cref="InvalidOperationException"/>, but a chat may be disposed at any time and from any thread.
+/// </para>
+/// <para>
+/// It stays usable after a reply is cancelled or fails. What had been written of the answer stays in the conversation.
+/// If nothing had, the user's message is taken out again.
+/// </para>
+/// </remarks>
+public sealed class ChatSession : IDisposable, IAsyncDisposable
+{
+    private readonly LanguageModel _model;
+    private readonly SessionHandle _handle;
+    private readonly ExclusiveUse _use;
+    private volatile Reply? _lastReply;
+
+    internal ChatSession(LanguageModel model, SessionHandle handle)
+    {
+        _model = model;
+        _handle = handle;
+        _use = new ExclusiveUse(handle, typeof(ChatSession));
+    }
+
+    private delegate Status Begin(in sf_reply_options options);
+
+    /// <summary>The latest reply that has ended, streamed or not, even if it was cancelled or failed.</summary>
+    public Reply? LastReply => _lastReply;
+
+    /// <summary>Adds a user's message, and gives the whole reply.</summary>
+    /// <param name="text">The message. It is always text, and cannot spell a special token.</param>
+    /// <param name="options">How the reply is made.</param>
+    /// <param name="cancellationToken">Stops the reply, even in the middle of a long prompt.</param>
+    /// <exception cref="SurefootException">The message is too long for the context, or the reply failed.</exception>
+    public Task<Reply> SendAsync(
+        string text, ReplyOptions? options = null, CancellationToken cancellationToken = default) =>
+        GenerateAsync(Sending(Require.Text(text)), options, null, cancellationToken);
+
+    /// <summary>Adds a user's message, and gives the reply as it is written.</summary>
+    /// <remarks>
+    /// The message is sent each time that the result is enumerated, and not before. Leaving the loop stops the reply.
+    /// The model works a few chunks ahead of the loop, so <see cref="LastReply"/> may then hold more than it saw.
+    /// </remarks>
+    /// <inheritdoc cref="SendAsync"/>
+    public IAsyncEnumerable<ReplyChunk> StreamAsync(
+        string text, ReplyOptions? options = null, CancellationToken cancellationToken = default) =>
+        Stream(Sending(Require.Text(text)), options, cancellationToken);
+
+    /// <summary>Replies to the conversation as it stands, such as after <see cref="Append"/>.</summary>
+    /// <param name="options">How the reply is made.</param>
+    /// <param name="cancellationToken">Stops the reply, even in the middle of a long prompt.</param>
+    /// <exception cref="SurefootException">The last turn is too long for the context, or the reply failed.</exception>
+    public Task<Reply> ReplyAsync(ReplyOptions? options = null, CancellationToken cancellationToken = default) =>
+        GenerateAsync(Sending(null), options, null, cancellationToken);
+
+    /// <summary>Does what <see cref="ReplyAsync"/> does, and streams as <see cref="StreamAsync"/> does.</summary>
+    /// <inheritdoc cref="ReplyAsync"/>
+    public IAsyncEnumerable<ReplyChunk> StreamReplyAsync(
+        ReplyOptions? options = null, CancellationToken cancellationToken = default) =>
+        Stream(Sending(null), options, cancellationToken);
+
+    /// <summary>Continues a text, with no chat template. The conversation's messages play no part.</summary>
+    /// <param name="tokens">The text, encoded with <see cref="TokenizeOptions.AddBos"/>.</param>
+    /// <param name="options">How the continuation is made.</param>
+    /// <param name="cancellationToken">Stops it, even in the middle of a long prompt.</param>
+    /// <exception cref="SurefootException">The text is too long for the context, or the reply failed.</exception>
+    public Task<Reply> CompleteAsync(
+        ReadOnlySpan<int> tokens, ReplyOptions? options = null, CancellationToken cancellationToken = default) =>
+        GenerateAsync(Completing(tokens.ToArray()), options, null, cancellationToken);
+
+    /// <summary>Does what <see cref="CompleteAsync"/> does, and streams as <see cref="StreamAsync"/> does.</summary>
+    /// <inheritdoc cref="CompleteAsync"/>
+    public IAsyncEnumerable<ReplyChunk> StreamCompletionAsync(
+        ReadOnlySpan<int> tokens, ReplyOptions? options = null, CancellationToken cancellationToken = default) =>
+        Stream(Completing(tokens.ToArray()), options, cancellationToken);
+
+    /// <summary>Runs the model over some tokens. The conversation's messages are left alone.</summary>
+    /// <param name="tokens">A whole sequence, from its start. What has been evaluated of it before is reused.</param>
+    /// <param name="rows">How many of its last positions to give the logits of.</param>
+    /// <param name="cancellationToken">Stops the evaluation.</param>
+    /// <returns><see cref="LanguageModel.LogitCount"/> logits for each row, one row after another.</returns>
+    /// <exception cref="SurefootException">The tokens do not fit the context, or the evaluation failed.</exception>
+    public Task<float[]> GetLogitsAsync(
+        ReadOnlySpan<int> tokens, int rows = 1, CancellationToken cancellationToken = default)
+    {
+        ArgumentOutOfRangeException.ThrowIfNegativeOrZero(rows);
+        ArgumentOutOfRangeException.ThrowIfGreaterThan(rows, tokens.Length);
+        ArgumentOutOfRangeException.ThrowIfGreaterThan(rows, Array.MaxLength / _model.LogitCount);
+        int[] copy = tokens.ToArray();
+        return RunAsync(null, Evaluate, cancellationToken);
+
+        float[] Evaluate(Operation operation, sf_reply_options native)
+        {
+            float[] logits = new float[rows * _model.LogitCount];
+            operation.Check(
+                Native.sf_session_evaluate(_handle, copy, (nuint)copy.Length, native, logits, (nuint)logits.Length));
+            return logits;
+        }
+    }
+
+    /// <summary>Adds a message without replying, such as to restore a saved conversation.</summary>
+    /// <param name="role">Whom it is from.</param>
+    /// <param name="text">What it says.</param>
+    public unsafe void Append(MessageRole role, string text)
+    {
+        using var strings = new Utf8Arena();
+        var message = new sf_message
+        {
+            role = strings.Add(role switch
+            {
+                MessageRole.System => "system",
+                MessageRole.User => "user",
+                MessageRole.Assistant => "assistant",
+                _ => throw new ArgumentOutOfRangeException(nameof(role), role, "This is no MessageRole."),
+            }),
+            text = strings.Add(Require.Text(text)),
+        };
+        using ExclusiveUse.Turn turn = _use.Take(CancellationToken.None);
+        Operation.CheckAlone(Native.sf_session_append(_handle, message));
+    }
+
+    /// <summary>
+    /// Forgets every message but the options' system prompt. What the next prompt shares with the last is not
+    /// evaluated again.
+    /// </summary>
+    public void Clear()
+    {
+        using ExclusiveUse.Turn turn = _use.Take(CancellationToken.None);
+        Operation.CheckAlone(Native.sf_session_clear(_handle));
+    }
+
+    /// <summary>Frees the chat's memory. A reply under way is cancelled, and this does not wait for it.</summary>
+    public void Dispose() => _use.Dispose();
+
+    /// <summary>Cancels any reply under way, and frees the chat's memory off the caller's thread.</summary>
+    /// <returns>A task that ends once the memory is free.</returns>
+    public ValueTask DisposeAsync() => _use.DisposeAsync();
+
+    private Begin Sending(string? text) => (in options) => Native.sf_session_send(_handle, text, options);
+
+    private Begin Completing(int[] tokens) =>
+        (in options) => Native.sf_session_complete(_handle, tokens, (nuint)tokens.Length, options);
+
+    private IAsyncEnumerable<ReplyChunk> Stream(Begin begin, ReplyOptions? options, CancellationToken token) =>
+        Background.StreamAsync<ReplyChunk>((chunks, stop) => GenerateAsync(begin, options, chunks, stop), token);
+
+    private unsafe Task<Reply> GenerateAsync(
+        Begin begin, ReplyOptions? options, ChannelWriter<ReplyChunk>? chunks, CancellationToken token)
+    {
+        return RunAsync(options, Generate, token);
+
+        // The loop ends only when the library has ended the reply, so the session is never left in the middle of one.
+        Reply Generate(Operation operation, sf_reply_options native)
+        {
+            Status status = begin(native);
+            if (status != Status.Ok)
+            {
+                operation.Check(status);
+            }
+
+            while ((status = Native.sf_session_next(_handle, out sf_chunk* chunk)) == Status.Ok && chunk != null)
+            {
+                operation.Emit(chunks, ReplyChunk.From(chunk));
+            }
+
+            Operation.CheckAlone(Native.sf_session_get_reply(_handle, out sf_reply* ended));
+            Reply reply = _lastReply = Reply.From(ended, operation.Events);
+            operation.Check(status);
+            return reply;
+        }
+    }
+
+    private async Task<T> RunAsync<T>(
+        ReplyOptions? options, Func<Operation, sf_reply_options, T> call, CancellationToken token)
+    {
+        options ??= new();
+        using ExclusiveUse.Turn turn = _use.Take(token);
+        try
+        {
+            return await Background.RunAsync(Run).ConfigureAwait(false);
+        }
+        catch (OperationCanceledException) when (token.IsCancellationRequested)
+        {
+            throw new OperationCanceledException(token);
+        }
+
+        T Run()
+        {
+            using var operation = new Operation(turn.Token)
+            {
+                Model = _model,
+                Progress = options.Progress,
+                Listener = options.Events,
+            };
+            return call(operation, options.ToNative(operation));
+        }
+    }
+}
