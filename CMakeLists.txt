@@ -7,6 +7,9 @@ option(SUREFOOT_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_
 option(SUREFOOT_INSTALL "Add the rules of cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(SUREFOOT_WARNINGS_AS_ERRORS "Stop at compiler warnings" OFF)
 
+if(WIN32)
+  enable_language(RC)
+endif()
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)

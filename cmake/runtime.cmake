@@ -9,3 +9,15 @@ list(FILTER companion_targets EXCLUDE REGEX NOTFOUND)
 set(files surefoot ${companion_targets})
 list(TRANSFORM files REPLACE "(.+)" "$<TARGET_FILE:\\1>")
 set(surefoot_RUNTIME_FILES ${files} CACHE INTERNAL "The library, its modules and the worker")
+
+# Windows' installers replace a file by its version, and its crash reports name it.
+if(WIN32)
+  foreach(target IN ITEMS surefoot ${companion_targets})
+    set(file_type 2)  # VFT_DLL
+    if(target STREQUAL surefoot-worker)
+      set(file_type 1)  # VFT_APP
+    endif()
+    configure_file(cmake/package/version.rc.in versions/${target}.rc @ONLY)
+    target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/versions/${target}.rc)
+  endforeach()
+endif()

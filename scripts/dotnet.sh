@@ -28,8 +28,18 @@ windows_dotnet() {
 
 # dotnet_format [--verify-no-changes]. This is the layout alone.
 dotnet_format() {
+  local folder
   prepare_dotnet
-  dotnet format whitespace --folder "$root" --include bindings/dotnet/ examples/ tests/packages/ "$@"
+  # It searches all of its folder, so the checkout itself will not do: Wine's prefixes in build/ link to the whole disk.
+  for folder in bindings/dotnet examples tests; do
+    dotnet format whitespace --folder "$root/$folder" "$@" || return
+  done
+}
+
+# public_names ASSEMBLY
+public_names() {
+  prepare_dotnet
+  dotnet run --file "$root/tests/compatibility/public_names.cs" -p:RestoreSources="$root/tests/compatibility" -- "$1"
 }
 
 has_dotnet() { [[ -n ${SUREFOOT_CONDA_DOTNET-} || -d $root/build/conda-dotnet ]] || command -v micromamba >/dev/null; }

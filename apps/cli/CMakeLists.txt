@@ -9,7 +9,6 @@ target_link_libraries(surefoot_cli PRIVATE
   surefoot::surefoot surefoot_hub surefoot::cli11 surefoot::json surefoot::utf8proc)
 
 if(WIN32)
-  enable_language(RC)
   target_sources(surefoot_cli PRIVATE windows/system.cpp windows/terminal.cpp windows/surefoot.rc)
   set_source_files_properties(windows/surefoot.rc PROPERTIES
     OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/windows/surefoot.manifest)

@@ -80,6 +80,7 @@ struct Callbacks {
   EventCallback on_event;
   TextCallback on_thinking{};
   std::exception_ptr exception = nullptr;
+  uint64_t replies = 0;  // That a session has begun.
 
   static void progress(void* user_data, uint64_t done, uint64_t total) noexcept {
     auto& self = *static_cast<Callbacks*>(user_data);
@@ -359,7 +360,8 @@ struct Reply {
 };
 
 // A reply's answer as a range of chunks, each computed when the loop asks for it and valid until the next. Leaving a
-// loop early pauses the reply, and another loop over the same range goes on with it. Valid as long as its session.
+// loop early pauses the reply, and another loop over the same range goes on with it. Valid as long as its session,
+// and an error to use once that has begun another reply.
 class Chunks {
  public:
   class Iterator {
@@ -371,6 +373,7 @@ class Chunks {
     bool operator==(std::default_sentinel_t /*end*/) const { return chunk_ == nullptr; }
     void operator++(int) { ++*this; }
     Iterator& operator++() {
+      if (reply_ != callbacks_->replies) throw Error(SF_ERROR_ARGUMENT, "the session has begun another reply");
       for (;;) {
         callbacks_->finish(sf_session_next(session_, &chunk_));
         if (chunk_ == nullptr) return *this;
@@ -387,6 +390,7 @@ class Chunks {
 
     sf_session* session_;
     detail::Callbacks* callbacks_;
+    uint64_t reply_ = callbacks_->replies;
     const sf_chunk* chunk_ = nullptr;
   };
 
@@ -510,6 +514,7 @@ class Session {
     callbacks_->on_progress = options.on_progress;
     callbacks_->on_thinking = options.on_thinking;
     callbacks_->finish(call(get(), prompt..., &raw));
+    ++callbacks_->replies;
     return Chunks({get(), callbacks_.get()});
   }
 

@@ -66,6 +66,16 @@ TEST_F(CppHeader, ALoopOverChunksCanBeLeftAndTakenUp) {
   EXPECT_EQ(moved.reply().finish_reason, "length");
 }
 
+TEST_F(CppHeader, ARangeNeverGivesALaterRepliesChunks) {
+  Session session{Model(path_)};
+  Chunks first = session.send("b", three_);
+  Chunks second = session.send("b", three_);
+  EXPECT_EQ(status_of([&] { first.text(); }), SF_ERROR_ARGUMENT);
+  EXPECT_EQ(*second.begin(), "a");
+  session.stop();
+  EXPECT_EQ(second.text(), "");
+}
+
 TEST_F(CppHeader, ASessionRepliesToAppendedMessages) {
   const Model model(path_);
   Session session(model, {.system_prompt = "a"});

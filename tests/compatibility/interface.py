@@ -1,5 +1,6 @@
 """The public interface of a build, in the forms that a release's folder keeps. `scripts/baseline.sh` records them."""
 
+import inspect
 import json
 import re
 import shutil
@@ -16,10 +17,13 @@ from toy_whisper import Whisper, recording
 HERE = Path(__file__).resolve().parent
 INCLUDE = HERE.parents[1] / "include"
 HEADERS = ["status.h", "surefoot.h", "speech.h", "compute.h", "verify.h"]
+KINDS = {str: "string", bool: "boolean", int: "number", float: "number"}
 JSON_COMMANDS = [
-    ("generate", "model.gguf", "-p", "Hello"),
-    ("transcribe", "whisper.bin", "speech.wav"),
-    ("bench", "model.gguf", "-p", 4, "-n", 2, "-r", 1),
+    ("generate", "model.gguf", "-p", "Hello", "--device", "cuda,cpu:baseline"),  # The first gives it an event.
+    ("transcribe", "whisper.bin", "speech.wav", "--device", "cpu:baseline"),
+    ("bench", "model.gguf", "-p", 4, "-n", 2, "-r", 1, "--device", "cpu:baseline"),
+    ("perplexity", "model.gguf", "-", "--device", "cpu:baseline"),
+    ("tokenize", "model.gguf"),
 ]
 
 
@@ -61,6 +65,8 @@ def fields_of(value, path):
     if isinstance(value, dict):
         for key, inner in value.items():
             yield f"{path}.{key}"
+            if isinstance(inner, str | int | float):
+                yield f"{path}.{key} is a {KINDS[type(inner)]}"
             if key not in ("metadata", "formats"):  # Their keys come from the model.
                 yield from fields_of(inner, f"{path}.{key}")
     elif isinstance(value, list):
@@ -68,25 +74,56 @@ def fields_of(value, path):
             yield from fields_of(inner, f"{path}[]")
 
 
+def python_facts(owner, names, path):
+    for name in names:
+        value = getattr(owner, name, None)
+        yield f"{path}.{name}"
+        if inspect.isfunction(value):
+            yield from (f"{path}.{name}({parameter})" for parameter in inspect.signature(value).parameters)
+        elif inspect.isclass(value) and value.__module__.startswith("surefoot"):
+            members = {*vars(value), *getattr(value, "__annotations__", ())}
+            public = [each for each in members if each == "__init__" or not each.startswith("_")]
+            yield from python_facts(value, public, f"{path}.{name}")
+
+
+def documented_words():
+    """The events' codes and the environment variables that the docs give, and that the sources spell."""
+    root = HERE.parents[1]
+    table = (root / "docs/api.md").read_text().partition("## Events")[2]
+    pages = "".join((root / "docs" / page).read_text() for page in ("cli.md", "devices.md", "downloads.md"))
+    sources = "".join(
+        file.read_text() for name in ("src", "apps", "backends") for file in root.glob(f"{name}/**/*.cpp")
+    )
+    words = {
+        "event": re.findall(r"\w+", " ".join(re.findall(r"^\| `\w+` \| (.*?) \|", table, re.MULTILINE))),
+        "variable": re.findall(r"\bSUREFOOT_\w+", pages),
+    }
+    return [f"{kind} {word}" for kind, listed in words.items() for word in listed if f'"{word}"' in sources]
+
+
 def facts(build_dir, folder):
     """Lines that every later release must still give."""
-    found = {*c_facts(folder), *(f"python surefoot.{name}" for name in surefoot.__all__)}
+    found = {*c_facts(folder), *documented_words(), *python_facts(surefoot, surefoot.__all__, "python surefoot")}
     for name, text in run_client(build_dir / "bin/release_client", folder):
         if name in ("inspect", "devices", "plan", "verify", "profile"):
             found |= set(fields_of(json.loads(text), f"json sf_{name}"))
     program = Program(build_dir / "bin/surefoot", folder)
     for command in JSON_COMMANDS:
-        found |= set(fields_of(program.json(*command, "--device", "cpu:baseline"), f"json {command[0]}"))
+        found |= set(fields_of(program.json(*command, stdin="Some text"), f"json {command[0]}"))
     for command in re.findall(r"^  (\w+) ", program("--help").stdout, re.MULTILINE):
         listed = " ".join(re.findall(r"^  (-\S+)", program(command, "--help").stdout, re.MULTILINE))
         found |= {f"surefoot {command} {option}" for option in re.findall(r"--?\w[\w-]*", listed)}
     return found
 
 
-def record(build_dir):
-    version = re.findall(r"#define SF_VERSION_M\w+ (\d+)", declarations(INCLUDE))
-    release = HERE / f"release-{'.'.join(version)}"
-    (release / "surefoot").mkdir(parents=True, exist_ok=True)
+def this_release():
+    return HERE / ("release-" + ".".join(re.findall(r"#define SF_VERSION_M\w+ (\d+)", declarations(INCLUDE))))
+
+
+def record(build_dir, release):
+    if release.exists():
+        sys.exit(f"{release} is recorded already. Raise the version or, if that one is not out yet, delete the folder.")
+    (release / "surefoot").mkdir(parents=True)
     for name in HEADERS:
         shutil.copy(INCLUDE / "surefoot" / name, release / "surefoot")
     with tempfile.TemporaryDirectory() as folder:
@@ -103,4 +140,5 @@ def write_abi(build_dir, path):
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]))
+    record(Path(sys.argv[1]), this_release())
+    print(this_release())

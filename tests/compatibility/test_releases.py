@@ -5,7 +5,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from interface import HEADERS, HERE, INCLUDE, declarations, facts, run_client, write_abi
+from interface import HEADERS, HERE, INCLUDE, declarations, facts, run_client, this_release, write_abi
 
 pytestmark = pytest.mark.native  # A program that is built here has no sanitizer's runtime.
 
@@ -52,6 +52,10 @@ def differences(before, after, folder):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode & 3 == 0, result.stderr  # These bits are abidiff's own failures.
     return result.stdout if result.returncode else ""
+
+
+def test_this_version_is_recorded():
+    assert this_release() in RELEASES, "run scripts/baseline.sh"
 
 
 @each_release

@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from package_user import ROOT, User
+from package_user import D3DCOMPILER, ROOT, User
+from wine import running_wine
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +23,15 @@ def package(tmp_path_factory):
         return [Path(line) for line in printed.stdout.splitlines()]
 
     return make
+
+
+@pytest.fixture(scope="session")
+def wine():
+    """The variables of a running Wine."""
+    if not (shutil.which("wine") and shutil.which("Xvfb") and shutil.which("micromamba")):
+        pytest.skip("this needs micromamba, and wine and Xvfb, which scripts/mingw.sh --test installs")
+    with running_wine(ROOT / "build/packages-wine", D3DCOMPILER if D3DCOMPILER.exists() else None) as variables:
+        yield variables
 
 
 def locate(build_dir, name):

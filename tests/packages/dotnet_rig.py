@@ -49,9 +49,9 @@ class Sdk:
         dotnet.home = folder or self.home
         return dotnet(*arguments, prefix=confined(self.hidden), timeout=600, **options)
 
-    def copy(self, project):
+    def copy(self, project, name=None):
         """A project of the checkout's, at the same depth, without what a build there has left."""
-        target = self.home / project.parent.name / project.name
+        target = self.home / project.parent.name / (name or project.name)
         return Path(shutil.copytree(project, target, ignore=shutil.ignore_patterns("bin", "obj")))
 
 

@@ -10,6 +10,7 @@ from program import Program
 
 ROOT = Path(__file__).resolve().parents[2]
 ANSWER = "The capital of France is Paris."
+D3DCOMPILER = Path(os.environ.get("SUREFOOT_D3DCOMPILER", ROOT / "build/direct3d/d3dcompiler_47.dll"))
 MOST_BYTES = 40_000_000
 SPEECH = "ask not what your country can do for you"
 

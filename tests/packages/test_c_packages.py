@@ -1,12 +1,15 @@
 """The tarball, the .deb and FetchContent, used as docs/cpp.md says."""
 
+import platform
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from package_user import ANSWER, MOST_BYTES, SPEECH, examples
+from package_user import ANSWER, MOST_BYTES, ROOT, SPEECH, examples
+from toy_whisper import Whisper, recording
 
 [APP] = examples("cpp.md", "cpp")
 FIND_PACKAGE, FETCH_CONTENT, SHIPPING = examples("cpp.md", "cmake")
@@ -51,6 +54,20 @@ def test_the_tarball_s_command_line_works_and_finds_its_worker(user, prefix, gre
     assert "Hi 🎄!" in user(
         f"surefoot generate {greeter} -p x --device vulkan --strict --no-in-process", env=environment
     )
+
+
+def test_the_tarball_for_arm64_chats_and_transcribes_under_qemu(user, package, greeter):
+    if platform.machine() != "x86_64":
+        pytest.skip("it is cross-compiled on x86-64")
+    [tarball] = package("linux-arm64")
+    assert tarball.stat().st_size < MOST_BYTES
+    shutil.copytree(ROOT / "build/arm64-sysroot", user.home / "system", symlinks=True)
+    (user.home / "whisper.bin").write_bytes(Whisper().reciting(0, " Hello", 2).ggml())
+    (user.home / "beeps.wav").write_bytes(recording(3))
+    user(f"tar -xf {tarball} --strip-components=1")
+    surefoot = "qemu-aarch64 -L system -cpu neoverse-n1 bin/surefoot"
+    assert "Hi 🎄!" in user(f"{surefoot} chat {greeter} --device cpu", stdin="Hello\n")
+    assert user(f"{surefoot} transcribe whisper.bin beeps.wav --device cpu") == "Hello\n"
 
 
 def test_an_app_finds_the_package_and_ships_without_it(user, prefix):

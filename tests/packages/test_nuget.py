@@ -1,5 +1,6 @@
 """The NuGet package, as an app's developer gets it. The C# checks that run against it are in the folder dotnet."""
 
+import functools
 import json
 import os
 import platform
@@ -14,12 +15,12 @@ import numpy as np
 import pytest
 import tiny_models
 from dotnet_rig import Sdk, confined, from_script, write_examples
-from package_user import MOST_BYTES, ROOT, SPEECH, examples
+from package_user import D3DCOMPILER, MOST_BYTES, ROOT, SPEECH, examples
 from tiny_models import EOS, FIRST_BYTE, PIECES, gguf_bytes, reciting_weights
 from tiny_onnx import Export
 from toy_whisper import Whisper
 from toy_whisper import recording as beeps
-from wine import WindowsProgram, running_wine, windows_path
+from wine import WindowsProgram, windows_path
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or not (shutil.which("micromamba") or "SUREFOOT_CONDA_DOTNET" in os.environ),
@@ -30,7 +31,6 @@ CHECKS = Path(__file__).with_name("dotnet")
 CLASSES = ["Cancellation", "Chats", "Failures", "Lifetimes", "Models", "Speech", "UiThread"]
 PAGES = ["../README.md", "../bindings/dotnet/README.md", "dotnet.md", "migrating.md"]
 EXAMPLES = [example for page in PAGES for example in examples(page, "csharp")]
-D3DCOMPILER = Path(os.environ.get("SUREFOOT_D3DCOMPILER", ROOT / "build/direct3d/d3dcompiler_47.dll"))
 GREETING = "Hi 🎄!"
 GPU_APIS = {"linux-x64": "vulkan cuda", "linux-arm64": "vulkan cuda"}
 GPU_APIS |= {"win-x64": "d3d12 vulkan cuda", "win-arm64": "d3d12 vulkan cuda"}
@@ -89,7 +89,7 @@ def nupkg(package):
 
 @pytest.fixture(scope="module")
 def dotnet(nupkg, build_dir, tmp_path_factory):
-    hidden = [ROOT / "bindings", build_dir, *(ROOT / "build" / name for name in ("every-variant", "mingw/bin"))]
+    hidden = [ROOT / "bindings", ROOT / "build/every-variant", build_dir / "lib", build_dir / "bin"]
     return Sdk(tmp_path_factory.mktemp("developer"), nupkg, hidden)
 
 
@@ -171,6 +171,13 @@ def test_the_package_holds_every_back_end_and_depends_on_nothing(nupkg):
         assert (f"notices/{runtime}.txt" in sizes) == runtime.startswith("win")
 
 
+def test_the_docs_name_the_glibc_that_it_needs(nupkg, tmp_path):
+    zipfile.ZipFile(nupkg).extractall(tmp_path)
+    listing = subprocess.check_output(["readelf", "--version-info", *tmp_path.glob("runtimes/linux-*/*/*")], text=True)
+    newest = max(map(int, re.findall(r"GLIBC_2\.(\d+)", listing)))
+    assert f"| glibc 2.{newest}," in (ROOT / "docs/packages.md").read_text()
+
+
 @pytest.mark.parametrize("check", [check for name in CLASSES for check in checks_in(name)])
 def test_check(run, check):
     run(check)
@@ -211,6 +218,20 @@ def test_structs_and_enums_agree_with_the_c_headers(run, tmp_path):
         ["cc", "-xc", "-", f"-I{ROOT}/include", "-o", tmp_path / "c"], input=f"{source}}}".encode(), check=True
     )
     assert subprocess.check_output([tmp_path / "c"], text=True).splitlines() == expected
+
+
+@pytest.mark.parametrize("release", sorted(ROOT.glob("tests/compatibility/release-*")), ids=lambda folder: folder.name)
+def test_each_release_s_public_members_remain(built, release):
+    now = from_script(f"public_names {built}/Surefoot.Managed.dll").splitlines()
+    assert set((release / "dotnet.txt").read_text().splitlines()) - set(now) == set()
+
+
+def test_a_platform_that_it_lacks_gets_a_warning(dotnet, built):
+    folder = dotnet.copy(CHECKS, "32-bit")
+    assert (
+        "SF0001" in dotnet("build", folder, "--runtime", "win-x86", "--no-self-contained", "-p:UseAppHost=false").stdout
+    )
+    assert "SF0001" not in dotnet("build", folder).stdout
 
 
 def test_logits_are_those_of_a_forward_pass_in_numpy(run):
@@ -283,14 +304,13 @@ def test_a_missing_library_is_named_with_the_folders_that_lack_it(dotnet, withou
 
 
 @pytest.fixture(scope="module")
-def windows(built):
+def windows(built, wine):
     """Windows' dotnet.exe, and the variables of a Wine."""
-    if not ((built / "runtimes/win-x64").exists() and shutil.which("wine") and shutil.which("Xvfb")):
-        pytest.skip("this needs a package with Windows' files, wine and Xvfb; scripts/mingw.sh --test installs them")
-    with running_wine(ROOT / "build/dotnet/wine", D3DCOMPILER if D3DCOMPILER.exists() else None) as variables:
-        # Wine loads no managed assembly without its mscoree, which is disabled so that a new prefix asks for no Mono.
-        variables |= {"WINEDLLOVERRIDES": variables["WINEDLLOVERRIDES"].replace("mscoree,", "")}
-        yield Path(from_script("windows_dotnet")), variables | {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    if not (built / "runtimes/win-x64").exists():
+        pytest.skip("the package was made without Windows' files")
+    # Wine loads no managed assembly without its mscoree, which is disabled so that a new prefix asks for no Mono.
+    variables = wine | {"WINEDLLOVERRIDES": wine["WINEDLLOVERRIDES"].replace("mscoree,", "")}
+    return Path(from_script("windows_dotnet")), variables | {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
 
 
 def test_the_checks_pass_on_windows(windows, built, models, tmp_path):
@@ -333,7 +353,7 @@ def test_each_example_of_the_guides_runs(dotnet, guides, models, tmp_path, numbe
     app = dotnet.app(guides, tmp_path)
     app.home = models
     example = EXAMPLES[number]
-    expected = " Hello" if "whisper" in example else "would run on cpu:" if "Devices." in example else GREETING
+    expected = " Hello" if "whisper" in example else "would run on cpu:" if "DeviceCatalog." in example else GREETING
     assert expected in " " + app(number).stdout
 
 
@@ -352,7 +372,8 @@ def test_the_sample_tells_its_device_and_edits_with_a_real_model(dotnet, assista
 
 
 def test_ctrl_c_stops_the_samples_edit_and_not_the_sample(dotnet, assistant, models, tmp_path):
-    with dotnet.app(assistant, tmp_path).start(models / "endless.gguf") as process:
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+    with dotnet.app(assistant, tmp_path).start(models / "endless.gguf", preexec_fn=heed) as process:
         try:
             process.stdin.write(b"fix x\ndevice\nquit\n")
             process.stdin.flush()

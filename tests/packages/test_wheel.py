@@ -3,11 +3,13 @@
 import os
 import re
 import shlex
+import subprocess
 import sys
 import zipfile
 
 import pytest
 from package_user import ANSWER, MOST_BYTES, ROOT, SPEECH, examples
+from wine import WindowsProgram, windows_path
 
 GUIDE = "\n".join(examples("python.md", "python"))
 PYTHONS = os.environ.get("SUREFOOT_PYTHONS", sys.executable).split(os.pathsep)
@@ -38,6 +40,28 @@ def test_the_guide_runs(user, wheel, python):
         assert expected in output
     user.chats_and_transcribes()
     user("python -m surefoot --no-such-option", status=2)
+
+
+def test_the_guide_runs_on_windows_in_the_oldest_python(user, package, wine, chat_model):
+    [wheel] = package("wheel-windows")
+    assert wheel.stat().st_size < MOST_BYTES
+    prefix = ROOT / "build/conda-python-windows"
+    if not (prefix / "python.exe").exists():
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--platform", "win-64", "python=3.10"]
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.run(create + channel, env=os.environ | {"CONDA_OVERRIDE_WIN": "10"}, check=True)
+    # NumPy 2 calls functions of the C runtime that Wine 8 lacks.
+    install = (
+        "install --quiet --no-compile --target site --platform win_amd64 --python-version 3.10 --only-binary :all:"
+    )
+    user.online(f"{sys.executable} -m venv venv; venv/bin/pip {install} {wheel} 'numpy<2'")
+    (user.home / "guide.py").write_text(GUIDE)
+    python = WindowsProgram(prefix / "python.exe", user.home, wine)
+    python.environment |= {"PYTHONPATH": "site", "PYTHONUTF8": 1, "HF_HUB_CACHE": windows_path(chat_model.parents[2])}
+    python.environment |= {"WINEPATH": windows_path(prefix / "Library/bin")}
+    output = python("guide.py", timeout=600).stdout
+    assert output.count(SPEECH) == 3 and ANSWER in output and "Tokyo" in output
+    assert SPEECH in python("-m", "surefoot", "transcribe", "openai/whisper-tiny", "speech.wav").stdout
 
 
 def test_a_type_checker_passes_the_guide_and_catches_mistakes(user, wheel):

@@ -113,6 +113,7 @@ def test_it_holds_every_part_for_its_processor(platform, machine, tiers):
         header = int.from_bytes(image[0x3C:0x40], "little")
         assert int.from_bytes(image[header + 4 : header + 6], "little") == machine, name
         assert "d3dcompiler" not in name
+        assert "VS_VERSION_INFO".encode("utf-16-le") in image or name.endswith("/surefoot.exe"), name
 
 
 def test_its_cuda_module_loads_and_says_what_it_needs(surefoot, installed):

@@ -1,4 +1,3 @@
-using System.Threading.Channels;
 using Surefoot.Interop;
 
 namespace Surefoot;
@@ -7,7 +6,8 @@ namespace Surefoot;
 /// <remarks>
 /// <para>
 /// A chat does one thing at a time. A call that is made while another is under way throws
-/// <see cref="InvalidOperationException"/>, but a chat may be disposed at any time and from any thread.
+/// <see cref="InvalidOperationException"/>, unless that one has been cancelled: it then takes effect as soon as that
+/// has ended. A chat may be disposed at any time and from any thread.
 /// </para>
 /// <para>
 /// It stays usable after a reply is cancelled or fails. What had been written of the answer stays in the conversation.
@@ -30,8 +30,13 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
 
     private delegate Status Begin(in sf_reply_options options);
 
-    /// <summary>The latest reply that has ended, streamed or not, even if it was cancelled or failed.</summary>
+    /// <summary>
+    /// The reply of the latest call that asked for one, streamed or not, even if it was cancelled or failed. Null until
+    /// that has ended, and if it never began.
+    /// </summary>
     public Reply? LastReply => _lastReply;
+
+    // No call can have an overload with a token in place of its options: `new() { ... }` would be ambiguous.
 
     /// <summary>Adds a user's message, and gives the whole reply.</summary>
     /// <param name="text">The message. It is always text, and cannot spell a special token.</param>
@@ -45,7 +50,7 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
     /// <summary>Adds a user's message, and gives the reply as it is written.</summary>
     /// <remarks>
     /// The message is sent each time that the result is enumerated, and not before. Leaving the loop stops the reply.
-    /// The model works a few chunks ahead of the loop, so <see cref="LastReply"/> may then hold more than it saw.
+    /// Each chunk is computed when the loop asks for it, so the conversation keeps just what the loop saw.
     /// </remarks>
     /// <inheritdoc cref="SendAsync"/>
     public IAsyncEnumerable<ReplyChunk> StreamAsync(
@@ -93,7 +98,7 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
         ArgumentOutOfRangeException.ThrowIfGreaterThan(rows, tokens.Length);
         ArgumentOutOfRangeException.ThrowIfGreaterThan(rows, Array.MaxLength / _model.LogitCount);
         int[] copy = tokens.ToArray();
-        return RunAsync(null, Evaluate, cancellationToken);
+        return RunAsync(null, Evaluate, replies: false, cancellationToken);
 
         float[] Evaluate(Operation operation, sf_reply_options native)
         {
@@ -109,31 +114,27 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
     /// <param name="text">What it says.</param>
     public unsafe void Append(MessageRole role, string text)
     {
-        using var strings = new Utf8Arena();
-        var message = new sf_message
+        Require.Text(text);
+        string name = role switch
         {
-            role = strings.Add(role switch
-            {
-                MessageRole.System => "system",
-                MessageRole.User => "user",
-                MessageRole.Assistant => "assistant",
-                _ => throw new ArgumentOutOfRangeException(nameof(role), role, "This is no MessageRole."),
-            }),
-            text = strings.Add(Require.Text(text)),
+            MessageRole.System => "system",
+            MessageRole.User => "user",
+            MessageRole.Assistant => "assistant",
+            _ => throw new ArgumentOutOfRangeException(nameof(role), role, "This is no MessageRole."),
         };
-        using ExclusiveUse.Turn turn = _use.Take(CancellationToken.None);
-        Operation.CheckAlone(Native.sf_session_append(_handle, message));
+        _use.Run(() =>
+        {
+            using var strings = new Utf8Arena();
+            var message = new sf_message { role = strings.Add(name), text = strings.Add(text) };
+            Operation.CheckAlone(Native.sf_session_append(_handle, message));
+        });
     }
 
     /// <summary>
     /// Forgets every message but the options' system prompt. What the next prompt shares with the last is not
     /// evaluated again.
     /// </summary>
-    public void Clear()
-    {
-        using ExclusiveUse.Turn turn = _use.Take(CancellationToken.None);
-        Operation.CheckAlone(Native.sf_session_clear(_handle));
-    }
+    public void Clear() => _use.Run(() => Operation.CheckAlone(Native.sf_session_clear(_handle)));
 
     /// <summary>Frees the chat's memory. A reply under way is cancelled, and this does not wait for it.</summary>
     public void Dispose() => _use.Dispose();
@@ -151,11 +152,10 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
         Background.StreamAsync<ReplyChunk>((chunks, stop) => GenerateAsync(begin, options, chunks, stop), token);
 
     private unsafe Task<Reply> GenerateAsync(
-        Begin begin, ReplyOptions? options, ChannelWriter<ReplyChunk>? chunks, CancellationToken token)
+        Begin begin, ReplyOptions? options, Handover<ReplyChunk>? chunks, CancellationToken token)
     {
-        return RunAsync(options, Generate, token);
+        return RunAsync(options, Generate, replies: true, token);
 
-        // The loop ends only when the library has ended the reply, so the session is never left in the middle of one.
         Reply Generate(Operation operation, sf_reply_options native)
         {
             Status status = begin(native);
@@ -166,7 +166,12 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
 
             while ((status = Native.sf_session_next(_handle, out sf_chunk* chunk)) == Status.Ok && chunk != null)
             {
-                operation.Emit(chunks, ReplyChunk.From(chunk));
+                if (chunks?.Give(ReplyChunk.From(chunk), operation.Token) is false)
+                {
+                    Operation.CheckAlone(Native.sf_session_stop(_handle));
+                    status = Status.Cancelled;
+                    break;
+                }
             }
 
             Operation.CheckAlone(Native.sf_session_get_reply(_handle, out sf_reply* ended));
@@ -177,10 +182,12 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
     }
 
     private async Task<T> RunAsync<T>(
-        ReplyOptions? options, Func<Operation, sf_reply_options, T> call, CancellationToken token)
+        ReplyOptions? options, Func<Operation, sf_reply_options, T> call, bool replies, CancellationToken token)
     {
         options ??= new();
         using ExclusiveUse.Turn turn = _use.Take(token);
+        await turn.Ready.ConfigureAwait(false);
+        _lastReply = replies ? null : _lastReply;
         try
         {
             return await Background.RunAsync(Run).ConfigureAwait(false);

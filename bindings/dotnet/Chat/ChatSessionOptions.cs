@@ -15,7 +15,7 @@ public sealed record ChatSessionOptions
     /// The most tokens to hold, past which the oldest turns are dropped. Null leaves it to
     /// <see cref="ModelOptions.ContextLength"/>.
     /// </summary>
-    public int? ContextLength { get; init => field = Require.NotNegative(value); }
+    public int? ContextLength { get; init => field = Require.Positive(value); }
 
     /// <summary>
     /// Whether each pass over the weights also checks guesses at the next tokens, which does not change the

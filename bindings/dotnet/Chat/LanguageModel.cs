@@ -11,7 +11,7 @@ namespace Surefoot;
 ///     Console.Write(chunk);
 /// </code>
 /// </example>
-public sealed class LanguageModel : Model
+public sealed class LanguageModel : LoadedModel
 {
     private unsafe LanguageModel(Loaded loaded)
         : base(loaded)

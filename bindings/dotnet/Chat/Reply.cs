@@ -49,7 +49,7 @@ public sealed class Reply
     /// <summary>Why it ended.</summary>
     public FinishReason FinishReason { get; init; }
 
-    /// <summary>Where its last step ran, as in <see cref="Model.Device"/>.</summary>
+    /// <summary>Where its last step ran, as in <see cref="LoadedModel.Device"/>.</summary>
     public string Device { get; init; } = "";
 
     /// <summary>What was decided on the way, such as a failover, or that old turns were dropped.</summary>

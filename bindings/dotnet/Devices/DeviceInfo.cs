@@ -49,7 +49,7 @@ public sealed class DeviceInfo
     };
 }
 
-/// <summary>The kinds of GPU.</summary>
+/// <summary>The kinds of GPU. Later releases may add more.</summary>
 public enum GpuKind
 {
     /// <summary>A card with memory of its own.</summary>

@@ -6,7 +6,7 @@ namespace Surefoot;
 /// <summary>Where a model would go, and the memory that it would take.</summary>
 public sealed class ModelPlan
 {
-    /// <summary>As <see cref="Model.Device"/> would give it.</summary>
+    /// <summary>As <see cref="LoadedModel.Device"/> would give it.</summary>
     public string Device { get; init; } = "";
 
     /// <summary>Whether the model fits in the memory that is free now.</summary>

@@ -1,21 +1,47 @@
 namespace Surefoot.Interop;
 
-/// <summary>Owns a handle that takes one call at a time, and lets it be disposed in the middle of one.</summary>
+/// <summary>
+/// Owns a handle that takes one call at a time, and lets it be disposed in the middle of one. A call may queue behind
+/// one that is about to end, as an app that replaces a request cancels the last and does not wait for it.
+/// </summary>
 internal sealed class ExclusiveUse(NativeHandle handle, Type owner) : IDisposable, IAsyncDisposable
 {
     private readonly Lock _gate = new();
-    private Turn? _current;
+    private Turn? _latest;
     private bool _disposed;
 
-    public Turn Take(CancellationToken token)
+    /// <summary>Wait for the turn's <see cref="Turn.Ready"/> before using the handle or disposing the turn.</summary>
+    public Turn Take(CancellationToken token, bool isBrief = false)
     {
         lock (_gate)
         {
             ObjectDisposedException.ThrowIf(_disposed, owner);
-            return _current = _current is null
-                ? new Turn(this, new Lease(handle), token)
+            return _latest = _latest is not { EndsSoon: false }
+                ? new Turn(this, new Lease(handle), _latest?.Ended ?? Task.CompletedTask, isBrief, token)
                 : throw new InvalidOperationException(
-                    $"This {owner.Name} is in the middle of another call. Wait for that to end, or use a second one.");
+                    $"This {owner.Name} is in the middle of another call. Cancel it, wait for it, or use a second one.");
+        }
+    }
+
+    /// <summary>Makes a brief call now or, with no waiting, as soon as a cancelled one has ended.</summary>
+    public void Run(Action call)
+    {
+        Turn turn = Take(CancellationToken.None, isBrief: true);
+        if (turn.Ready.IsCompleted)
+        {
+            Finish();
+        }
+        else
+        {
+            _ = turn.Ready.ContinueWith(_ => Finish(), TaskScheduler.Default);
+        }
+
+        void Finish()
+        {
+            using (turn)
+            {
+                call();
+            }
         }
     }
 
@@ -31,18 +57,19 @@ internal sealed class ExclusiveUse(NativeHandle handle, Type owner) : IDisposabl
         handle.Dispose();
     }
 
-    /// <summary>Refuses further turns and cancels the one in hand. The task ends with that turn.</summary>
+    /// <summary>Refuses further turns and cancels the latest. The task ends with that turn.</summary>
     private Task Close()
     {
         lock (_gate)
         {
             _disposed = true;
-            _current?.Cancel();
-            return _current?.Ended ?? Task.CompletedTask;
+            _latest?.Cancel();
+            return _latest?.Ended ?? Task.CompletedTask;
         }
     }
 
-    public sealed class Turn(ExclusiveUse use, Lease lease, CancellationToken token) : IDisposable
+    public sealed class Turn(ExclusiveUse use, Lease lease, Task ready, bool isBrief, CancellationToken token)
+        : IDisposable
     {
         private readonly CancellationTokenSource _stop = CancellationTokenSource.CreateLinkedTokenSource(token);
         private readonly TaskCompletionSource _ended = new(TaskCreationOptions.RunContinuationsAsynchronously);
@@ -50,7 +77,12 @@ internal sealed class ExclusiveUse(NativeHandle handle, Type owner) : IDisposabl
         /// <summary>Is cancelled with the caller's token, and when the owner is disposed.</summary>
         public CancellationToken Token => _stop.Token;
 
+        /// <summary>Ends with the turn before.</summary>
+        public Task Ready => ready;
+
         public Task Ended => _ended.Task;
+
+        public bool EndsSoon => isBrief || _stop.IsCancellationRequested;
 
         public void Cancel() => _stop.Cancel();
 
@@ -60,7 +92,7 @@ internal sealed class ExclusiveUse(NativeHandle handle, Type owner) : IDisposabl
             lease.Dispose();
             lock (use._gate)
             {
-                use._current = null;
+                use._latest = use._latest == this ? null : use._latest;
             }
 
             _stop.Dispose();

@@ -100,6 +100,9 @@ internal static unsafe partial class Native
     public static partial Status sf_session_next(SessionHandle session, out sf_chunk* chunk);
 
     [LibraryImport(Library)]
+    public static partial Status sf_session_stop(SessionHandle session);
+
+    [LibraryImport(Library)]
     public static partial Status sf_session_get_reply(SessionHandle session, out sf_reply* reply);
 
     [LibraryImport(Library)]

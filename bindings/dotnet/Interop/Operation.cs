@@ -1,6 +1,5 @@
 using System.Runtime.ExceptionServices;
 using System.Runtime.InteropServices;
-using System.Threading.Channels;
 
 namespace Surefoot.Interop;
 
@@ -49,7 +48,7 @@ internal sealed unsafe class Operation : IDisposable
     public IProgress<WorkProgress>? Progress { get; init; }
 
     /// <summary>The model that the work is done on, which hears the events too.</summary>
-    public Model? Model { get; init; }
+    public LoadedModel? Model { get; init; }
 
     public IProgress<SurefootEvent>? Listener { get; init; }
 
@@ -93,19 +92,6 @@ internal sealed unsafe class Operation : IDisposable
         string text = Utf8.Take(made);
         Check(status);
         return text;
-    }
-
-    /// <summary>Waits for room in a stream. A cancellation meanwhile is thrown by the next check.</summary>
-    public void Emit<T>(ChannelWriter<T>? stream, T item)
-    {
-        try
-        {
-            stream?.WriteAsync(item, Token).AsTask().GetAwaiter().GetResult();
-        }
-        catch (OperationCanceledException exception)
-        {
-            Stop(exception);
-        }
     }
 
     public void Dispose()

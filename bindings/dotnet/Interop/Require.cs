@@ -34,6 +34,13 @@ internal static class Require
             ? throw new ArgumentOutOfRangeException(name, value, $"{name} must be 0 or more, or null for the default.")
             : value;
 
+    /// <summary>For a limit, of which C takes 0 for none.</summary>
+    public static T? Positive<T>(T? value, [CallerMemberName] string name = "")
+        where T : struct, INumber<T> =>
+        value is T number && number <= T.Zero
+            ? throw new ArgumentOutOfRangeException(name, value, $"{name} must be 1 or more, or null for the default.")
+            : value;
+
     public static T Defined<T>(T value, [CallerMemberName] string name = "")
         where T : struct, Enum =>
         Enum.IsDefined(value)

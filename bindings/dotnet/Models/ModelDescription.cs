@@ -3,7 +3,7 @@ using Surefoot.Interop;
 
 namespace Surefoot;
 
-/// <summary>What a model's headers say of it, from <see cref="Model.InspectAsync"/>.</summary>
+/// <summary>What a model's headers say of it.</summary>
 public sealed class ModelDescription
 {
     /// <summary>Its name, or that of its file or folder.</summary>
@@ -33,7 +33,21 @@ public sealed class ModelDescription
     /// <summary>All that <c>surefoot inspect --json</c> prints, with the metadata and each tensor.</summary>
     public JsonElement Details { get; init; }
 
-    internal static ModelDescription Parse(string json)
+    /// <summary>Describes a model from its files' headers, even one that cannot run. It loads no weights.</summary>
+    /// <param name="path">The model's file or folder.</param>
+    /// <param name="cancellationToken">Stops the call, unless it has begun to read.</param>
+    /// <exception cref="SurefootException">The files are missing or damaged, or are no model.</exception>
+    public static unsafe Task<ModelDescription> ReadAsync(string path, CancellationToken cancellationToken = default)
+    {
+        path = Require.FullPath(path);
+        return Background.RunAsync(() =>
+        {
+            using var operation = new Operation(cancellationToken);
+            return Parse(operation.Check(Native.sf_inspect(path, out byte* json), json));
+        });
+    }
+
+    private static ModelDescription Parse(string json)
     {
         var details = JsonElement.Parse(json, new JsonDocumentOptions { MaxDepth = 128 });
         return new ModelDescription

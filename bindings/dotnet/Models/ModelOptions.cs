@@ -43,22 +43,22 @@ public sealed record ModelOptions
     public bool Strict { get; init; }
 
     /// <summary>CPU threads. Null is one for each physical core that the process may use.</summary>
-    public int? Threads { get; init => field = Require.NotNegative(value); }
+    public int? Threads { get; init => field = Require.Positive(value); }
 
     /// <summary>How many layers run on a GPU. Null is as many as fit, and 0 starts no driver.</summary>
     public int? GpuLayers { get; init => field = Require.NotNegative(value); }
 
     /// <summary>The most to take of a GPU's memory. Null is what it has free.</summary>
-    public long? MaxGpuBytes { get; init => field = Require.NotNegative(value); }
+    public long? MaxGpuBytes { get; init => field = Require.Positive(value); }
 
     /// <summary>The most to take of the host's memory, for weights and KV cache. Null is what is available.</summary>
-    public long? MaxHostBytes { get; init => field = Require.NotNegative(value); }
+    public long? MaxHostBytes { get; init => field = Require.Positive(value); }
 
     /// <summary>
     /// The most tokens that a chat holds unless it sets its own, which a GPU leaves room for. Null is the model's own
     /// length, and room for up to 4,096 tokens of it.
     /// </summary>
-    public int? ContextLength { get; init => field = Require.NotNegative(value); }
+    public int? ContextLength { get; init => field = Require.Positive(value); }
 
     /// <summary>What becomes of float weights as they load.</summary>
     public Quantization Quantization { get; init => field = Require.Defined(value); }
@@ -80,7 +80,7 @@ public sealed record ModelOptions
     /// <summary>Where what is learnt about devices is kept. Null is a folder that all of a user's apps share.</summary>
     public string? CacheDirectory { get; init => field = Require.NoNul(value); }
 
-    /// <summary>Times every op for <see cref="Model.GetProfileJsonAsync"/>, at some cost in speed.</summary>
+    /// <summary>Times every op for <see cref="LoadedModel.GetProfileJsonAsync"/>, at some cost in speed.</summary>
     public bool Profile { get; init; }
 
     /// <summary>Is told of the bytes of weights that have been loaded.</summary>

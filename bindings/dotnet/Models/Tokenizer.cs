@@ -24,7 +24,7 @@ public sealed unsafe class Tokenizer : IDisposable
 
     internal Tokenizer(TokenizerHandle handle) => _handle = handle;
 
-    /// <summary>Loads only a model's tokenizer. A loaded model has <see cref="Model.CreateTokenizer"/>.</summary>
+    /// <summary>Loads only a model's tokenizer. A loaded model has <see cref="LoadedModel.CreateTokenizer"/>.</summary>
     /// <param name="path">The model's file or folder. A GGUF file with a vocabulary and no tensors will do.</param>
     /// <param name="cancellationToken">Stops the call, unless it has begun to read.</param>
     /// <exception cref="SurefootException">The files are missing, damaged or not supported.</exception>

@@ -1,3 +1,4 @@
+using Microsoft.Win32.SafeHandles;
 using Surefoot.Interop;
 
 namespace Surefoot;
@@ -69,7 +70,15 @@ public abstract class AudioInput
         try
         {
             CopyAsync().GetAwaiter().GetResult();
-            transcriber.PushFile(path);
+
+            // From here on, the system removes the copy however the process ends.
+            using SafeFileHandle copy = File.OpenHandle(path, options: FileOptions.DeleteOnClose);
+            if (OperatingSystem.IsLinux())
+            {
+                File.Delete(path);
+            }
+
+            transcriber.PushFile(OperatingSystem.IsLinux() ? $"/proc/self/fd/{copy.DangerousGetHandle()}" : path);
         }
         finally
         {

@@ -1,4 +1,3 @@
-using System.Threading.Channels;
 using Surefoot.Interop;
 
 namespace Surefoot;
@@ -11,7 +10,7 @@ namespace Surefoot;
 ///     Console.WriteLine($"{segment.Start}: {segment.Text}");
 /// </code>
 /// </example>
-public sealed class SpeechModel : Model
+public sealed class SpeechModel : LoadedModel
 {
     private SpeechModel(Loaded loaded)
         : base(loaded)
@@ -68,7 +67,7 @@ public sealed class SpeechModel : Model
     private async Task<Transcript> RunAsync(
         AudioInput audio,
         TranscriptionOptions? options,
-        ChannelWriter<TranscriptSegment>? stream,
+        Handover<TranscriptSegment>? stream,
         CancellationToken token)
     {
         options ??= new();

@@ -1,4 +1,3 @@
-using System.Threading.Channels;
 using Surefoot.Interop;
 
 namespace Surefoot;
@@ -8,12 +7,12 @@ internal sealed unsafe class Transcriber : IDisposable
 {
     private readonly Operation _operation;
     private readonly TranscriberHandle _handle;
-    private readonly ChannelWriter<TranscriptSegment>? _stream;
+    private readonly Handover<TranscriptSegment>? _stream;
     private readonly List<TranscriptSegment> _segments = [];
 
     /// <summary>Segments go to the stream if there is one, and else into the transcript.</summary>
     public Transcriber(
-        ModelHandle model, TranscriptionOptions options, Operation operation, ChannelWriter<TranscriptSegment>? stream)
+        ModelHandle model, TranscriptionOptions options, Operation operation, Handover<TranscriptSegment>? stream)
     {
         _operation = operation;
         _stream = stream;
@@ -101,7 +100,9 @@ internal sealed unsafe class Transcriber : IDisposable
         {
             _segments.Add(segment);
         }
-
-        _operation.Emit(_stream, segment);
+        else if (Token.IsCancellationRequested || !_stream.Give(segment, Token))
+        {
+            throw new OperationCanceledException(Token);
+        }
     }
 }

@@ -18,7 +18,7 @@ public sealed class Transcript
     /// <summary>The recording's length.</summary>
     public TimeSpan Duration { get; init; }
 
-    /// <summary>Where the last step ran, as in <see cref="Model.Device"/>.</summary>
+    /// <summary>Where the last step ran, as in <see cref="LoadedModel.Device"/>.</summary>
     public string Device { get; init; } = "";
 
     /// <summary>What was decided on the way, such as a failover, or that a file is only partly readable.</summary>

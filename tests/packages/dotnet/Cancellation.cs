@@ -9,7 +9,7 @@ internal static class Cancellation
         Task[] tasks =
         [
             LanguageModel.LoadAsync("model.gguf", Cpu, token),
-            Devices.ListAsync(Cpu, token),
+            DeviceCatalog.ListAsync(Cpu, token),
             chat.SendAsync("x", null, token),
             whisper.TranscribeAsync("meeting.m4a", null, token),
             Joined(whisper.StreamAsync("meeting.m4a", null, token)),
@@ -21,6 +21,27 @@ internal static class Cancellation
         }
 
         Equal(PromptOf(await chat.SendAsync("y")), "user=y;assistant=");
+        await Throws<OperationCanceledException>(() => chat.SendAsync("z", null, token));
+        True(chat.LastReply is null);
+    }
+
+    public static async Task ARequestReplacesOneThatWasJustCancelled()
+    {
+        using var model = await Load("endless");
+        using var chat = model.CreateChat();
+        for (int round = 0; round < 50; round++)
+        {
+            using var stop = new CancellationTokenSource();
+            Task first = round % 2 == 0
+                ? chat.SendAsync("x", null, stop.Token)
+                : Joined(chat.StreamAsync("x", null, stop.Token));
+            Thread.SpinWait(round * round * 50);
+            stop.Cancel();
+            chat.Clear();
+            chat.Append(MessageRole.System, "s");
+            Equal(PromptOf(await chat.SendAsync("y", new() { MaxTokens = 1 })), "system=s;user=y;assistant=");
+            await Throws<OperationCanceledException>(() => first);
+        }
     }
 
     public static async Task LoadingStopsPartWay()
@@ -65,7 +86,7 @@ internal static class Cancellation
                 }
             });
             Equal((chunks, thrown.CancellationToken), (1, stop.Token));
-            Equal(chat.LastReply!.FinishReason, FinishReason.Cancelled);
+            Equal((chat.LastReply!.FinishReason, chat.LastReply.Text), (FinishReason.Cancelled, "a"));
         }
     }
 
@@ -80,7 +101,7 @@ internal static class Cancellation
         }
 
         Reply left = chat.LastReply!;
-        True(left is { FinishReason: FinishReason.Cancelled, Text.Length: > 0 and < 20 });
+        True(left is { FinishReason: FinishReason.Cancelled, Text: "a" });
         Reply next = await chat.SendAsync("y", new() { MaxTokens = 1 });
         Equal(PromptOf(next), $"user=x;assistant={left.Text};user=y;assistant=");
     }

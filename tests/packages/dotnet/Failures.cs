@@ -4,7 +4,7 @@ internal static class Failures
     {
         await Fails(() => Load("absent"), SurefootError.NotFound, "absent.gguf");
         await Fails(() => Load("cut"), SurefootError.Corrupt, "cut.gguf");
-        await Fails(() => Model.InspectAsync("cut.gguf"), SurefootError.Corrupt, "cut.gguf");
+        await Fails(() => ModelDescription.ReadAsync("cut.gguf"), SurefootError.Corrupt, "cut.gguf");
         await Fails(() => Tokenizer.LoadAsync("absent.gguf"), SurefootError.NotFound, "absent.gguf");
         using var whisper = await LoadWhisper();
         await Fails(() => Joined(whisper.StreamAsync("absent.wav")), SurefootError.NotFound, "absent.wav");

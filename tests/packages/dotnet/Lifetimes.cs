@@ -63,10 +63,11 @@ internal static class Lifetimes
 
     public static async Task AChatRefusesASecondCallDuringTheFirst()
     {
-        using var model = await Load("endless");
+        using var model = await Load();
         using var chat = model.CreateChat();
         await foreach (var _ in chat.StreamAsync("x"))
         {
+            await Task.Delay(100);
             await Throws<InvalidOperationException>(() => chat.SendAsync("y"), "middle of another call");
             await ThrowsAtOnce<InvalidOperationException>(chat.Clear);
             break;

@@ -13,7 +13,7 @@ internal static class Models
         Equal(progress.Seen[^1], new WorkProgress(model.WeightBytes, model.WeightBytes));
         True(events.Seen.SequenceEqual(model.LoadEvents));
         True(events.Seen[0] is { Kind: SurefootEventKind.Rejected, Device: "cuda" });
-        Equal(model.DeviceReason, events.Seen.Single(each => each.Kind == SurefootEventKind.Chosen).Reason);
+        Equal(model.DeviceReason, "it was asked for by name");
     }
 
     public static async Task APlanFollowsTheOptions()
@@ -27,26 +27,28 @@ internal static class Models
         long q8 = (await Plan(Cpu with { Quantization = Quantization.Q8 })).WeightBytes;
         True(q8 < plain.WeightBytes / 3 && (await Plan(Cpu with { Quantization = Quantization.Q4 })).WeightBytes < q8);
         True(!(await Plan(Cpu with { MaxHostBytes = 1000 })).Fits);
+        await ThrowsAtOnce<ArgumentOutOfRangeException>(() => _ = Cpu with { MaxHostBytes = 0 });
 
         static async Task<ModelPlan> Plan(ModelOptions options) =>
-            (await Devices.PlanAsync("model.gguf", options)).Plan!;
+            (await DeviceCatalog.PlanAsync("model.gguf", options)).Plan!;
     }
 
     public static async Task EveryDeviceHasAVerdict()
     {
-        DeviceReport report = await Devices.ListAsync(Cpu);
+        DeviceReport report = await DeviceCatalog.ListAsync(Cpu);
         True(report is { Chosen: { IsUsable: true, Code: "usable", Gpu: null }, Plan: null, Threads: 1 });
         True(report.Devices.All(device => device.Reason != ""));
         Equal(report.Devices.Single(device => device.Id == "vulkan").Code, "not_asked");
-        True(!await Devices.HasGpuAsync(Cpu));
-        True(await Devices.ListAsync(new() { Device = "cuda", Strict = true }) is { Chosen: null, Reason: not "" });
+        True(!await DeviceCatalog.HasGpuAsync(Cpu));
+        report = await DeviceCatalog.ListAsync(new() { Device = "cuda", Strict = true });
+        True(report is { Chosen: null, Reason: not "" });
     }
 
     public static async Task HeadersTellTheKindOfModel()
     {
-        ModelDescription chat = await Model.InspectAsync("model.gguf");
+        ModelDescription chat = await ModelDescription.ReadAsync("model.gguf");
         True(chat is { Name: "Tiny", Container: "GGUF v3", Architecture: "llama", IsSupported: true, Reason: null });
-        True(!chat.IsSpeechModel && (await Model.InspectAsync("ggml-base.bin")).IsSpeechModel);
+        True(!chat.IsSpeechModel && (await ModelDescription.ReadAsync("ggml-base.bin")).IsSpeechModel);
         Equal(chat.WeightBytes, 4 * chat.Parameters);
         Equal(chat.Details.GetProperty("config").GetProperty("width").GetInt32(), 288);
     }

@@ -28,9 +28,9 @@ internal static class Reports
 
     public static async Task Gpus()
     {
-        DeviceReport report = await Devices.MeasureAsync("model.gguf");
-        bool hasGpu = await Devices.HasGpuAsync(new() { Device = "vulkan" });
-        await Devices.ForgetAsync();
+        DeviceReport report = await DeviceCatalog.MeasureAsync("model.gguf");
+        bool hasGpu = await DeviceCatalog.HasGpuAsync(new() { Device = "vulkan" });
+        await DeviceCatalog.ForgetAsync();
         Print(new { hasGpu, device = report.Devices.Single(device => device.Gpu is not null) });
     }
 
@@ -65,7 +65,7 @@ internal static class Reports
     /// <summary>Each struct's size, and each field's offset, size, kind and first value. Then the enums.</summary>
     public static Task Layouts()
     {
-        Type[] types = typeof(Model).Assembly.GetTypes();
+        Type[] types = typeof(LoadedModel).Assembly.GetTypes();
         Print(new
         {
             structs = types.Where(type => type.Name.StartsWith("sf_")).ToDictionary(type => type.Name, Describe),

@@ -12,7 +12,7 @@ internal static class UiThread
         await using var model = await Reports(() => LanguageModel.LoadAsync("model.gguf", options));
         await using var whisper = await Reports(() => SpeechModel.LoadAsync("ggml-base.bin", options));
         await using var chat = model.CreateChat();
-        await Reports(() => Devices.MeasureAsync("model.gguf", options));
+        await Reports(() => DeviceCatalog.MeasureAsync("model.gguf", options));
         await Reports(() => chat.SendAsync("x", new() { Progress = progress }));
         await Reports(() => Joined(chat.StreamAsync("x", new() { Progress = progress })));
         await Reports(() => whisper.TranscribeAsync("meeting.m4a", new() { Progress = progress }));

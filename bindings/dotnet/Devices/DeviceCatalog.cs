@@ -3,7 +3,7 @@ using Surefoot.Interop;
 namespace Surefoot;
 
 /// <summary>Tells what this machine has, and what a model would get, before anything is loaded.</summary>
-public static unsafe class Devices
+public static unsafe class DeviceCatalog
 {
     /// <summary>Whether there is a GPU that starts, and that did not fail on the last model.</summary>
     /// <remarks>It starts no driver that has answered within a day. A software device counts only if named.</remarks>

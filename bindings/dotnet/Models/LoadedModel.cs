@@ -4,12 +4,12 @@ namespace Surefoot;
 
 /// <summary>A <see cref="LanguageModel"/> or a <see cref="SpeechModel"/> that has been loaded onto a device.</summary>
 /// <remarks>Any number of threads may use a model at once. Their steps take turns.</remarks>
-public abstract class Model : IDisposable, IAsyncDisposable
+public abstract class LoadedModel : IDisposable, IAsyncDisposable
 {
     private readonly IProgress<SurefootEvent>? _listener;
     private volatile bool _disposed;
 
-    private protected unsafe Model(Loaded loaded)
+    private protected unsafe LoadedModel(Loaded loaded)
     {
         (Handle, LoadEvents, _listener) = loaded;
         sf_model_info* info = InfoOf(Handle);
@@ -49,20 +49,6 @@ public abstract class Model : IDisposable, IAsyncDisposable
 
     /// <summary>Use it under a lease from <see cref="Borrow"/>.</summary>
     internal ModelHandle Handle { get; }
-
-    /// <summary>Describes a model from its files' headers, even one that cannot run. It loads no weights.</summary>
-    /// <param name="path">The model's file or folder.</param>
-    /// <param name="cancellationToken">Stops the call, unless it has begun to read.</param>
-    /// <exception cref="SurefootException">The files are missing or damaged, or are no model.</exception>
-    public static unsafe Task<ModelDescription> InspectAsync(string path, CancellationToken cancellationToken = default)
-    {
-        path = Require.FullPath(path);
-        return Background.RunAsync(() =>
-        {
-            using var operation = new Operation(cancellationToken);
-            return ModelDescription.Parse(operation.Check(Native.sf_inspect(path, out byte* json), json));
-        });
-    }
 
     /// <summary>Makes a tokenizer with this model's vocabulary, which may outlive the model.</summary>
     public Tokenizer CreateTokenizer()
