@@ -18,6 +18,8 @@ if(WIN32)
       set(file_type 1)  # VFT_APP
     endif()
     configure_file(cmake/package/version.rc.in versions/${target}.rc @ONLY)
-    target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/versions/${target}.rc)
+    # Apart from the target, whose definitions windres would hand to a shell unquoted.
+    add_library(${target}-version OBJECT ${PROJECT_BINARY_DIR}/versions/${target}.rc)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}-version>)
   endforeach()
 endif()

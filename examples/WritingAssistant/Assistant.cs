@@ -5,8 +5,6 @@ namespace WritingAssistant;
 /// <summary>All of the app but its console. A window could use it as it is.</summary>
 internal sealed class Assistant(LanguageModel model) : IAsyncDisposable
 {
-    private static readonly ReplyOptions s_careful = new() { Temperature = 0.3f, Think = false };
-
     private readonly ChatSession _chat = model.CreateChat(new()
     {
         SystemPrompt = "You are a careful editor. Answer with the edited text alone.",
@@ -30,7 +28,10 @@ internal sealed class Assistant(LanguageModel model) : IAsyncDisposable
     {
         // Each text stands alone. The system prompt is not evaluated again.
         _chat.Clear();
-        return _chat.StreamAsync($"{Edits[edit]}:\n\n{text}", s_careful, cancellationToken);
+
+        // A small model may ramble, and no edit needs more tokens than this.
+        var options = new ReplyOptions { Temperature = 0.3f, Think = false, MaxTokens = text.Length + 100 };
+        return _chat.StreamAsync($"{Edits[edit]}:\n\n{text}", options, cancellationToken);
     }
 
     public async ValueTask DisposeAsync()

@@ -375,7 +375,7 @@ def test_ctrl_c_stops_the_samples_edit_and_not_the_sample(dotnet, assistant, mod
     heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
     with dotnet.app(assistant, tmp_path).start(models / "endless.gguf", preexec_fn=heed) as process:
         try:
-            process.stdin.write(b"fix x\ndevice\nquit\n")
+            process.stdin.write(b"fix " + b"x" * 4000 + b"\ndevice\nquit\n")
             process.stdin.flush()
             assert b"abcabc" in process.stdout.read(1000)
             process.send_signal(signal.SIGINT)

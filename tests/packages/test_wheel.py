@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -50,6 +51,7 @@ def test_the_guide_runs_on_windows_in_the_oldest_python(user, package, wine, cha
         create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--platform", "win-64", "python=3.10"]
         channel = ["--override-channels", "--channel", "conda-forge"]
         subprocess.run(create + channel, env=os.environ | {"CONDA_OVERRIDE_WIN": "10"}, check=True)
+        shutil.rmtree(prefix / "lib", ignore_errors=True)  # It holds pip, and Wine would take it for Lib.
     # NumPy 2 calls functions of the C runtime that Wine 8 lacks.
     install = (
         "install --quiet --no-compile --target site --platform win_amd64 --python-version 3.10 --only-binary :all:"

@@ -70,15 +70,16 @@ public abstract class AudioInput
         try
         {
             CopyAsync().GetAwaiter().GetResult();
-
-            // From here on, the system removes the copy however the process ends.
-            using SafeFileHandle copy = File.OpenHandle(path, options: FileOptions.DeleteOnClose);
-            if (OperatingSystem.IsLinux())
+            if (!OperatingSystem.IsLinux())
             {
-                File.Delete(path);
+                transcriber.PushFile(path);
+                return;
             }
 
-            transcriber.PushFile(OperatingSystem.IsLinux() ? $"/proc/self/fd/{copy.DangerousGetHandle()}" : path);
+            // Without a name, the copy goes however the process ends.
+            using SafeFileHandle copy = File.OpenHandle(path);
+            File.Delete(path);
+            transcriber.PushFile($"/proc/self/fd/{copy.DangerousGetHandle()}");
         }
         finally
         {
