@@ -21,10 +21,11 @@ mkdir -p build/release/tests/mesa-cache
 if [[ $* == --slow ]]; then
   # The base variants of the kernels run the same host code as the fast ones.
   run_ctest asan --tests-regex 'conformance_(vulkan_integer_dot|cuda_cooperative)'
+  run_pytest asan --numprocesses "$(nproc)" -m "not native" tests/gpu tests/selection
   configure tsan
   cmake --build --preset tsan
   run_ctest tsan
 else
   run_ctest asan --exclude-regex 'conformance_(vulkan|cuda)'
-  run_pytest asan --numprocesses "$(nproc)" -m "not native"
+  run_pytest asan --numprocesses "$(nproc)" -m "not native" --ignore tests/gpu --ignore tests/selection
 fi
