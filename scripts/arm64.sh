@@ -25,7 +25,7 @@ aarch64-linux-gnu-g++ --sysroot="$sysroot" -std=c++20 -fsyntax-only -Isrc -Iincl
 
 # The tests compare with this machine's own build.
 configure release
-cmake --build --preset release --target surefoot_cli synth_model
+cmake --build --preset release --target surefoot_cli synth_model example_broadcast
 scripts/package.sh linux-arm64
-cmake --build --preset arm64 --target test_base test_conformance test_sharing
+cmake --build --preset arm64 --target example_broadcast test_base test_conformance test_sharing
 run_pytest release tests/arm64 --numprocesses "$(nproc)"

@@ -1,6 +1,7 @@
 """The command line on each Arm64 tier, against known texts and against this machine's reference back end."""
 
 import pytest
+from program import Program
 from toy_whisper import Whisper, recording
 
 CPU = ("--device", "cpu", "--strict")
@@ -80,10 +81,11 @@ def test_transcribe_gives_the_words_that_the_model_knows(surefoot, tmp_path):
     assert surefoot("transcribe", "model.bin", "a.wav", "--independent-windows", *CPU).stdout == "Grüß dich.\n你好\n"
 
 
-def test_vulkan_gives_the_reply_that_the_model_knows(emulated, greeter, tmp_path):
-    surefoot = emulated("surefoot", "neoverse-n1")
+def test_vulkan_computes_what_this_machine_does(emulated, build_dir, tmp_path):
+    """No model runs there: the LLVM in Debian's lavapipe for Arm64 cannot compile a conversion from F16."""
     driver = {"VK_ICD_FILENAMES": "/usr/share/vulkan/icd.d/lvp_icd.aarch64.json", "MESA_SHADER_CACHE_DIR": tmp_path}
     # qemu starts no program of Arm's for the one that it runs, and so no worker.
-    options = ("--device", "vulkan", "--strict", "--in-process", *GREEDY)
-    reply = surefoot.json("generate", greeter, "-p", "Hello", *options, env=driver)
-    assert (reply["device"], reply["text"]) == ("vulkan:0", "Hi 🎄!")
+    ours = emulated("example_broadcast", "neoverse-n1")("vulkan", env=driver | {"SUREFOOT_IN_PROCESS": 1})
+    assert "fallback" not in ours.stderr
+    expected = Program(build_dir / "bin/example_broadcast", tmp_path)("reference").stdout
+    assert ours.stdout == expected.replace("reference", "vulkan:0")
