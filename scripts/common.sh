@@ -68,6 +68,13 @@ make_venv() {
   cp "$2" "$1/requirements.txt"
 }
 
+# conda_package PREFIX PROOF MICROMAMBA-ARGS...: makes that environment, unless the file PROOF is in it.
+conda_package() {
+  [[ ! -f $1/$2 ]] || return 0
+  command -v micromamba >/dev/null || die 1 "$1 has no $2, and there is no micromamba to install it"
+  micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:3}" >&2
+}
+
 # Lists the project's files that match the patterns, tracked or new, each ended by a NUL.
 project_files() {
   local file
@@ -115,11 +122,8 @@ borrow_cuda_kernels() {
 # of 13. Prints nothing if there is no way to get it.
 conda_nvcc() {
   local prefix=${SUREFOOT_CONDA_CUDA:-$root/build/conda-cuda}
-  if [[ ! -x $prefix/bin/nvcc ]]; then
-    command -v micromamba >/dev/null || return 0
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-      'cuda-nvcc-tools=12' 'cuda-nvcc-impl=12' 'cuda-cuobjdump=12' 'cuda-nvdisasm=12' >&2
-  fi
+  [[ -x $prefix/bin/nvcc ]] || command -v micromamba >/dev/null || return 0
+  conda_package "$prefix" bin/nvcc cuda-nvcc-tools=12 cuda-nvcc-impl=12 cuda-cuobjdump=12 cuda-nvdisasm=12
   echo "$prefix/bin/nvcc"
 }
 
@@ -132,7 +136,7 @@ build_every_variant() {
   if [[ ! -x $prefix/bin/glslc ]]; then
     [[ -z ${SUREFOOT_CONDA_VULKAN-} ]] || die 1 "SUREFOOT_CONDA_VULKAN is $prefix, which has no bin/glslc"
     command -v micromamba >/dev/null || return 0
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    conda_package "$prefix" bin/glslc \
       'libvulkan-headers>=1.4' 'mesa-lavapipe>=26.2' 'shaderc>=2026.3' 'vulkan-validation-layers>=1.4'
   fi
   export SUREFOOT_CONDA_VULKAN=$prefix

@@ -2,13 +2,6 @@
 # shellcheck shell=bash
 : "${root:?}"
 
-# conda_package PREFIX PROOF MICROMAMBA-ARGS...: makes that environment, unless the file PROOF is in it.
-conda_package() {
-  [[ ! -f $1/$2 ]] || return 0
-  command -v micromamba >/dev/null || die 1 "$1 has no $2, and there is no micromamba to install it"
-  micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:3}" >&2
-}
-
 # Installs the SDK, puts `dotnet` on PATH, and keeps it from the network and from leaving servers behind.
 prepare_dotnet() {
   local prefix=${SUREFOOT_CONDA_DOTNET:-$root/build/conda-dotnet}

@@ -16,8 +16,14 @@ source "$root/scripts/dotnet.sh"
 cd "$root"
 
 kinds="nuget|wheel|wheel-windows|linux|linux-arm64|windows|windows-arm64"
-# shellcheck disable=SC2086  # Each is a word.
-(($#)) || set -- ${kinds//|/ }
+if (($# == 0)); then
+  # shellcheck disable=SC2086  # Each is a word.
+  set -- ${kinds//|/ }
+  if ! has_dotnet; then
+    echo "dev: the NuGet package is left out, since there is no micromamba to install the .NET SDK" >&2
+    shift
+  fi
+fi
 [[ " $*" =~ ^(\ ($kinds))+$ ]] || die 2 "usage: ./dev package [$kinds]..."
 
 umask 022

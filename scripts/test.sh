@@ -13,10 +13,8 @@ cd "$root"
 find_llama_cpp() {
   local prefix=$root/build/llama.cpp
   [[ -z ${SUREFOOT_LLAMA_CPP-} ]] || return 0
-  if [[ ! -x $prefix/bin/llama-perplexity ]]; then
-    command -v micromamba >/dev/null || return 0
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
-  fi
+  [[ -x $prefix/bin/llama-perplexity ]] || command -v micromamba >/dev/null || return 0
+  conda_package "$prefix" bin/llama-perplexity 'llama.cpp=9222=cpu*'
   export SUREFOOT_LLAMA_CPP=$prefix/bin
 }
 

@@ -4,11 +4,11 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import zipfile
 
 import pytest
+from dotnet_rig import from_script
 from package_user import ANSWER, MOST_BYTES, ROOT, SPEECH, examples
 from wine import WindowsProgram, windows_path
 
@@ -47,11 +47,10 @@ def test_the_guide_runs_on_windows_in_the_oldest_python(user, package, wine, cha
     [wheel] = package("wheel-windows")
     assert wheel.stat().st_size < MOST_BYTES
     prefix = ROOT / "build/conda-python-windows"
-    if not (prefix / "python.exe").exists():
-        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--platform", "win-64", "python=3.10"]
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        subprocess.run(create + channel, env=os.environ | {"CONDA_OVERRIDE_WIN": "10"}, check=True)
-        shutil.rmtree(prefix / "lib", ignore_errors=True)  # It holds pip, and Wine would take it for Lib.
+    from_script(
+        f"CONDA_OVERRIDE_WIN=10 conda_package {shlex.quote(str(prefix))} python.exe --platform win-64 python=3.10"
+    )
+    shutil.rmtree(prefix / "lib", ignore_errors=True)  # It holds pip, and Wine would take it for Lib.
     # NumPy 2 calls functions of the C runtime that Wine 8 lacks.
     install = (
         "install --quiet --no-compile --target site --platform win_amd64 --python-version 3.10 --only-binary :all:"
