@@ -11,8 +11,8 @@ namespace surefoot::api {
 
 // A later field in the padding at a struct's end would not change its size, and would be read from older programs.
 static_assert(offsetof(sf_model_options, user_data) + sizeof(void*) == sizeof(sf_model_options));
-static_assert(offsetof(sf_session_options, draft_model) + sizeof(void*) == sizeof(sf_session_options));
-static_assert(offsetof(sf_reply_options, user_data) + sizeof(void*) == sizeof(sf_reply_options));
+static_assert(offsetof(sf_session_options, isolated) + sizeof(int32_t) == sizeof(sf_session_options));
+static_assert(offsetof(sf_reply_options, max_tool_calls) + sizeof(int32_t) == sizeof(sf_reply_options));
 
 namespace {
 

@@ -80,13 +80,13 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
       fail(SF_ERROR_UNSUPPORTED, "{} turns speech into text, and cannot chat; transcribe with it", loaded->name);
     }
     result = handle_to(new sf_session{Session(
-        loaded,
-        {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
-         .chat_template = optional_text(given.chat_template),
-         .context_length = given.context_length,
-         .events = {given.on_event, given.user_data},
-         .drafts = flag_or_default(given.draft),
-         .draft_model = given.draft_model != nullptr ? Held(given.draft_model, "draft_model")->model : nullptr})});
+        loaded, {.system_prompt = given.system_prompt != nullptr ? given.system_prompt : "",
+                 .chat_template = optional_text(given.chat_template),
+                 .context_length = given.context_length,
+                 .events = {given.on_event, given.user_data},
+                 .drafts = flag_or_default(given.draft),
+                 .draft_model = given.draft_model != nullptr ? Held(given.draft_model, "draft_model")->model : nullptr,
+                 .isolated = given.isolated != 0})});
   });
 }
 

@@ -145,10 +145,12 @@ void Executor::step(Era era, const Batch& batch, std::span<float> logits, const 
   });
 }
 
-uint32_t Executor::take_page(Era era, const Control& control) {
-  uint32_t page = 0;
-  on_devices(era, 0, control, [&] { page = take_page_in_turn(); });
-  return page;
+void Executor::take_pages(Era era, std::vector<uint32_t>& pages, size_t new_size, const Control& control) {
+  if (pages.size() >= new_size) return;
+  pages.reserve(new_size);
+  on_devices(era, 0, control, [&] {
+    while (pages.size() < new_size) pages.push_back(take_page_in_turn());
+  });
 }
 
 uint32_t Executor::take_page_in_turn() {

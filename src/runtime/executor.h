@@ -1,5 +1,5 @@
 // A loaded network, and the pages of the KV cache that its sequences share. Any thread may call it, and steps take
-// turns.
+// turns, unless its batcher has joined them.
 //
 // When a GPU fails, the model is placed again and every page is gone. That begins a new *era*, and a call that names
 // an earlier one throws CacheLost: its sequence has the tokens, and evaluates them again.
@@ -14,7 +14,9 @@
 #include <string>
 #include <vector>
 
+#include "runtime/batcher.h"
 #include "runtime/planner.h"
+#include "runtime/prefixes.h"
 #include "runtime/speed_watch.h"
 
 namespace surefoot {
@@ -48,6 +50,9 @@ class Executor {
   [[nodiscard]] bool is_profiled() const { return profiled_; }
   [[nodiscard]] Era era() const { return era_; }
 
+  [[nodiscard]] Batcher& batcher() { return batcher_; }
+  [[nodiscard]] Prefixes& prefixes() { return prefixes_; }
+
   // These wait for the step in hand.
   [[nodiscard]] Profile profile();
   [[nodiscard]] std::optional<sfp_counters> gpu_counters();
@@ -55,8 +60,8 @@ class Executor {
   // Runs one step and writes its outputs' logits, as Pipeline::run does.
   void step(Era era, const Batch& batch, std::span<float> logits, const Control& control, const Cargo& cargo = {});
 
-  // Pages are counted: each of these hands out, or gives back, one reference.
-  uint32_t take_page(Era era, const Control& control);
+  // Pages are counted: each of these hands out, or gives back, one reference to each.
+  void take_pages(Era era, std::vector<uint32_t>& pages, size_t new_size, const Control& control);
   void share_page(Era era, uint32_t page);
   void release_page(Era era, uint32_t page) noexcept;
   // Swaps a reference to `page` for one to a page with the same content that nobody else holds.
@@ -84,6 +89,8 @@ class Executor {
   size_t logit_count_;
   size_t short_context_;
   bool profiled_;
+  Batcher batcher_{*this};
+  Prefixes prefixes_;
 
   // For whoever has the turn.
   Profile profile_;

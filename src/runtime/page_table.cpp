@@ -7,7 +7,8 @@ size_t pages_for(size_t positions) { return (positions + SFP_PAGE_TOKENS - 1) / 
 
 }  // namespace
 
-PageTable::PageTable(const PageTable& other) : executor_(other.executor_), era_(other.era_), pages_(other.pages_) {
+PageTable::PageTable(Executor& executor, Executor::Era era, std::span<const uint32_t> pages)
+    : executor_(&executor), era_(era), pages_(pages.begin(), pages.end()) {
   for (const uint32_t page : pages_) executor_->share_page(era_, page);
 }
 
@@ -23,8 +24,7 @@ void PageTable::prepare(size_t length, size_t new_length, const Control& control
     uint32_t& page = pages_[length / SFP_PAGE_TOKENS];
     page = executor_->make_page_private(era_, page, control);
   }
-  pages_.reserve(pages_for(new_length));
-  while (pages_.size() < pages_for(new_length)) pages_.push_back(executor_->take_page(era_, control));
+  executor_->take_pages(era_, pages_, pages_for(new_length), control);
 }
 
 void PageTable::truncate(size_t length) noexcept {

@@ -13,7 +13,9 @@ namespace surefoot {
 class PageTable {
  public:
   explicit PageTable(Executor& executor) : executor_(&executor), era_(executor.era()) {}
-  PageTable(const PageTable& other);
+  // Shares pages that somebody holds.
+  PageTable(Executor& executor, Executor::Era era, std::span<const uint32_t> pages);
+  PageTable(const PageTable& other) : PageTable(*other.executor_, other.era_, other.pages_) {}
   PageTable(PageTable&& other) noexcept = default;
   PageTable& operator=(PageTable other) noexcept;
   ~PageTable() { truncate(0); }

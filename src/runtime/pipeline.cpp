@@ -27,18 +27,28 @@ Batch without_shortlist(Batch batch) {
 }
 
 // False if the device has made no shortlist.
-bool read_shortlist(Device& device, std::span<float> logits) {
-  const std::vector<sfp_pick> picks = device.picks();
+bool read_shortlist(Device& device, std::span<float> logits, std::vector<sfp_pick>* kept) {
+  std::vector<sfp_pick> picks = device.picks();
   if (picks.empty()) return false;
-  std::ranges::fill(logits, -INFINITY);
   for (const auto [place, value] : picks) {
     if (place >= logits.size() || !std::isfinite(value)) fail(SF_ERROR_DEVICE, "its shortlist of logits is damaged");
-    logits[place] = value;
+  }
+  if (kept != nullptr) {
+    *kept = std::move(picks);
+  } else {
+    spread(picks, 0, logits);
   }
   return true;
 }
 
 }  // namespace
+
+void spread(std::span<const sfp_pick> picks, size_t first, std::span<float> logits) {
+  std::ranges::fill(logits, -INFINITY);
+  for (const auto [place, value] : picks) {
+    if (place >= first && place - first < logits.size()) logits[place - first] = value;
+  }
+}
 
 bool all_finite(std::span<const float> values) {
   uint32_t carries = 0;  // Only an exponent of all ones carries into the top bit.
@@ -125,7 +135,7 @@ void Pipeline::run(const Batch& batch, std::span<float> logits, const Control& c
   bool is_shortlisted = false;
   on_side(last.side, [&] {
     if (logits.empty()) return;
-    is_shortlisted = batch.shortlist.best > 0 && read_shortlist(*last.device, logits);
+    is_shortlisted = batch.shortlist.best > 0 && read_shortlist(*last.device, logits, cargo.picks);
     if (!is_shortlisted) last.device->read(last.program, plan_.logits, logits);
   });
   if (batch.timed) profile.add_step(batch, step_start, now());

@@ -21,6 +21,9 @@ namespace surefoot {
 
 bool all_finite(std::span<const float> values);
 
+// Makes `logits`, which start at the place `first`, minus infinity but for the picks among them.
+void spread(std::span<const sfp_pick> picks, size_t first, std::span<float> logits);
+
 // A step that is cancelled is abandoned, and then fails with SF_CANCELLED.
 void run_to_end(Device& device, sfp_id program, const Batch& batch, const Control& control);
 
@@ -28,6 +31,7 @@ void run_to_end(Device& device, sfp_id program, const Batch& batch, const Contro
 struct Cargo {
   std::vector<std::pair<ValueId, std::span<const float>>> inputs;
   std::vector<std::pair<ValueId, std::span<float>>> results;  // Values that are kept.
+  std::vector<sfp_pick>* picks = nullptr;  // Takes a shortlist as it comes, which then leaves the logits unwritten.
 };
 
 class Pipeline {

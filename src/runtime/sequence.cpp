@@ -4,6 +4,15 @@
 
 namespace surefoot {
 
+Sequence::Sequence(std::shared_ptr<Executor> executor, Company company) : executor_(std::move(executor)) {
+  if (company == Company::kAlone) return;
+  seat_.emplace(executor_->batcher());
+  offer_.emplace(executor_->prefixes());
+}
+
+Sequence::Sequence(const Sequence& other)
+    : executor_(other.executor_), tokens_(other.tokens_), turns_long_(other.turns_long_), pages_(other.pages_) {}
+
 bool Sequence::is_long(size_t length) const {
   return executor_->short_context() != 0 && length > executor_->short_context();
 }
@@ -17,11 +26,11 @@ size_t Sequence::reusable(std::span<const Token> tokens, size_t rows) const {
   return std::ranges::mismatch(tokens_, tokens.first(tokens.size() - rows)).in1 - tokens_.begin();
 }
 
-void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control,
-                        sfp_shortlist shortlist) {
+size_t Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control,
+                          sfp_shortlist shortlist) {
   for (;;) {
     if (pages_.era() != executor_->era()) {
-      tokens_.clear();
+      truncate(0);
       pages_ = PageTable(*executor_);
     }
     try {
@@ -32,8 +41,8 @@ void Sequence::evaluate(std::span<const Token> tokens, std::span<float> logits, 
   }
 }
 
-void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control,
-                         sfp_shortlist shortlist) {
+size_t Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits, const Control& control,
+                           sfp_shortlist shortlist) {
   const uint32_t max_rows = executor_->whereabouts().max_rows;
   const size_t logit_count = executor_->logit_count();
   const size_t first_output = tokens.size() - (logits.size() / logit_count);
@@ -53,31 +62,71 @@ void Sequence::extend_to(std::span<const Token> tokens, std::span<float> logits,
   }
   truncate(reused);
   turns_long_ = is_long(tokens.size());
-  control.report(0, tokens.size() - reused);
+  borrow(tokens.first(first_output));
+  const size_t start = tokens_.size();
+  size_t evaluated = 0;
+  control.report(0, tokens.size() - start);
   while (tokens_.size() < tokens.size()) {
     control.stop_if_cancelled();
     const size_t begin = tokens_.size();
     const size_t outputs_begin = std::max(begin, first_output);
     const size_t end = std::min({tokens.size(), begin + max_rows, outputs_begin + max_outputs_for(max_rows)});
+    if (offer_) offer_->truncate(begin / SFP_PAGE_TOKENS * SFP_PAGE_TOKENS);  // The last page may be replaced.
     pages_.prepare(begin, end, control);
 
-    Batch batch{.tokens = {tokens.data() + begin, tokens.data() + end},
-                .spans = {{.rows = static_cast<uint32_t>(end - begin), .first_position = static_cast<uint32_t>(begin)}},
-                .pages = {pages_.pages().begin(), pages_.pages().end()},
-                .timed = executor_->is_profiled(),
-                .shortlist = shortlist,
-                .long_spans = turns_long_ ? 1U : 0U};
-    for (size_t at = outputs_begin; at < end; ++at) batch.outputs.push_back(static_cast<uint32_t>(at - begin));
-    executor_->step(pages_.era(), batch, logits.first(batch.outputs.size() * logit_count), control);
-
-    logits = logits.subspan(batch.outputs.size() * logit_count);
-    tokens_.insert(tokens_.end(), batch.tokens.begin(), batch.tokens.end());
-    control.report(end - reused, tokens.size() - reused);
+    const Stretch stretch{.era = pages_.era(),
+                          .tokens = tokens.subspan(begin, end - begin),
+                          .first_position = static_cast<uint32_t>(begin),
+                          .pages = pages_.pages(),
+                          .first_output = outputs_begin - begin,
+                          .logits = logits,
+                          .shortlist = shortlist,
+                          .turns_long = turns_long_,
+                          .rows_to_come = tokens.size() - end};
+    const size_t rows = run(stretch, control);
+    logits = logits.subspan(stretch.outputs_among(rows) * logit_count);
+    evaluated += rows;
+    tokens_.insert(tokens_.end(), stretch.tokens.begin(), stretch.tokens.begin() + static_cast<ptrdiff_t>(rows));
+    if (offer_) offer_->extend({pages_.era(), turns_long_, tokens_, pages_.pages()});
+    borrow(tokens.first(first_output));
+    if (tokens_.size() > begin) control.report(tokens_.size() - start, tokens.size() - start);
   }
+  return evaluated;
+}
+
+// Takes over as much of `tokens`, which start with its own, as another sequence has evaluated.
+void Sequence::borrow(std::span<const Token> tokens) {
+  // For fewer, copying the last page is not worth it.
+  constexpr size_t kFewestTokens = 16;
+  if (!offer_ || tokens.size() < tokens_.size() + kFewestTokens) return;
+  std::optional<PageTable> pages;
+  size_t length = 0;
+  executor_->prefixes().find({pages_.era(), turns_long_, tokens}, tokens_.size() + kFewestTokens,
+                             [&](const Prefix& found) {
+                               pages.emplace(*executor_, found.era, found.pages);
+                               length = found.tokens.size();
+                             });
+  if (!pages) return;
+  truncate(0);
+  tokens_.assign(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(length));
+  pages_ = std::move(*pages);
+}
+
+size_t Sequence::run(const Stretch& stretch, const Control& control) {
+  if (seat_) return seat_->evaluate(stretch, control);
+  Batch batch{.timed = executor_->is_profiled()};
+  stretch.join(batch, stretch.tokens.size());
+  executor_->step(stretch.era, batch, stretch.logits.first(batch.outputs.size() * executor_->logit_count()), control);
+  return stretch.tokens.size();
+}
+
+void Sequence::rest() noexcept {
+  if (seat_) seat_->rest();
 }
 
 void Sequence::truncate(size_t length) noexcept {
   if (length < tokens_.size()) tokens_.resize(length);
+  if (offer_) offer_->truncate(tokens_.size());
   pages_.truncate(tokens_.size());
 }
 

@@ -26,7 +26,7 @@ Session::Generation::Generation(ReplyOptions given, Origin from)
 Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
     : model_(std::move(model)),
       options_(resolved(std::move(options), *model_)),
-      sequence_(model_->executor),
+      sequence_(model_->executor, options_.isolated ? Company::kAlone : Company::kShared),
       conversation_(model_, options_.chat_template, options_.context_length, options_.events) {
   if (options_.drafts.value_or(true)) {
     drafter_.emplace(model_, options_.draft_model, options_.drafts == true || options_.draft_model, options_.events);
@@ -109,12 +109,13 @@ void Session::evaluate(std::span<const Token> tokens, std::span<float> logits, c
   conversation_.mark_reply(std::nullopt);
   if (generation_) drop_guesses(generation_->context.size() - 1);
   run_model(tokens, logits, control);
+  sequence_.rest();
 }
 
-void Session::run_model(std::span<const Token> tokens, std::span<float> logits, Control control,
-                        sfp_shortlist shortlist) {
+size_t Session::run_model(std::span<const Token> tokens, std::span<float> logits, Control control,
+                          sfp_shortlist shortlist) {
   control.events = options_.events;
-  sequence_.evaluate(tokens, logits, control, shortlist);
+  return sequence_.evaluate(tokens, logits, control, shortlist);
 }
 
 void Session::clear() {
@@ -127,9 +128,8 @@ void Session::begin(Generation generation, std::vector<Token> prompt) {
   require_fit(prompt.size());
   conversation_.mark_reply(generation.origin == Origin::kCompletion ? std::nullopt : std::optional(prompt.size()));
   generation.context = prompt;
-  const size_t reused = sequence_.reusable(prompt, 1);
-  reply_ = Reply{.prompt = std::move(prompt),
-                 .reused_tokens = reused,
+  reply_ = Reply{.prompt = prompt,
+                 .reused_tokens = sequence_.reusable(prompt, 1),
                  .seed = generation.options.sampling.seed,
                  .device = model_->executor->device_id()};
   generation_.emplace(std::move(generation));
@@ -164,7 +164,10 @@ std::vector<Token> Session::guesses_to_check() {
   const Generation& generation = *generation_;
   const std::vector<Token>& context = generation.context;
   // Rows that joined a prompt's step would be rounded as a prompt's are, and not as in a reply without guesses.
-  if (!drafter_ || reply_->tokens.empty() || sequence_.reusable(context, 1) + 1 < context.size()) return {};
+  // Where others share the pass over the weights, a guess costs nearly what a token does.
+  if (!drafter_ || reply_->tokens.empty() || sequence_.has_company() ||
+      sequence_.reusable(context, 1) + 1 < context.size())
+    return {};
   const size_t most =
       std::min({generation.options.max_tokens - reply_->tokens.size() - 1, options_.context_length - context.size(),
                 sequence_.room_before_switch(context.size())});
@@ -199,8 +202,10 @@ void Session::run_step(std::span<const Token> guesses) {
   const Control& control = generation_->options.control;
   const sfp_shortlist shortlist{static_cast<uint32_t>(generation_->sampler.best_needed(tokens.size())),
                                 static_cast<uint32_t>(token_count())};
-  run_model(tokens, std::span(logits_).first(floats), reply_->tokens.empty() ? control : Control{control.cancel},
-            shortlist);
+  const size_t evaluated = run_model(tokens, std::span(logits_).first(floats),
+                                     reply_->tokens.empty() ? control : Control{control.cancel}, shortlist);
+  // Another session may have had some of the prompt.
+  if (reply_->tokens.empty()) reply_->reused_tokens = tokens.size() - evaluated;
 }
 
 Token Session::next_token() {
@@ -264,6 +269,7 @@ void Session::end(Finish finish) {
   drop_guesses(generation_->context.size() - 1);
   const Origin origin = generation_->origin;
   generation_.reset();
+  sequence_.rest();
   reply_->finish = finish;
   if (origin == Origin::kCompletion) return;
   if (finish == Finish::kStop || finish == Finish::kLength || !reply_->text.answer.empty()) {

@@ -27,6 +27,7 @@ struct SessionOptions {
   Events events;
   std::optional<bool> drafts;                // Empty is where that is known to pay, or with a draft model.
   std::shared_ptr<const Model> draft_model;  // There need be none.
+  bool isolated = false;
 };
 
 struct ReplyOptions {
@@ -94,7 +95,8 @@ class Session {
   };
 
   void begin(Generation generation, std::vector<Token> prompt);
-  void run_model(std::span<const Token> tokens, std::span<float> logits, Control control, sfp_shortlist shortlist = {});
+  size_t run_model(std::span<const Token> tokens, std::span<float> logits, Control control,
+                   sfp_shortlist shortlist = {});
   void require_fit(size_t tokens) const;
   bool make_room();
   void restart_drafter();
