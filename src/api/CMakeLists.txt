@@ -1,5 +1,6 @@
 add_library(surefoot SHARED
-  boundary.cpp compute.cpp devices.cpp handles.cpp model.cpp profile.cpp session.cpp speech.cpp tokenizer.cpp verify.cpp)
+  boundary.cpp compute.cpp devices.cpp handles.cpp model.cpp profile.cpp reply_options.cpp reply_views.cpp
+  session.cpp speech.cpp tokenizer.cpp verify.cpp)
 add_library(surefoot::surefoot ALIAS surefoot)
 target_include_directories(surefoot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(surefoot PRIVATE SUREFOOT_BUILDING_LIBRARY SUREFOOT_VERSION="${PROJECT_VERSION}")

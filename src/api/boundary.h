@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstring>
 #include <list>
 #include <memory>
@@ -53,11 +54,21 @@ Value& output(Value* pointer, const char* name) {
   return *required(pointer, name) = Value{};
 }
 
-// The caller's options, or the defaults for NULL. Once a struct has grown, this must take its earlier sizes too.
+// The size of a struct in release 1.0.
+template <typename Options>
+inline constexpr size_t kFirstSize = sizeof(Options);
+template <>
+inline constexpr size_t kFirstSize<sf_session_options> = offsetof(sf_session_options, keep_all_turns);
+template <>
+inline constexpr size_t kFirstSize<sf_reply_options> = offsetof(sf_reply_options, presence_penalty);
+template <>
+inline constexpr size_t kFirstSize<sf_message> = offsetof(sf_message, tool_calls);
+
+// The caller's options, or the defaults for NULL and for the fields that came after the caller's release.
 template <typename Options>
 Options read_options(const Options* given, Options defaults) {
   if (given == nullptr) return defaults;
-  if (given->size != sizeof(Options)) {
+  if (given->size != sizeof(Options) && given->size != kFirstSize<Options>) {
     fail(SF_ERROR_ARGUMENT, "the struct's `size` is {}, not {}; {}", given->size, sizeof(Options),
          given->size < sizeof(Options) ? "start options from their SF_..._INIT"
                                        : "the program was built for a newer Surefoot than this one");

@@ -5,6 +5,8 @@
 #include <array>
 
 #include "api/boundary.h"
+#include "api/reply_options.h"
+#include "api/reply_views.h"
 
 using namespace surefoot;
 using namespace surefoot::api;
@@ -15,47 +17,15 @@ struct sf_session {
   ReplyText chunk_text;
   sf_chunk chunk;
   sf_reply reply;
+  ReplyViews chunk_views;
+  ReplyViews reply_views;
   CurrentUser user;
 };
 
 namespace {
 
-template <typename Number>
-Number setting(Number given, std::optional<Number> recommended, Number otherwise) {
-  return given != SF_DEFAULT ? given : recommended.value_or(otherwise);
-}
-
-ReplyOptions reply_options(const sf_reply_options* given, const SamplingDefaults& model) {
-  const sf_reply_options options = read_options(given, sf_reply_options SF_REPLY_OPTIONS_INIT);
-  if (options.max_tokens < SF_DEFAULT) fail(SF_ERROR_ARGUMENT, "max_tokens is negative: {}", options.max_tokens);
-
-  ReplyOptions result{.sampling = SamplingOptions{.temperature = setting(options.temperature, model.temperature, 0.7F),
-                                                  .top_k = setting(options.top_k, model.top_k, 40),
-                                                  .top_p = setting(options.top_p, model.top_p, 0.95F),
-                                                  .min_p = setting(options.min_p, model.min_p, 0.05F),
-                                                  .repetition_penalty = setting(options.repetition_penalty,
-                                                                                model.repetition_penalty, 1.0F),
-                                                  .repetition_window = setting(options.repetition_window, {}, 64),
-                                                  .seed = seed_or_new(options.seed)},
-                      .ignore_stop_tokens = options.ignore_stop_tokens != 0,
-                      .think = flag_or_default(options.think),
-                      .control = control_of(options)};
-  if (options.max_tokens != SF_DEFAULT) result.max_tokens = options.max_tokens;
-  for (size_t i = 0; i < options.stop_count; ++i) {
-    result.stop.emplace_back(required(required(options.stop, "stop")[i], "stop[i]"));
-  }
-  return result;
-}
-
-Role role_named(std::string_view name) {
-  if (name == "system") return Role::kSystem;
-  if (name == "user") return Role::kUser;
-  if (name == "assistant") return Role::kAssistant;
-  fail(SF_ERROR_ARGUMENT, "the role must be system, user or assistant, not \"{}\"", name);
-}
-
 const char* name_of(Finish finish) {
-  constexpr std::array<const char*, 5> kNames = {nullptr, "stop", "length", "cancelled", "error"};
+  constexpr std::array<const char*, 6> kNames = {nullptr, "stop", "length", "cancelled", "error", "tool_calls"};
   return kNames.at(static_cast<size_t>(finish));
 }
 
@@ -86,26 +56,24 @@ sf_status sf_session_create(sf_model* model, const sf_session_options* options, 
                  .events = {given.on_event, given.user_data},
                  .drafts = flag_or_default(given.draft),
                  .draft_model = given.draft_model != nullptr ? Held(given.draft_model, "draft_model")->model : nullptr,
+                 .keep_all_turns = given.keep_all_turns != 0,
                  .isolated = given.isolated != 0})});
   });
 }
 
 sf_status sf_session_append(sf_session* session, const sf_message* message) {
-  return with_session(session, [&](Session& self) {
-    const sf_message given = read_options(required(message, "message"), {});
-    self.append({role_named(required(given.role, "role")), required(given.text, "text")});
-  });
+  return with_session(session, [&](Session& self) { self.append(message_of(message)); });
 }
 
 sf_status sf_session_send(sf_session* session, const char* text, const sf_reply_options* options) {
-  return with_session(
-      session, [&](Session& self) { self.send(optional_text(text), reply_options(options, self.model().sampling)); });
+  return with_session(session,
+                      [&](Session& self) { self.send(optional_text(text), reply_options(options, self.model())); });
 }
 
 sf_status sf_session_complete(sf_session* session, const sf_token* tokens, size_t count,
                               const sf_reply_options* options) {
   return with_session(session, [&](Session& self) {
-    self.complete(required_array(tokens, count, "tokens"), reply_options(options, self.model().sampling));
+    self.complete(required_array(tokens, count, "tokens"), reply_options(options, self.model()));
   });
 }
 
@@ -113,11 +81,12 @@ sf_status sf_session_next(sf_session* session, const sf_chunk** chunk) {
   return attempt([&] {
     const sf_chunk*& result = output(chunk, "chunk");
     const HeldAlone self(session, "session");
-    ReplyText text = self->session.next();
-    if (text.empty()) return;
-    self->chunk_text = std::move(text);
+    Chunk next = self->session.next();
+    if (next.empty()) return;
+    self->chunk_text = std::move(next.text);
     const auto& [thinking, answer] = self->chunk_text;
     self->chunk = {sizeof(sf_chunk), answer.c_str(), answer.size(), thinking.c_str(), thinking.size()};
+    self->chunk_views.show(next.calls, next.scores, *self->session.model().tokenizer, self->chunk);
     result = &self->chunk;
   });
 }
@@ -148,6 +117,7 @@ sf_status sf_session_get_reply(sf_session* session, const sf_reply** reply) {
                    .generation_seconds = latest.generation_seconds,
                    .drafted_token_count = latest.drafted_tokens,
                    .accepted_token_count = latest.accepted_tokens};
+    self->reply_views.show(latest.calls, latest.scores, *self->session.model().tokenizer, self->reply);
     result = &self->reply;
   });
 }

@@ -21,8 +21,8 @@ std::vector<Message> without_oldest(std::span<const Message> messages, size_t tu
 }  // namespace
 
 Conversation::Conversation(std::shared_ptr<const Model> model, const std::optional<std::string>& chat_template,
-                           size_t context_length, Events events)
-    : model_(std::move(model)), context_length_(context_length), events_(events) {
+                           size_t context_length, bool keep_all_turns, Events events)
+    : model_(std::move(model)), context_length_(context_length), keep_all_turns_(keep_all_turns), events_(events) {
   if (chat_template) use_template(template_source(*chat_template));
 }
 
@@ -38,7 +38,7 @@ TurnPrompt Conversation::prompt(std::span<const Token> evaluated, size_t reply_l
   TurnPrompt result = encode(messages_, evaluated, think);
   const std::vector<Token>& tokens = result.tokens;
   const auto turns = static_cast<size_t>(std::ranges::count(messages_, Role::kUser, &Message::role));
-  if (tokens.size() + reply_length <= context_length_ || turns < 2) return result;
+  if (tokens.size() + reply_length <= context_length_ || turns < 2 || keep_all_turns_) return result;
 
   // What is kept moves, and must be evaluated again. Freeing a quarter of the context makes that rare.
   size_t dropped = 1;

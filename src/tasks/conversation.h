@@ -23,13 +23,14 @@ class Conversation {
  public:
   // A template that is given is checked now. The file's waits until it is needed, as completion works without it.
   Conversation(std::shared_ptr<const Model> model, const std::optional<std::string>& chat_template,
-               size_t context_length, Events events);
+               size_t context_length, bool keep_all_turns, Events events);
 
   [[nodiscard]] std::vector<Message>& messages() { return messages_; }
 
   // The tokens that ask for the assistant's next turn, spelled like `evaluated` as far as the two have the same text.
   // If they and `reply_length` more overflow the context, the oldest turns are dropped, though never a system message
-  // or the latest turn. If that would not be enough, nothing is dropped and the result is too long.
+  // or the latest turn. If that would not be enough, or all are to be kept, nothing is dropped and the result is too
+  // long.
   TurnPrompt prompt(std::span<const Token> evaluated, size_t reply_length, std::optional<bool> think);
 
   // Tells where in the evaluated tokens a reply starts, or with nothing, that they no longer are this conversation's.
@@ -42,6 +43,7 @@ class Conversation {
 
   std::shared_ptr<const Model> model_;
   size_t context_length_;
+  bool keep_all_turns_;
   Events events_;
   std::vector<Message> messages_;
   std::optional<ChatTemplate> template_;

@@ -21,13 +21,15 @@ SessionOptions resolved(SessionOptions options, const Model& model) {
 }  // namespace
 
 Session::Generation::Generation(ReplyOptions given, Origin from)
-    : options(std::move(given)), origin(from), sampler(options.sampling), stream(options.stop) {}
+    : options(std::move(given)), origin(from), sampler(options.sampling), stream(options.stop) {
+  if (options.alternatives) scorer.emplace(*options.alternatives);
+}
 
 Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
     : model_(std::move(model)),
       options_(resolved(std::move(options), *model_)),
       sequence_(model_->executor, options_.isolated ? Company::kAlone : Company::kShared),
-      conversation_(model_, options_.chat_template, options_.context_length, options_.events) {
+      conversation_(model_, options_.chat_template, options_.context_length, options_.keep_all_turns, options_.events) {
   if (options_.drafts.value_or(true)) {
     drafter_.emplace(model_, options_.draft_model, options_.drafts == true || options_.draft_model, options_.events);
   } else if (options_.draft_model) {
@@ -74,11 +76,13 @@ void Session::complete(std::span<const Token> tokens, ReplyOptions options) {
   begin(std::move(generation), {tokens.begin(), tokens.end()});
 }
 
-ReplyText Session::next() {
+Chunk Session::next() {
   if (reply().finish != Finish::kNotYet) return {};
+  const size_t calls = reply_->calls.size();
+  const size_t scores = reply_->scores.size();
   ReplyText chunk;
   try {
-    while (chunk.empty() && generation_) {
+    while (chunk.empty() && reply_->calls.size() == calls && generation_) {
       const auto start = std::chrono::steady_clock::now();
       double& seconds = reply_->tokens.empty() ? reply_->prompt_seconds : reply_->generation_seconds;
       std::optional<Finish> finish = advance(chunk);
@@ -96,7 +100,7 @@ ReplyText Session::next() {
     end(Finish::kError);
     throw;
   }
-  return chunk;
+  return {std::move(chunk), std::span(reply_->calls).subspan(calls), std::span(reply_->scores).subspan(scores)};
 }
 
 const Reply& Session::reply() const {
@@ -200,8 +204,8 @@ void Session::run_step(std::span<const Token> guesses) {
   const size_t floats = (1 + guesses.size()) * model_->executor->logit_count();
   if (logits_.size() < floats) logits_.resize(floats);
   const Control& control = generation_->options.control;
-  const sfp_shortlist shortlist{static_cast<uint32_t>(generation_->sampler.best_needed(tokens.size())),
-                                static_cast<uint32_t>(token_count())};
+  const size_t best = generation_->scorer ? 0 : generation_->sampler.best_needed(tokens.size(), guesses.size());
+  const sfp_shortlist shortlist{static_cast<uint32_t>(best), static_cast<uint32_t>(token_count())};
   const size_t evaluated = run_model(tokens, std::span(logits_).first(floats),
                                      reply_->tokens.empty() ? control : Control{control.cancel}, shortlist);
   // Another session may have had some of the prompt.
@@ -217,6 +221,7 @@ Token Session::next_token() {
   }
   const std::span<float> row =
       std::span(logits_).subspan(generation.accepted * model_->executor->logit_count(), token_count());
+  if (generation.scorer) generation.scorer->look_at(row);
   const Token token = generation.sampler.sample(row, generation.context);
   if (generation.accepted < generation.guesses.size() && generation.guesses[generation.accepted] == token) {
     ++generation.accepted;
@@ -252,6 +257,7 @@ std::optional<Finish> Session::advance(ReplyText& chunk) {
   const std::vector<Token>& stop_tokens = tokenizer.vocabulary().stop_tokens;
   if (!options.ignore_stop_tokens && std::ranges::find(stop_tokens, token) != stop_tokens.end()) return Finish::kStop;
 
+  if (generation.scorer) reply_->scores.push_back(generation.scorer->score(token));
   generation.context.push_back(token);
   reply_->tokens.push_back(token);
   std::string_view bytes = tokenizer.bytes(token);

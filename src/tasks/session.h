@@ -17,6 +17,7 @@
 #include "tasks/drafter.h"
 #include "text/reply_stream.h"
 #include "text/sampler.h"
+#include "text/scorer.h"
 
 namespace surefoot {
 
@@ -27,6 +28,7 @@ struct SessionOptions {
   Events events;
   std::optional<bool> drafts;                // Empty is where that is known to pay, or with a draft model.
   std::shared_ptr<const Model> draft_model;  // There need be none.
+  bool keep_all_turns = false;
   bool isolated = false;
 };
 
@@ -37,9 +39,10 @@ struct ReplyOptions {
   std::optional<bool> think;  // Empty leaves it to the chat template.
   std::vector<std::string> stop;
   Control control;
+  std::optional<int32_t> alternatives;  // That each token's score lists. Empty asks for no scores.
 };
 
-enum class Finish { kNotYet, kStop, kLength, kCancelled, kError };
+enum class Finish { kNotYet, kStop, kLength, kCancelled, kError, kToolCalls };
 
 struct Reply {
   std::vector<Token> prompt;
@@ -53,6 +56,17 @@ struct Reply {
   double generation_seconds = 0;
   size_t drafted_tokens = 0;
   size_t accepted_tokens = 0;
+  std::vector<ToolCall> calls;
+  std::vector<Score> scores;
+};
+
+// What a reply has gained. The spans are of its own lists, and last until the session's next call.
+struct Chunk {
+  ReplyText text;
+  std::span<const ToolCall> calls;
+  std::span<const Score> scores;
+
+  [[nodiscard]] bool empty() const { return text.empty() && calls.empty() && scores.empty(); }
 };
 
 class Session {
@@ -68,7 +82,7 @@ class Session {
   void send(std::optional<std::string> text, ReplyOptions options);
   void complete(std::span<const Token> tokens, ReplyOptions options);
   // Empty at the reply's end.
-  ReplyText next();
+  Chunk next();
   void stop() { end(Finish::kCancelled); }
   [[nodiscard]] const Reply& reply() const;
   void evaluate(std::span<const Token> tokens, std::span<float> logits, const Control& control);
@@ -84,6 +98,7 @@ class Session {
     ReplyOptions options;
     Origin origin;
     Sampler sampler;
+    std::optional<Scorer> scorer;
     ReplyStream stream;
     std::vector<Token> context;  // The prompt, less any turns dropped since, and then the reply.
     bool skip_spaces = false;    // SentencePiece's words start with one, which is no part of a reply.

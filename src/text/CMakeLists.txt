@@ -6,6 +6,7 @@ surefoot_layer(text
     byte_pair_encoder.cpp
     regex_dialect.cpp
     sampler.cpp
+    scorer.cpp
     text_stream.cpp
     thinking.cpp
     tokenizer.cpp

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "text/jinja/json.h"
 #include "text/jinja/template.h"
 
 namespace surefoot {
@@ -16,7 +17,8 @@ using jinja::Value;
 bool is_system(const Message& message) { return message.role == Role::kSystem; }
 
 std::string_view name_of(Role role) {
-  return role == Role::kSystem ? "system" : role == Role::kUser ? "user" : "assistant";
+  constexpr std::array<std::string_view, 4> kNames = {"system", "user", "assistant", "tool"};
+  return kNames.at(static_cast<size_t>(role));
 }
 
 std::string text_of(const Prompt& prompt) {
@@ -36,6 +38,21 @@ size_t count_tagged(std::string_view text, std::string_view tag, size_t count) {
   return std::ranges::count(is_seen, true);
 }
 
+Value value_of(std::span<const ToolCall> calls) {
+  jinja::List list;
+  for (const ToolCall& call : calls) {
+    jinja::Dictionary function;
+    function.set(Value::markup("name"), Value::data(call.name));
+    function.set(Value::markup("arguments"), jinja::value_from_json(call.arguments));
+    jinja::Dictionary entry;
+    entry.set(Value::markup("id"), Value::data(call.id));
+    entry.set(Value::markup("type"), Value::markup("function"));
+    entry.set(Value::markup("function"), std::move(function));
+    list.emplace_back(std::move(entry));
+  }
+  return list;
+}
+
 void add_paragraph(std::string& text, std::string_view paragraph) {
   if (!text.empty() && !paragraph.empty()) text += "\n\n";
   text += paragraph;
@@ -46,7 +63,7 @@ std::vector<Message> without_system_role(std::span<const Message> messages) {
   std::vector<Message> turns;
   std::string waiting;
   for (const Message& message : messages) {
-    if (message.role == Role::kAssistant) {
+    if (message.role == Role::kAssistant || message.role == Role::kTool) {
       if (!waiting.empty()) turns.push_back({Role::kUser, std::exchange(waiting, {})});
       turns.push_back(message);
     } else {
@@ -94,6 +111,8 @@ Prompt ChatTemplate::render_as_given(std::span<const Message> messages, std::opt
     jinja::Dictionary turn;
     turn.set(role, Value::markup(name_of(message.role)));
     turn.set(content, Value::data(message.text));
+    if (!message.calls.empty()) turn.set(Value::markup("tool_calls"), value_of(message.calls));
+    if (message.role == Role::kTool) turn.set(Value::markup("tool_call_id"), Value::data(message.call_id));
     turns.emplace_back(std::move(turn));
   }
   jinja::Dictionary variables;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "checkpoint/vocabulary.h"
+#include "text/message.h"
 #include "text/prompt.h"
 
 namespace surefoot {
@@ -15,13 +16,6 @@ namespace surefoot {
 namespace jinja {
 class Template;
 }
-
-enum class Role { kSystem, kUser, kAssistant };
-
-struct Message {
-  Role role;
-  std::string text;
-};
 
 // Cheap to copy, and safe to use from several threads at once. Fails with SF_ERROR_TEMPLATE where the template is
 // malformed or refuses a conversation, and with SF_ERROR_LIMIT past the limits in jinja/limits.h.

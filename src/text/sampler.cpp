@@ -78,18 +78,46 @@ void require(bool holds, const char* option, const char* range, Number value) {
 }  // namespace
 
 Sampler::Sampler(const SamplingOptions& options) : options_(options), random_state_(options.seed) {
-  const auto& [temperature, top_k, top_p, min_p, penalty, window, seed] = options;
+  const auto& [temperature, top_k, top_p, min_p, penalty, window, seed, presence, frequency, biases] = options;
   require(std::isfinite(temperature) && temperature >= 0, "temperature", "a number from 0 up", temperature);
   require(top_k >= 0, "top_k", "a number from 0 up", top_k);
   require(top_p >= 0 && top_p <= 1, "top_p", "between 0 and 1", top_p);
   require(min_p >= 0 && min_p <= 1, "min_p", "between 0 and 1", min_p);
   require(std::isfinite(penalty) && penalty > 0, "repetition_penalty", "a number above 0", penalty);
   require(window >= 0, "repetition_window", "a number from 0 up", window);
+  require(std::isfinite(presence), "presence_penalty", "a finite number", presence);
+  require(std::isfinite(frequency), "frequency_penalty", "a finite number", frequency);
+  for (const auto& [token, bias] : biases) require(bias <= kLargest, "a logit bias", "finite or minus infinity", bias);
 }
 
 Token Sampler::sample(std::span<float> logits, std::span<const Token> history) {
   if (options_.repetition_penalty != 1) penalize(logits, history);
+  shift(logits);
+  const Token token = choose(logits);
+  if (options_.presence_penalty != 0 || options_.frequency_penalty != 0) count(token);
+  return token;
+}
 
+// Minus infinity stays, since it may be a constraint's, and no finite logit becomes infinite unless it is banned.
+void Sampler::shift(std::span<float> logits) const {
+  const auto add = [&](Token token, double amount) {
+    if (static_cast<size_t>(token) >= logits.size() || std::isinf(logits[token])) return;
+    const double sum = logits[token] + amount;
+    logits[token] = static_cast<float>(std::isinf(sum) ? sum : std::clamp<double>(sum, -kLargest, kLargest));
+  };
+  for (const auto& [token, bias] : options_.biases) add(token, bias);
+  for (const auto& [token, times] : chosen_) {
+    add(token, -(options_.presence_penalty + (double{options_.frequency_penalty} * times)));
+  }
+}
+
+void Sampler::count(Token token) {
+  auto place = std::ranges::lower_bound(chosen_, token, {}, &Count::token);
+  if (place == chosen_.end() || place->token != token) place = chosen_.insert(place, {token, 0});
+  ++place->times;
+}
+
+Token Sampler::choose(std::span<float> logits) {
   block_maxima_.resize((logits.size() + kBlock - 1) / kBlock);
   float best = -std::numeric_limits<float>::infinity();
   for (size_t block = 0; block < block_maxima_.size(); ++block) {
@@ -123,10 +151,15 @@ Token Sampler::sample(std::span<float> logits, std::span<const Token> history) {
   return draw();
 }
 
-// A penalty can push as many tokens out of the best as it counts, and one below 1 can lift any token in.
-size_t Sampler::best_needed(size_t history) const {
-  const size_t kept = options_.temperature == 0 ? 1 : options_.top_k;
-  if (kept == 0 || options_.repetition_penalty < 1) return 0;
+// What lowers logits can push as many tokens out of the best as it touches, and what raises them can lift any token in.
+size_t Sampler::best_needed(size_t history, size_t ahead) const {
+  size_t kept = options_.temperature == 0 ? 1 : options_.top_k;
+  const bool raises = options_.repetition_penalty < 1 || options_.presence_penalty < 0 ||
+                      options_.frequency_penalty < 0 ||
+                      std::ranges::any_of(options_.biases, [](const LogitBias& each) { return each.bias > 0; });
+  if (kept == 0 || raises) return 0;
+  kept += options_.biases.size();
+  if (options_.presence_penalty > 0 || options_.frequency_penalty > 0) kept += chosen_.size() + ahead;
   if (options_.repetition_penalty == 1) return kept;
   return kept + (options_.repetition_window > 0 ? std::min<size_t>(history, options_.repetition_window) : history);
 }

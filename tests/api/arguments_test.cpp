@@ -1,5 +1,6 @@
 // A null pointer or a struct of the wrong size is an error that names it, in every call.
 
+#include <limits>
 #include <tuple>
 
 #include "api/chat_rig.h"
@@ -22,6 +23,7 @@ void expect_refusals_of(Call* call, std::tuple<Arguments...> arguments, const ch
   if constexpr (requires { argument->size = 0; }) {
     const size_t size = argument->size;
     for (const size_t wrong : {size_t{0}, size - 1, size - 8, size + 8, SIZE_MAX}) {
+      if (std::is_same_v<Argument, sf_session_options*> && wrong == size - 8) continue;  // Release 1.0's.
       argument->size = wrong;
       expect_refused("`size`");
     }
@@ -100,6 +102,14 @@ TEST_F(Arguments, OfSessions) {
   EXPECT_REFUSALS(sf_session_get_reply, session, &latest);
   EXPECT_REFUSALS(sf_session_evaluate, session, &token, 1, &options, logits.data(), logits.size());
   EXPECT_REFUSALS(sf_session_clear, session);
+  EXPECT_EQ(say("hello"), "a");
+}
+
+TEST_F(Arguments, OfAnEarlierReleaseAreReadOnlyAsFarAsTheyGo) {
+  sf_message message{offsetof(sf_message, tool_calls), "user", "?", nullptr, 7, "none of ours"};
+  EXPECT_OK(sf_session_append(session, &message));
+  options.size = offsetof(sf_reply_options, presence_penalty);
+  options.presence_penalty = std::numeric_limits<float>::infinity();
   EXPECT_EQ(say("hello"), "a");
 }
 

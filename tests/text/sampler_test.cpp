@@ -115,7 +115,7 @@ TEST(Sampler, KeepsWhatAFullSortWouldInLongRows) {
     Logits logits(size);
     for (size_t i = 0; i < size; ++i) logits[i] = static_cast<float>(i) / 4096;
     for (int round = 0; round < 3; ++round, std::ranges::shuffle(logits, random)) {
-      for (const SamplingOptions options :
+      for (const SamplingOptions& options :
            {SamplingOptions{.top_k = 7}, {.top_k = 20, .top_p = 0.52F}, {.top_p = 0.006F}, {.min_p = 0.998F}}) {
         const Tokens tokens = draws(options, logits, 300);
         EXPECT_EQ(std::set(tokens.begin(), tokens.end()), survivors(options, logits)) << size;
@@ -163,14 +163,18 @@ TEST(Sampler, TheLogitsThatItSaysItNeedsGiveTheTokensThatAllWould) {
   for (const SamplingOptions& options : {SamplingOptions{.temperature = 0},
                                          {.temperature = 0, .repetition_penalty = 3},
                                          {.top_k = 7, .top_p = 0.9F, .min_p = 0.05F},
-                                         {.top_k = 7, .repetition_penalty = 3, .repetition_window = 12}}) {
+                                         {.top_k = 7, .repetition_penalty = 3, .repetition_window = 12},
+                                         {.top_k = 7, .biases = {{history.back(), -kInfinity}, {history[28], -9}}},
+                                         {.temperature = 0, .presence_penalty = 1, .frequency_penalty = 2}}) {
     Logits sorted = all;
     std::ranges::sort(sorted, std::greater());
-    const float floor = sorted.at(Sampler(options).best_needed(history.size()) - 1);
+    const float floor = sorted.at(Sampler(options).best_needed(history.size(), 199) - 1);
     Logits best = all;
     std::ranges::replace_if(best, [&](float logit) { return logit < floor; }, -kInfinity);
     EXPECT_EQ(draws(options, best, 200, history), draws(options, all, 200, history));
   }
+  EXPECT_EQ(Sampler({.top_k = 7, .biases = {{3, 1}}}).best_needed(30), 0);
+  EXPECT_EQ(Sampler({.top_k = 7, .frequency_penalty = -1}).best_needed(30), 0);
   EXPECT_EQ(Sampler({.top_p = 0.5F}).best_needed(30), 0);
   EXPECT_EQ(Sampler({.top_k = 7, .repetition_penalty = 0.5F}).best_needed(30), 0);
 }
