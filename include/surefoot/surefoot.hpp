@@ -318,6 +318,47 @@ struct SessionOptions {
   EventCallback on_event{};
   std::optional<bool> draft{};
   const Model* draft_model = nullptr;  // It need not outlive the session's constructor.
+  bool keep_all_turns = false;
+  bool isolated = false;
+};
+
+struct Tool {
+  std::string name;
+  std::optional<std::string> description{};
+  std::optional<std::string> parameters{};  // The JSON schema of an object. Without one it takes no arguments.
+};
+
+struct ToolCall {
+  std::string id;
+  std::string name;
+  std::string arguments;  // A JSON object.
+
+  bool operator==(const ToolCall&) const = default;
+};
+
+enum class ToolChoice : int32_t {
+  kAuto = SF_TOOL_CHOICE_AUTO,
+  kNone = SF_TOOL_CHOICE_NONE,
+  kRequired = SF_TOOL_CHOICE_REQUIRED,
+};
+
+struct Message {
+  std::string role;  // "system", "user", "assistant" or "tool".
+  std::string text{};
+  std::vector<ToolCall> tool_calls{};         // An assistant's.
+  std::optional<std::string> tool_call_id{};  // For the role "tool": the call whose result `text` is.
+};
+
+using LogitBias = sf_logit_bias;
+
+// A copy of an sf_score.
+struct Score {
+  Token token = 0;
+  float log_probability = 0;
+  std::string bytes;  // They need not be whole characters.
+  std::vector<Score> alternatives;
+
+  bool operator==(const Score&) const = default;
 };
 
 // What is left unset takes the model's recommendation, or else the library's default.
@@ -333,6 +374,16 @@ struct ReplyOptions {
   std::vector<std::string> stop{};
   bool ignore_stop_tokens = false;
   std::optional<bool> think{};
+  float presence_penalty = 0;
+  float frequency_penalty = 0;
+  std::vector<LogitBias> logit_biases{};
+  bool log_probabilities = false;
+  int32_t alternatives = 0;
+  std::optional<std::string> json_schema{};
+  std::vector<Tool> tools{};
+  ToolChoice tool_choice = ToolChoice::kAuto;
+  std::optional<std::string> required_tool{};
+  int32_t max_tool_calls = 0;
   Cancel* cancel = nullptr;
   ProgressCallback on_progress{};
   TextCallback on_thinking{};  // Gets each stretch of the thinking, while the loop waits for the answer's first chunk.
@@ -357,9 +408,69 @@ struct Reply {
   double generation_seconds = 0;
   size_t drafted_token_count = 0;
   size_t accepted_token_count = 0;
+  std::vector<ToolCall> tool_calls;
+  std::vector<Score> scores;
 };
 
-// A reply's answer as a range of chunks, each computed when the loop asks for it and valid until the next. Leaving a
+// A copy of an sf_chunk.
+struct Chunk {
+  std::string text;
+  std::string thinking;
+  std::vector<ToolCall> tool_calls;
+  std::vector<Score> scores;
+};
+
+namespace detail {
+
+inline std::vector<ToolCall> copies_of(const sf_tool_call* const* calls, size_t count) {
+  std::vector<ToolCall> copies;
+  copies.reserve(count);
+  for (const sf_tool_call* call : std::span(calls, count)) copies.push_back({call->id, call->name, call->arguments});
+  return copies;
+}
+
+inline std::vector<Score> copies_of(const sf_score* const* scores, size_t count) {
+  std::vector<Score> copies;
+  copies.reserve(count);
+  for (const sf_score* score : std::span(scores, count)) {
+    copies.push_back({score->token, score->log_probability, std::string(score->bytes, score->length),
+                      copies_of(score->alternatives, score->alternative_count)});
+  }
+  return copies;
+}
+
+inline sf_tool view_of(const Tool& tool) {
+  return {sizeof(sf_tool), c_string(tool.name), c_string(tool.description), c_string(tool.parameters)};
+}
+
+inline sf_tool_call view_of(const ToolCall& call) {
+  return {sizeof(sf_tool_call), c_string(call.id), c_string(call.name), c_string(call.arguments)};
+}
+
+// Values as the C ABI takes them: an array of pointers to its structs. The values must outlive it.
+template <class Value>
+class Views {
+ public:
+  explicit Views(const std::vector<Value>& values) {
+    views_.reserve(values.size());
+    pointers_.reserve(values.size());
+    for (const Value& value : values) pointers_.push_back(&views_.emplace_back(view_of(value)));
+  }
+  Views(const Views&) = delete;
+  Views& operator=(const Views&) = delete;
+
+  [[nodiscard]] auto data() const noexcept { return pointers_.data(); }
+
+ private:
+  using View = decltype(view_of(std::declval<Value>()));
+
+  std::vector<View> views_;
+  std::vector<const View*> pointers_;
+};
+
+}  // namespace detail
+
+// A reply's answer as a range of texts, each computed when the loop asks for it and valid until the next. Leaving a
 // loop early pauses the reply, and another loop over the same range goes on with it. Valid as long as its session,
 // and an error to use once that has begun another reply.
 class Chunks {
@@ -373,20 +484,25 @@ class Chunks {
     bool operator==(std::default_sentinel_t /*end*/) const { return chunk_ == nullptr; }
     void operator++(int) { ++*this; }
     Iterator& operator++() {
-      if (reply_ != callbacks_->replies) throw Error(SF_ERROR_ARGUMENT, "the session has begun another reply");
-      for (;;) {
-        callbacks_->finish(sf_session_next(session_, &chunk_));
-        if (chunk_ == nullptr) return *this;
-        if (chunk_->thinking_length > 0 && callbacks_->on_thinking) {
-          callbacks_->on_thinking({chunk_->thinking, chunk_->thinking_length});
-        }
-        if (chunk_->length > 0) return *this;
-      }
+      do {
+        advance();
+      } while (chunk_ != nullptr && chunk_->length == 0);
+      return *this;
     }
 
    private:
+    friend class Chunks;
     friend class Session;
     Iterator(sf_session* session, detail::Callbacks* callbacks) : session_(session), callbacks_(callbacks) {}
+
+    const sf_chunk* advance() {
+      if (reply_ != callbacks_->replies) throw Error(SF_ERROR_ARGUMENT, "the session has begun another reply");
+      callbacks_->finish(sf_session_next(session_, &chunk_));
+      if (chunk_ != nullptr && chunk_->thinking_length > 0 && callbacks_->on_thinking) {
+        callbacks_->on_thinking({chunk_->thinking, chunk_->thinking_length});
+      }
+      return chunk_;
+    }
 
     sf_session* session_;
     detail::Callbacks* callbacks_;
@@ -396,6 +512,15 @@ class Chunks {
 
   [[nodiscard]] Iterator begin() const { return ++Iterator(before_); }
   [[nodiscard]] static std::default_sentinel_t end() { return {}; }
+
+  // Computes the next chunk, and gives all of it where a loop gives only the answer's text. Nothing at the reply's end.
+  std::optional<Chunk> next() {
+    const sf_chunk* chunk = before_.advance();
+    if (chunk == nullptr) return std::nullopt;
+    return Chunk{std::string(chunk->text, chunk->length), std::string(chunk->thinking, chunk->thinking_length),
+                 detail::copies_of(chunk->tool_calls, chunk->tool_call_count),
+                 detail::copies_of(chunk->scores, chunk->score_count)};
+  }
 
   // Computes all the remaining chunks, and joins them.
   std::string text() {
@@ -423,17 +548,27 @@ class Session {
     raw.user_data = callbacks_.get();
     if (options.draft) raw.draft = *options.draft ? 1 : 0;
     raw.draft_model = options.draft_model ? options.draft_model->get() : nullptr;
+    raw.keep_all_turns = options.keep_all_turns ? 1 : 0;
+    raw.isolated = options.isolated ? 1 : 0;
     sf_session* session = nullptr;
     const sf_status status = sf_session_create(model.get(), &raw, &session);
     handle_.reset(session);
     callbacks_->finish(status);
   }
 
-  // `role` is "system", "user" or "assistant".
-  void append(const std::string& role, const std::string& text) {
-    const sf_message message{sizeof message, detail::c_string(role), detail::c_string(text)};
-    callbacks_->finish(sf_session_append(get(), &message));
+  // Adds a message without replying.
+  void append(const Message& message) {
+    const detail::Views calls(message.tool_calls);
+    sf_message raw = SF_MESSAGE_INIT;
+    raw.role = detail::c_string(message.role);
+    raw.text = detail::c_string(message.text);
+    raw.tool_calls = calls.data();
+    raw.tool_call_count = message.tool_calls.size();
+    raw.tool_call_id = detail::c_string(message.tool_call_id);
+    callbacks_->finish(sf_session_append(get(), &raw));
   }
+
+  void append(const std::string& role, const std::string& text) { append({.role = role, .text = text}); }
 
   // Adds a user's message, and begins the reply.
   [[nodiscard]] Chunks send(const std::string& text, const ReplyOptions& options = {}) {
@@ -463,14 +598,16 @@ class Session {
             std::string(reply->thinking, reply->thinking_length),
             reply->finish_reason ? reply->finish_reason : "",
             reply->device,
-            {reply->prompt_tokens, reply->prompt_tokens + reply->prompt_token_count},
+            std::vector<Token>(reply->prompt_tokens, reply->prompt_tokens + reply->prompt_token_count),
             reply->reused_token_count,
-            {reply->tokens, reply->tokens + reply->token_count},
+            std::vector<Token>(reply->tokens, reply->tokens + reply->token_count),
             reply->seed,
             reply->prompt_seconds,
             reply->generation_seconds,
             reply->drafted_token_count,
-            reply->accepted_token_count};
+            reply->accepted_token_count,
+            detail::copies_of(reply->tool_calls, reply->tool_call_count),
+            detail::copies_of(reply->scores, reply->score_count)};
   }
 
   // Fills `logits`, a whole number of rows of the model's logit_count, from the last positions of `tokens`.
@@ -498,6 +635,7 @@ class Session {
     std::vector<const char*> stop;
     stop.reserve(options.stop.size());
     for (const std::string& each : options.stop) stop.push_back(detail::c_string(each));
+    const detail::Views tools(options.tools);
     sf_reply_options raw = common_options(options.cancel);
     raw.max_tokens = options.max_tokens.value_or(raw.max_tokens);
     raw.temperature = options.temperature.value_or(raw.temperature);
@@ -511,6 +649,18 @@ class Session {
     raw.stop_count = stop.size();
     raw.ignore_stop_tokens = options.ignore_stop_tokens ? 1 : 0;
     if (options.think) raw.think = *options.think ? 1 : 0;
+    raw.presence_penalty = options.presence_penalty;
+    raw.frequency_penalty = options.frequency_penalty;
+    raw.logit_biases = options.logit_biases.data();
+    raw.logit_bias_count = options.logit_biases.size();
+    raw.log_probabilities = options.log_probabilities ? 1 : 0;
+    raw.alternatives = options.alternatives;
+    raw.json_schema = detail::c_string(options.json_schema);
+    raw.tools = tools.data();
+    raw.tool_count = options.tools.size();
+    raw.tool_choice = static_cast<int32_t>(options.tool_choice);
+    raw.required_tool = detail::c_string(options.required_tool);
+    raw.max_tool_calls = options.max_tool_calls;
     callbacks_->on_progress = options.on_progress;
     callbacks_->on_thinking = options.on_thinking;
     callbacks_->finish(call(get(), prompt..., &raw));
