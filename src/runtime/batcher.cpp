@@ -18,31 +18,31 @@ constexpr auto kLongestWindow = 20ms;
 // Of two prompts that go on alike for this long, one waits and then takes the other's pages.
 constexpr size_t kSameRows = 32;
 
-bool is_decode(const Stretch& stretch) { return stretch.tokens.size() + stretch.rows_to_come <= kMaxDecodeRows; }
+bool is_decode(const Stretch& stretch) { return stretch.rows_to_the_end() <= kMaxDecodeRows; }
 
 bool start_alike(const Stretch& one, const Stretch& other) {
   return one.first_position == other.first_position && one.turns_long == other.turns_long &&
-         std::min(one.first_output, one.tokens.size()) >= kSameRows && other.tokens.size() >= kSameRows &&
-         std::ranges::equal(one.tokens.first(kSameRows), other.tokens.first(kSameRows));
+         std::min(one.first_output, one.rows) >= kSameRows && other.rows >= kSameRows &&
+         std::ranges::equal(one.through(kSameRows).tokens, other.through(kSameRows).tokens);
 }
 
 }  // namespace
 
-void Stretch::join(Batch& batch, size_t rows) const {
+void Stretch::join(Batch& batch, size_t count) const {
   const auto first_row = static_cast<uint32_t>(batch.tokens.size());
   const bool had_outputs = !batch.outputs.empty();
   batch.spans.push_back({.first_row = first_row,
-                         .rows = static_cast<uint32_t>(rows),
+                         .rows = static_cast<uint32_t>(count),
                          .first_position = first_position,
                          .page_table = static_cast<uint32_t>(batch.pages.size())});
-  batch.tokens.insert(batch.tokens.end(), tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(rows));
+  std::ranges::copy(tokens().first(count), std::back_inserter(batch.tokens));
   batch.pages.insert(batch.pages.end(), pages.begin(), pages.end());
-  for (size_t row = first_output; row < rows; ++row) batch.outputs.push_back(first_row + static_cast<uint32_t>(row));
+  for (size_t row = first_output; row < count; ++row) batch.outputs.push_back(first_row + static_cast<uint32_t>(row));
   batch.long_spans += turns_long ? 1 : 0;
 
   if (!had_outputs) {
     batch.shortlist = shortlist;
-  } else if (outputs_among(rows) > 0) {
+  } else if (outputs_among(count) > 0) {
     const bool serves_all = batch.shortlist.best > 0 && shortlist.best > 0 && batch.shortlist.among == shortlist.among;
     batch.shortlist.best = serves_all ? std::max(batch.shortlist.best, shortlist.best) : 0;
   }
@@ -52,9 +52,11 @@ void Stretch::join(Batch& batch, size_t rows) const {
 struct Batcher::Request {
   Seat& seat;
   const Stretch& stretch;
+  Prefixes::Offer& offer;
   const Control& control;
   bool wants_solitude = false;  // A shared step failed, and may have been this one's fault.
   std::shared_ptr<Step> step;   // Empty while it waits.
+  bool is_overtaken = false;    // Its tokens came on offer while it waited.
   size_t rows = 0;
   size_t first_output = 0;  // Among the step's.
 };
@@ -63,7 +65,6 @@ struct Batcher::Step {
   enum class Outcome { kUnderWay, kDone, kAbandoned, kCacheLost, kSomebodyFailed, kAllFailed };
 
   std::vector<Request*> members;
-  std::vector<Request*> followers;  // They have no rows in it, but wait for a member's.
   Request* runner = nullptr;
   Clock::time_point start = Clock::now();
   std::shared_ptr<std::atomic<bool>> abandoned = std::make_shared<std::atomic<bool>>(false);
@@ -101,16 +102,18 @@ void Batcher::Seat::rest() noexcept {
   left_ = {};
 }
 
-size_t Batcher::Seat::evaluate(const Stretch& stretch, const Control& control) {
+size_t Batcher::Seat::evaluate(const Stretch& stretch, Prefixes::Offer& offer, const Control& control) {
   std::unique_lock lock(batcher_.mutex_);
+  if (batcher_.is_on_offer(stretch)) return 0;
   is_punctual_ = left_ == Clock::time_point() || Clock::now() < left_ + batcher_.window_;
   is_expected_ = false;
   thread_ = std::this_thread::get_id();
   if (!is_midway_) queued_at_ = batcher_.rows_done_;
 
   for (bool wants_solitude = false;; wants_solitude = true) {
-    Request request{*this, stretch, control, wants_solitude};
+    Request request{*this, stretch, offer, control, wants_solitude};
     batcher_.await_step(request, lock);
+    if (request.is_overtaken) return 0;
     Step& step = *request.step;
     if (step.runner == &request && step.members.size() == 1) {
       batcher_.run_alone(request, lock);
@@ -118,14 +121,9 @@ size_t Batcher::Seat::evaluate(const Stretch& stretch, const Control& control) {
     }
     if (step.runner == &request) batcher_.run_together(step, lock);
     while (step.outcome == Step::Outcome::kUnderWay) {
-      if (request.rows == 0 && control.cancelled()) {
-        std::erase(step.followers, &request);
-        return 0;
-      }
       if (step.should_be_abandoned()) *step.abandoned = true;
       batcher_.changed_.wait_for(lock, kCancelInterval);
     }
-    if (request.rows == 0) return 0;
     if (step.outcome == Step::Outcome::kSomebodyFailed) continue;
 
     lock.unlock();
@@ -140,7 +138,7 @@ size_t Batcher::Seat::evaluate(const Stretch& stretch, const Control& control) {
 void Batcher::await_step(Request& request, std::unique_lock<std::mutex>& lock) {
   waiting_.push_back(&request);
   try {
-    while (!request.step) {
+    while (!request.step && !request.is_overtaken) {
       request.control.stop_if_cancelled();
       if (request.stretch.era != executor_.era()) throw CacheLost();
       const Clock::time_point now = Clock::now();
@@ -156,6 +154,10 @@ void Batcher::await_step(Request& request, std::unique_lock<std::mutex>& lock) {
     std::erase(waiting_, &request);
     throw;
   }
+}
+
+bool Batcher::is_on_offer(const Stretch& stretch) const {
+  return executor_.prefixes().find(stretch.through(stretch.first_output), stretch.first_position, [](const Prefix&) {});
 }
 
 // A thread that has several sequences cannot bring a second while it waits with the first.
@@ -175,7 +177,7 @@ void Batcher::form_step(Request& caller) {
   // The order is that of fair queueing: a short prompt overtakes a long one, but not for ever.
   std::ranges::stable_sort(waiting_, {}, [](const Request* request) {
     const Stretch& stretch = request->stretch;
-    return is_decode(stretch) ? 0 : request->seat.queued_at_ + stretch.tokens.size() + stretch.rows_to_come;
+    return is_decode(stretch) ? 0 : request->seat.queued_at_ + stretch.rows_to_the_end();
   });
   const uint32_t max_rows = executor_.whereabouts().max_rows;
   const auto step = std::make_shared<Step>();
@@ -183,7 +185,7 @@ void Batcher::form_step(Request& caller) {
   const auto solitary = std::ranges::find(waiting_, true, &Request::wants_solitude);
   if (solitary != waiting_.end() || waiting_.size() == 1) {
     members = {solitary != waiting_.end() ? *solitary : &caller};
-    members.front()->rows = members.front()->stretch.tokens.size();
+    members.front()->rows = members.front()->stretch.rows;
   } else {
     size_t room = max_rows;
     size_t prompt_room = rows_of_shared_step(max_rows);
@@ -191,11 +193,9 @@ void Batcher::form_step(Request& caller) {
     for (Request* request : waiting_) {
       const Stretch& stretch = request->stretch;
       if (stretch.era != caller.stretch.era) continue;
-      if (std::ranges::any_of(members, [&](const Request* member) { return start_alike(stretch, member->stretch); })) {
-        step->followers.push_back(request);
+      if (std::ranges::any_of(members, [&](const Request* other) { return start_alike(stretch, other->stretch); }))
         continue;
-      }
-      size_t rows = std::min({stretch.tokens.size(), room, stretch.first_output + output_room});
+      size_t rows = std::min({stretch.rows, room, stretch.first_output + output_room});
       // A prompt that is nearly through is finished, which brings its first token a whole step sooner.
       if (!is_decode(stretch) && rows > prompt_room + (prompt_room / 4)) rows = prompt_room;
       if (rows == 0) continue;
@@ -210,7 +210,6 @@ void Batcher::form_step(Request& caller) {
   step->runner = caller.rows > 0 ? &caller : members.front();
   step->readers = members.size();
   for (Request* member : members) member->step = step;
-  for (Request* follower : step->followers) follower->step = step;
   std::erase_if(waiting_, [](const Request* request) { return request->step != nullptr; });
   is_running_ = true;
   if (step->runner != &caller) changed_.notify_all();
@@ -227,6 +226,7 @@ void Batcher::run_alone(Request& request, std::unique_lock<std::mutex>& lock) {
     Batch batch{.timed = executor_.is_profiled()};
     stretch.join(batch, request.rows);
     executor_.step(stretch.era, batch, stretch.logits.first(batch.outputs.size() * executor_.logit_count()), control);
+    request.offer.extend(stretch.through(request.rows));
   } catch (...) {
     failure = std::current_exception();
   }
@@ -257,6 +257,7 @@ void Batcher::run_together(Step& step, std::unique_lock<std::mutex>& lock) {
     if (step.logits.size() < floats) step.logits.resize(floats);
     executor_.step(era, batch, std::span(step.logits).first(floats),
                    {.cancel = step.abandoned, .events = Events::into(step.events)}, {.picks = &step.picks});
+    for (const Request* member : step.members) member->offer.extend(member->stretch.through(member->rows));
   } catch (const CacheLost&) {
     outcome = kCacheLost;
   } catch (const Error& error) {
@@ -276,16 +277,22 @@ void Batcher::end_step(Step& step) {
   window_ = std::min<Clock::duration>((last_end_ - step.start) / 4, kLongestWindow);
   const bool is_done = step.outcome == Step::Outcome::kDone;
   size_t rows = 0;
-  for (const auto* requests : {&step.members, &step.followers}) {
-    for (const Request* request : *requests) {
-      Seat& seat = request->seat;
-      rows += request->rows;
-      seat.left_ = last_end_;
-      seat.is_expected_ = seat.is_punctual_;
-      seat.is_midway_ = !is_done || request->rows < request->stretch.tokens.size() + request->stretch.rows_to_come;
-      seat.has_company_ = step.members.size() > 1;
-    }
+  const auto dismiss = [&](const Request& request) {
+    Seat& seat = request.seat;
+    seat.left_ = last_end_;
+    seat.is_expected_ = seat.is_punctual_;
+    seat.is_midway_ = !is_done || request.rows < request.stretch.rows_to_the_end();
+    seat.has_company_ = step.members.size() > 1;
+  };
+  for (const Request* member : step.members) {
+    rows += member->rows;
+    dismiss(*member);
   }
+  for (Request* request : waiting_) {
+    request->is_overtaken = is_on_offer(request->stretch);
+    if (request->is_overtaken) dismiss(*request);
+  }
+  std::erase_if(waiting_, [](const Request* request) { return request->is_overtaken; });
   rows_done_ += rows;
   if (is_done && rows >= kFewestPromptRows) {
     rows_per_second_ = static_cast<double>(rows) / std::chrono::duration<double>(last_end_ - step.start).count();

@@ -15,6 +15,7 @@
 
 #include "devices/device.h"
 #include "runtime/control.h"
+#include "runtime/prefixes.h"
 
 namespace surefoot {
 
@@ -23,18 +24,23 @@ class Executor;
 // Consecutive positions of a sequence, whose pages are ready to be written.
 struct Stretch {
   uint64_t era = 0;
-  std::span<const int32_t> tokens;
+  std::span<const int32_t> sequence;  // All of it, with any that later stretches will take.
   uint32_t first_position = 0;
+  size_t rows = 0;
   std::span<const uint32_t> pages;
   size_t first_output = 0;  // The rows from this one on give logits.
   std::span<float> logits;
   sfp_shortlist shortlist = {};
   bool turns_long = false;
-  size_t rows_to_come = 0;  // Of the same prompt, after these.
 
-  // Adds its first `rows` to a step. Those that turn long must come first.
-  void join(Batch& batch, size_t rows) const;
-  [[nodiscard]] size_t outputs_among(size_t rows) const { return rows - std::min(rows, first_output); }
+  // Adds its first `count` rows to a step. Those that turn long must come first.
+  void join(Batch& batch, size_t count) const;
+  [[nodiscard]] size_t outputs_among(size_t count) const { return count - std::min(count, first_output); }
+  [[nodiscard]] std::span<const int32_t> tokens() const { return sequence.subspan(first_position, rows); }
+  [[nodiscard]] size_t rows_to_the_end() const { return sequence.size() - first_position; }
+  [[nodiscard]] Prefix through(size_t count) const {
+    return {era, turns_long, sequence.first(first_position + count), pages};
+  }
 };
 
 class Batcher {
@@ -51,9 +57,9 @@ class Batcher {
     Seat(const Seat&) = delete;
     Seat& operator=(const Seat&) = delete;
 
-    // Evaluates the stretch's first rows, as Executor::step does, and says how many. That may be none, as when another
-    // sequence has just evaluated the same tokens.
-    size_t evaluate(const Stretch& stretch, const Control& control);
+    // Evaluates the stretch's first rows, as Executor::step does, adds them to `offer` and says how many. That may be
+    // none, as when another sequence has just offered the same tokens.
+    size_t evaluate(const Stretch& stretch, Prefixes::Offer& offer, const Control& control);
     // It will not be back at once, so nobody need wait for it.
     void rest() noexcept;
     // Whether its latest step was shared.
@@ -76,6 +82,7 @@ class Batcher {
 
  private:
   void await_step(Request& request, std::unique_lock<std::mutex>& lock);
+  [[nodiscard]] bool is_on_offer(const Stretch& stretch) const;
   [[nodiscard]] bool awaits_somebody() const;
   [[nodiscard]] size_t rows_of_shared_step(size_t max_rows) const;
   void form_step(Request& caller);

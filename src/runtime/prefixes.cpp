@@ -29,7 +29,11 @@ void Prefixes::Offer::truncate(size_t length) noexcept {
   if (length < tokens_.size()) tokens_.resize(length);
 }
 
-void Prefixes::find(const Prefix& wanted, size_t least, const std::function<void(const Prefix&)>& take) {
+bool Prefixes::find(const Prefix& wanted, size_t held, const std::function<void(const Prefix&)>& take) {
+  // For fewer, copying the last page is not worth it.
+  constexpr size_t kFewestTokens = 16;
+  const size_t least = held + kFewestTokens;
+  if (wanted.tokens.size() < least) return false;
   const std::scoped_lock lock(mutex_);
   const Offer* best = nullptr;
   size_t longest = 0;
@@ -40,9 +44,10 @@ void Prefixes::find(const Prefix& wanted, size_t least, const std::function<void
     best = offer;
     longest = length;
   }
-  if (best == nullptr) return;
+  if (best == nullptr) return false;
   take({wanted.era, wanted.turns_long, wanted.tokens.first(longest),
         std::span(best->pages_).first((longest + SFP_PAGE_TOKENS - 1) / SFP_PAGE_TOKENS)});
+  return true;
 }
 
 }  // namespace surefoot

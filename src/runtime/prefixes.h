@@ -41,9 +41,9 @@ class Prefixes {
     std::vector<uint32_t> pages_;
   };
 
-  // Calls `take` with the longest start of `wanted` that is on offer, if that has at least `least` tokens. Its pages
-  // are held until `take` returns.
-  void find(const Prefix& wanted, size_t least, const std::function<void(const Prefix&)>& take);
+  // Calls `take` with the longest start of `wanted` that is on offer, if that is well past the `held` tokens which the
+  // caller has, and says whether it did. Its pages are held until `take` returns.
+  bool find(const Prefix& wanted, size_t held, const std::function<void(const Prefix&)>& take);
 
  private:
   std::mutex mutex_;  // Guards the offers too.

@@ -75,19 +75,18 @@ size_t Sequence::extend_to(std::span<const Token> tokens, std::span<float> logit
     pages_.prepare(begin, end, control);
 
     const Stretch stretch{.era = pages_.era(),
-                          .tokens = tokens.subspan(begin, end - begin),
+                          .sequence = tokens,
                           .first_position = static_cast<uint32_t>(begin),
+                          .rows = end - begin,
                           .pages = pages_.pages(),
                           .first_output = outputs_begin - begin,
                           .logits = logits,
                           .shortlist = shortlist,
-                          .turns_long = turns_long_,
-                          .rows_to_come = tokens.size() - end};
+                          .turns_long = turns_long_};
     const size_t rows = run(stretch, control);
     logits = logits.subspan(stretch.outputs_among(rows) * logit_count);
     evaluated += rows;
-    tokens_.insert(tokens_.end(), stretch.tokens.begin(), stretch.tokens.begin() + static_cast<ptrdiff_t>(rows));
-    if (offer_) offer_->extend({pages_.era(), turns_long_, tokens_, pages_.pages()});
+    std::ranges::copy(stretch.tokens().first(rows), std::back_inserter(tokens_));
     borrow(tokens.first(first_output));
     if (tokens_.size() > begin) control.report(tokens_.size() - start, tokens.size() - start);
   }
@@ -96,16 +95,13 @@ size_t Sequence::extend_to(std::span<const Token> tokens, std::span<float> logit
 
 // Takes over as much of `tokens`, which start with its own, as another sequence has evaluated.
 void Sequence::borrow(std::span<const Token> tokens) {
-  // For fewer, copying the last page is not worth it.
-  constexpr size_t kFewestTokens = 16;
-  if (!offer_ || tokens.size() < tokens_.size() + kFewestTokens) return;
+  if (!offer_) return;
   std::optional<PageTable> pages;
   size_t length = 0;
-  executor_->prefixes().find({pages_.era(), turns_long_, tokens}, tokens_.size() + kFewestTokens,
-                             [&](const Prefix& found) {
-                               pages.emplace(*executor_, found.era, found.pages);
-                               length = found.tokens.size();
-                             });
+  executor_->prefixes().find({pages_.era(), turns_long_, tokens}, tokens_.size(), [&](const Prefix& found) {
+    pages.emplace(*executor_, found.era, found.pages);
+    length = found.tokens.size();
+  });
   if (!pages) return;
   truncate(0);
   tokens_.assign(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(length));
@@ -113,11 +109,11 @@ void Sequence::borrow(std::span<const Token> tokens) {
 }
 
 size_t Sequence::run(const Stretch& stretch, const Control& control) {
-  if (seat_) return seat_->evaluate(stretch, control);
+  if (seat_) return seat_->evaluate(stretch, *offer_, control);
   Batch batch{.timed = executor_->is_profiled()};
-  stretch.join(batch, stretch.tokens.size());
+  stretch.join(batch, stretch.rows);
   executor_->step(stretch.era, batch, stretch.logits.first(batch.outputs.size() * executor_->logit_count()), control);
-  return stretch.tokens.size();
+  return stretch.rows;
 }
 
 void Sequence::rest() noexcept {

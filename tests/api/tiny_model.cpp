@@ -1,5 +1,6 @@
 #include "api/tiny_model.h"
 
+#include <cmath>
 #include <functional>
 #include <random>
 #include <vector>
@@ -76,6 +77,14 @@ GgufWriter random_model(uint32_t layers, bool tied, uint32_t head_size, size_t t
   std::normal_distribution<float> normal(0, 0.2F);
   return tiny_model(layers, 32, tied, head_size, tokens,
                     [&](std::string_view, size_t, size_t) { return normal(random); });
+}
+
+GgufWriter damaged_model() {
+  std::mt19937 random(1);
+  std::normal_distribution<float> normal(0, 0.2F);
+  return tiny_model(2, 32, false, 8, kTinyTokens, [&](std::string_view name, size_t row, size_t) {
+    return name == "token_embd" && row == kB ? NAN : normal(random);
+  });
 }
 
 // Each token's embedding is a feature of its own, the layer adds nothing, and the output matrix is the script.

@@ -31,6 +31,9 @@ extern const std::string kTinyTemplate;
 // Random weights, with grouped queries. A tied model has no output matrix of its own. It has the first `tokens`.
 GgufWriter random_model(uint32_t layers = 2, bool tied = false, uint32_t head_size = 8, size_t tokens = kTinyTokens);
 
+// Random weights too, but the embedding of kB is NaN.
+GgufWriter damaged_model();
+
 // After a token in `next` it all but surely writes the token named there, and after any other kEnd.
 GgufWriter scripted_model(const std::map<int32_t, int32_t>& next);
 
