@@ -277,6 +277,7 @@ void add_measuring_commands(CLI::App& app, Arguments& arguments) {
   add_number(bench, "-n,--decode", sizes.decode, size_t{0}, kMaxBenchTokens, "Generated tokens; 0 skips this [128]");
   add_number(bench, "-d,--depth", sizes.depth, size_t{0}, kMaxBenchTokens, "Tokens already in the context [0]");
   add_number(bench, "-r,--repetitions", sizes.repetitions, size_t{1}, size_t{10'000}, "Runs to take the median of [5]");
+  add_number(bench, "--conversations", sizes.conversations, size_t{1}, size_t{256}, "How many run at once [1]");
   add_running_options(bench, arguments);
 }
 

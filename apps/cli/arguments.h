@@ -61,6 +61,7 @@ struct Arguments {
     std::optional<size_t> decode;
     size_t depth = 0;
     size_t repetitions = 5;
+    size_t conversations = 1;
   } bench;
 
   struct Transcribe {

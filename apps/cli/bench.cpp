@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <future>
 #include <random>
 
 #include "cli/commands.h"
@@ -22,28 +23,50 @@ namespace {
 constexpr size_t kDefaultPrefill = 512;
 constexpr size_t kDefaultDecode = 128;
 
-// Times new tokens on top of `depth` tokens that stay in the KV cache throughout.
-class Stopwatch {
+// A session with random tokens of its own, of which the first `depth` stay in the KV cache throughout.
+class Lane {
  public:
-  Stopwatch(Session& session, size_t logit_count, size_t depth, size_t longest)
-      : session_(session), logits_(logit_count), depth_(depth), tokens_(depth + longest) {
-    std::mt19937 random;
+  Lane(Session session, uint32_t seed, size_t logit_count, size_t depth, size_t longest)
+      : session_(std::move(session)), logits_(logit_count), depth_(depth), tokens_(depth + longest) {
+    std::mt19937 random(std::mt19937::default_seed + seed);
     std::ranges::generate(tokens_, [&] { return static_cast<Token>(random() % logit_count); });
     if (depth == 0) return;
     ProgressBar bar(ProgressBar::Unit::kTokens);
-    session.evaluate(std::span(tokens_).first(depth), logits_,
-                     {.on_progress = [&](uint64_t done, uint64_t total) { bar.update("filling", done, total); }});
+    session_.evaluate(std::span(tokens_).first(depth), logits_,
+                      {.on_progress = [&](uint64_t done, uint64_t total) { bar.update("filling", done, total); }});
   }
 
-  // Tokens a second over `count` tokens, `step` at a time.
-  double run(size_t count, size_t step) {
+  // Evaluates `count` new tokens, `step` at a time.
+  void run(size_t count, size_t step) {
     // A session skips whatever it has cached, so each run parts from the one before at its first token.
     tokens_[depth_] = static_cast<Token>((tokens_[depth_] + 1) % logits_.size());
-    const auto start = std::chrono::steady_clock::now();
     for (size_t done = step; done <= count; done += step) {
       session_.evaluate(std::span(tokens_).first(depth_ + done), logits_);
     }
-    return static_cast<double>(count) / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+ private:
+  Session session_;
+  std::vector<float> logits_;
+  size_t depth_;
+  std::vector<Token> tokens_;
+};
+
+// Times lanes that run at once, each on a thread.
+class Stopwatch {
+ public:
+  explicit Stopwatch(std::span<Lane> lanes) : lanes_(lanes) {}
+
+  // Tokens a second, of all together.
+  double run(size_t count, size_t step) {
+    const auto start = std::chrono::steady_clock::now();
+    std::vector<std::future<void>> others;
+    for (Lane& lane : lanes_.subspan(1))
+      others.push_back(std::async(std::launch::async, &Lane::run, &lane, count, step));
+    lanes_.front().run(count, step);
+    for (std::future<void>& other : others) other.get();
+    return static_cast<double>(count * lanes_.size()) /
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
   // The speed of each repetition, after a warm-up of one step.
@@ -62,10 +85,7 @@ class Stopwatch {
   }
 
  private:
-  Session& session_;
-  std::vector<float> logits_;
-  size_t depth_;
-  std::vector<Token> tokens_;
+  std::span<Lane> lanes_;
 };
 
 // What a GPU did for each token.
@@ -116,7 +136,8 @@ int run_bench(const Arguments& arguments) {
   EventLog log(arguments.verbose);
   const LoadedModel loaded = load_model(
       arguments, log,
-      sizes.depth + std::max(sizes.prefill.value_or(kDefaultPrefill), sizes.decode.value_or(kDefaultDecode)));
+      sizes.conversations *
+          (sizes.depth + std::max(sizes.prefill.value_or(kDefaultPrefill), sizes.decode.value_or(kDefaultDecode))));
   const sf_model_info& info = loaded.model.info();
   if (info.transcribes != 0) {
     bench_speech(arguments, loaded, log);
@@ -133,14 +154,21 @@ int run_bench(const Arguments& arguments) {
                                          count_text(longest, "token"), sizes.depth, context));
   }
 
-  Session session(loaded.model, {.context_length = context, .on_event = log.callback()});
-  Stopwatch stopwatch(session, info.logit_count, sizes.depth, longest);
+  std::vector<Lane> lanes;
+  lanes.reserve(sizes.conversations);
+  for (uint32_t i = 0; i < sizes.conversations; ++i) {
+    // The log is this thread's.
+    Session session(loaded.model, {.context_length = context, .on_event = i == 0 ? log.callback() : EventCallback()});
+    lanes.emplace_back(std::move(session), i, info.logit_count, sizes.depth, longest);
+  }
+  Stopwatch stopwatch(lanes);
   const std::vector<double> prefill_samples = stopwatch.measure("prefill", prefill, prefill, sizes.repetitions);
   std::optional<GpuCounters> before;
   const std::vector<double> decode_samples =
       stopwatch.measure("decode", decode, 1, sizes.repetitions, [&] { before = gpu_counters(loaded.model); });
   std::optional<GpuWork> work;
-  if (before) work.emplace(*before, *gpu_counters(loaded.model), decode * sizes.repetitions, info.gpu_layers);
+  if (before)
+    work.emplace(*before, *gpu_counters(loaded.model), decode * sizes.repetitions * lanes.size(), info.gpu_layers);
   const std::optional<double> bytes_per_second =
       work ? std::optional(work->weight_bytes_read * *median(decode_samples)) : std::nullopt;
   report_profile(arguments, loaded.model);
@@ -153,6 +181,7 @@ int run_bench(const Arguments& arguments) {
                 {"prefill_tokens", uint64_t{prefill}},
                 {"decode_tokens", uint64_t{decode}},
                 {"depth", uint64_t{sizes.depth}},
+                {"conversations", uint64_t{lanes.size()}},
                 {"device", loaded.model.info().device},
                 {"threads", uint64_t{info.threads}},
                 {"load_seconds", loaded.load_seconds},
@@ -165,6 +194,7 @@ int run_bench(const Arguments& arguments) {
     print_row("model",
               fmt::format("{}, {}, loaded in {:.2f} s", info.name, size_text(info.weight_bytes), loaded.load_seconds));
     print_row("device", fmt::format("{}, {}", loaded.model.info().device, count_text(info.threads, "thread")));
+    if (lanes.size() > 1) print_row("", fmt::format("{} conversations at once; speeds are their sum", lanes.size()));
     print_speed("prefill", prefill, sizes.depth, prefill_samples);
     print_speed("decode", decode, sizes.depth, decode_samples);
     if (work) {

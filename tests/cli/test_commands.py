@@ -79,6 +79,12 @@ def test_bench_evaluates_the_prompt_anew_in_every_run(surefoot, random_model):
     assert min(report["prefill_samples"]) < 20 * max(report["decode_samples"])
 
 
+def test_bench_runs_conversations_at_once(surefoot, random_model):
+    report = surefoot.json("bench", random_model, "-p", 20, "-n", 4, "-r", 2, "-d", 70, "--conversations", 3)
+    assert (report["conversations"], report["decode_tokens"], len(report["decode_samples"])) == (3, 4, 2)
+    assert "3 conversations" in surefoot("bench", random_model, "-p", 2, "-n", 2, "--conversations", 3).stdout
+
+
 def test_bench_skips_a_half_of_no_tokens(surefoot, random_model):
     report = surefoot.json("bench", random_model, "-p", 0, "-n", 2, "-r", 1)
     assert (report["prefill_tps"], report["prefill_samples"]) == (None, [])
