@@ -90,7 +90,7 @@ void Case::add_page_copy(uint32_t from, uint32_t to) { steps_.back().copies_afte
 
 std::vector<float> Case::run(const std::string& device_id, ValueId result, uint32_t threads) {
   graph.keep(result);
-  const std::unique_ptr<Device> opened = open_subject(device_id, {.threads = threads, .binding_limit = binding_limit});
+  const std::shared_ptr<Device> opened = borrow_subject(device_id, threads, binding_limit);
   Device& device = *opened;
   std::vector<sfp_id> weights;
   for (const sfp_weight& weight : graph.weights()) weights.push_back(device.load_weight(weight));

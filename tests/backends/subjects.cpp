@@ -78,6 +78,9 @@ const Subject& subject_named(const std::string& name) {
   return subject;
 }
 
+// By subject and binding limit.
+std::map<std::pair<std::string, uint64_t>, std::shared_ptr<Device>> lent_devices;
+
 }  // namespace
 
 std::vector<std::string> cpu_tiers() {
@@ -102,11 +105,21 @@ std::unique_ptr<Device> open_subject(const std::string& subject, sfp_device_opti
   const uint32_t features = features_of(subject);
   const uint32_t in_place = (features & SFP_FEATURE_SUBGROUPS) != 0 ? uint32_t{SFP_FEATURE_UNIFIED_MEMORY} : 0;
   options.features_off = ~(features | in_place | SFP_FEATURE_EARLY_LAUNCH);
-  // Each case opens a device, and Direct3D's compiler is too slow to start afresh in each.
+  // Each test opens a device, and Direct3D's compiler is too slow to start afresh in each.
   static const std::string cache = environment_variable("SUREFOOT_CACHE_DIR");
   if (subject.starts_with("d3d12")) options.cache_folder = cache.c_str();
   return subject_named(subject).backend->open(subject_named(subject).index, options);
 }
+
+std::shared_ptr<Device> borrow_subject(const std::string& subject, uint32_t threads, uint64_t binding_limit) {
+  const sfp_device_options options{.threads = threads, .binding_limit = binding_limit};
+  if (!gpu_subjects().contains(subject)) return open_subject(subject, options);
+  std::shared_ptr<Device>& device = lent_devices[{subject, binding_limit}];
+  if (!device) device = open_subject(subject, options);
+  return device;
+}
+
+void Conformance::TearDown() { lent_devices.clear(); }
 
 void Conformance::SetUp() {
   if (const std::string& lack = subject_named(GetParam()).lack; !lack.empty()) GTEST_SKIP() << lack;
