@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <ranges>
 
 #include "support/gguf_writer.h"
@@ -82,6 +83,51 @@ TEST_F(CppHeader, ASessionRepliesToAppendedMessages) {
   session.append("user", "bb");
   EXPECT_EQ(session.respond(three_).text(), "aaa");
   EXPECT_TRUE(model.tokenizer().decode(session.reply().prompt_tokens).ends_with("abb"));
+}
+
+TEST_F(CppHeader, WholeChunksCarryTheirScores) {
+  Session session{Model(path_)};
+  Chunks chunks = session.send("b", {.max_tokens = 3, .temperature = 0, .log_probabilities = true, .alternatives = 2});
+  std::vector<Score> streamed;
+  while (const std::optional<Chunk> chunk = chunks.next()) {
+    ASSERT_EQ(chunk->scores.size(), 1U);
+    const Score& score = streamed.emplace_back(chunk->scores.front());
+    EXPECT_EQ(score.bytes, chunk->text);
+    EXPECT_FLOAT_EQ(score.log_probability, -std::log(6.0F));
+    ASSERT_EQ(score.alternatives.size(), 2U);
+    EXPECT_EQ(score.alternatives.back().log_probability, score.log_probability);
+  }
+  EXPECT_EQ(streamed.size(), 3U);
+  EXPECT_EQ(session.reply().scores, streamed);
+}
+
+TEST_F(CppHeader, PenaltiesAndBiasesReachTheSampler) {
+  Session session{Model(path_)};
+  const ReplyOptions biased{.max_tokens = 4, .temperature = 0, .logit_biases = {{0, 9.0F}, {1, 10.5F}}};
+  EXPECT_EQ(session.send("b", biased).text(), "bbbb");
+  ReplyOptions options = biased;
+  options.frequency_penalty = 1;
+  EXPECT_EQ(session.send("b", options).text(), "bbab");
+  options = biased;
+  options.presence_penalty = 2;
+  EXPECT_EQ(session.send("b", options).text(), "babb");
+}
+
+TEST_F(CppHeader, ASessionCanKeepAllItsTurnsOrToItself) {
+  const Model model(path_);
+  const std::string message(40, 'b');
+  Session keeping(model, {.keep_all_turns = true});
+  keeping.send(message, three_).text();
+  EXPECT_EQ(status_of([&] { keeping.send(message, three_).text(); }), SF_ERROR_CONTEXT_FULL);
+
+  const std::string page_and_more(100, 'b');
+  Session first(model, {.context_length = 200});
+  first.send(page_and_more, three_).text();
+  for (const bool isolated : {false, true}) {
+    Session second(model, {.context_length = 200, .isolated = isolated});
+    second.send(page_and_more, three_).text();
+    EXPECT_EQ(second.reply().reused_token_count == 0, isolated);
+  }
 }
 
 TEST_F(CppHeader, FailuresThrowTheirStatus) {
