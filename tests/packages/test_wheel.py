@@ -37,7 +37,7 @@ def test_the_guide_runs(user, wheel, python):
     (user.home / "guide.py").write_text(GUIDE)
     output = user("python -X dev -W error guide.py 2>errors; cat errors >&2; test ! -s errors")
     assert output.count(SPEECH) == 3
-    for expected in ANSWER, "Rome", "Ada", "It fits on cpu", "chosen ", "Refused: ", "Madrid", "Tokyo":
+    for expected in ANSWER, "Rome", "Ada", "It fits on cpu", "chosen ", "Refused: ", "Berlin", "Madrid", "Tokyo":
         assert expected in output
     user.chats_and_transcribes()
     user("python -m surefoot --no-such-option", status=2)

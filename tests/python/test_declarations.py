@@ -1,6 +1,7 @@
 """The binding's ctypes declarations, against what a C++ compiler makes of the headers."""
 
 import ctypes
+import inspect
 import re
 import subprocess
 from pathlib import Path
@@ -14,7 +15,9 @@ pytestmark = pytest.mark.native
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 HEADERS = "".join((INCLUDE / f"surefoot/{name}.h").read_text() for name in ("status", "surefoot", "speech"))
 HEADERS = re.sub(r"/\*.*?\*/", "", HEADERS, flags=re.DOTALL)
-STRUCTS = {"sf" + re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", s.__name__): s for s in _abi.Struct.__subclasses__()}
+STRUCTS = {
+    "sf" + re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", n): s for n, s in vars(_abi).items() if hasattr(s, "_fields_")
+}
 UNBOUND = {"sf_transcriber_evaluate"}
 
 # `same` says whether a type is what ctypes takes it for, which knows a handle or a buffer only as some pointer.
@@ -84,5 +87,10 @@ def test_nothing_in_the_headers_is_left_out():
 
 @pytest.mark.parametrize("name", ["ModelOptions", "ReplyOptions", "TranscriberOptions"])
 def test_every_option_is_a_keyword(name):
-    plumbing = {"size", "cancel", "user_data", "stop_count", "on_segment"}
+    plumbing = {"size", "cancel", "user_data", "stop_count", "logit_bias_count", "tool_count", "on_segment"}
     assert set(getattr(surefoot, name).__annotations__) == set(dict(getattr(_abi, name)._fields_)) - plumbing
+
+
+def test_every_option_of_a_session_is_a_keyword():
+    keywords = set(inspect.signature(surefoot.Session).parameters) - {"model"}
+    assert keywords == set(dict(_abi.SessionOptions._fields_)) - {"size", "user_data"}

@@ -30,11 +30,16 @@ from ._errors import (
     UnsupportedError,
 )
 from ._events import Event
+from ._messages import Message
 from ._model import Model, ModelInfo, ModelOptions, inspect
-from ._reply import Chunk, Reply, ReplyOptions, ReplyStream
-from ._session import Message, Session
+from ._reply import Chunk, Reply, ReplyStream
+from ._reply_options import ReplyOptions
+from ._schemas import JsonSchema
+from ._scores import Score
+from ._session import Session
 from ._speech import Segment, Transcriber, TranscriberInfo, TranscriberOptions, Transcript, Word, transcribe
 from ._tokenizer import Tokenizer
+from ._tools import Tool, ToolCall
 
 __all__ = [
     "ArgumentError",
@@ -48,6 +53,7 @@ __all__ = [
     "DownloadError",
     "Error",
     "Event",
+    "JsonSchema",
     "LimitError",
     "Message",
     "Model",
@@ -61,11 +67,14 @@ __all__ = [
     "Reply",
     "ReplyOptions",
     "ReplyStream",
+    "Score",
     "Segment",
     "Session",
     "Share",
     "TemplateError",
     "Tokenizer",
+    "Tool",
+    "ToolCall",
     "Transcriber",
     "TranscriberInfo",
     "TranscriberOptions",

@@ -21,6 +21,7 @@ from ._errors import BY_STATUS, Error
 
 DEFAULT = -1
 TOKENIZE_ADD_BOS, TOKENIZE_PARSE_SPECIAL = 1, 2
+TOOL_CHOICE_AUTO, TOOL_CHOICE_NONE, TOOL_CHOICE_REQUIRED = 0, 1, 2
 SAMPLES_F32, SAMPLES_S16, SAMPLES_S32 = 0, 1, 2
 TIMESTAMPS_SEGMENTS, TIMESTAMPS_WORDS, TIMESTAMPS_NONE = 0, 1, 2
 
@@ -93,8 +94,22 @@ class SessionOptions(Struct):
         user_data=c_void_p,
         draft=c_int32,
         draft_model=c_void_p,
+        keep_all_turns=c_int32,
+        isolated=c_int32,
     )
     defaults = {"draft": DEFAULT}
+
+
+class Tool(Struct):
+    _fields_ = _fields(name=c_char_p, description=c_char_p, parameters=c_char_p)
+
+
+class ToolCall(Struct):
+    _fields_ = _fields(id=c_char_p, name=c_char_p, arguments=c_char_p)
+
+
+class LogitBias(ctypes.Structure):
+    _fields_ = [("token", c_int32), ("bias", c_float)]
 
 
 class ReplyOptions(Struct):
@@ -114,6 +129,18 @@ class ReplyOptions(Struct):
         cancel=c_void_p,
         on_progress=ProgressCallback,
         user_data=c_void_p,
+        presence_penalty=c_float,
+        frequency_penalty=c_float,
+        logit_biases=POINTER(LogitBias),
+        logit_bias_count=c_size_t,
+        log_probabilities=c_int32,
+        alternatives=c_int32,
+        json_schema=c_char_p,
+        tools=POINTER(POINTER(Tool)),
+        tool_count=c_size_t,
+        required_tool=c_char_p,
+        tool_choice=c_int32,
+        max_tool_calls=c_int32,
     )
     defaults = {
         "max_tokens": DEFAULT,
@@ -129,12 +156,41 @@ class ReplyOptions(Struct):
 
 
 class Message(Struct):
-    _fields_ = _fields(role=c_char_p, text=c_char_p)
+    _fields_ = _fields(
+        role=c_char_p,
+        text=c_char_p,
+        tool_calls=POINTER(POINTER(ToolCall)),
+        tool_call_count=c_size_t,
+        tool_call_id=c_char_p,
+    )
+
+
+class Score(Struct):
+    """Its fields follow, since one points to others of its kind."""
+
+
+Score._fields_ = _fields(
+    token=c_int32,
+    log_probability=c_float,
+    bytes=c_void_p,
+    length=c_size_t,
+    alternatives=POINTER(POINTER(Score)),
+    alternative_count=c_size_t,
+)
 
 
 # A text that comes with its length may hold NULs, at which c_char_p would end it.
 class Chunk(Struct):
-    _fields_ = _fields(text=c_void_p, length=c_size_t, thinking=c_void_p, thinking_length=c_size_t)
+    _fields_ = _fields(
+        text=c_void_p,
+        length=c_size_t,
+        thinking=c_void_p,
+        thinking_length=c_size_t,
+        tool_calls=POINTER(POINTER(ToolCall)),
+        tool_call_count=c_size_t,
+        scores=POINTER(POINTER(Score)),
+        score_count=c_size_t,
+    )
 
 
 class Reply(Struct):
@@ -155,6 +211,10 @@ class Reply(Struct):
         generation_seconds=c_double,
         drafted_token_count=c_size_t,
         accepted_token_count=c_size_t,
+        tool_calls=POINTER(POINTER(ToolCall)),
+        tool_call_count=c_size_t,
+        scores=POINTER(POINTER(Score)),
+        score_count=c_size_t,
     )
 
 

@@ -37,7 +37,7 @@ class CorruptError(Error):
 
 
 class UnsupportedError(Error):
-    """An intact file has an architecture, format or feature that Surefoot lacks."""
+    """An intact file has an architecture, format or feature that Surefoot lacks, or a schema has such a keyword."""
 
 
 class LimitError(Error):

@@ -74,7 +74,7 @@ class Relay:
     def results(self, work: Callable[[], T]) -> Generator[Any, None, T]:
         """Yields what `work` posts, as it goes on, and returns its result."""
         self.settle()
-        job = self._job = Job(work, self.cancel)
+        job = self._job = Job(work, self.cancel, after=self._job)
         try:
             job.start()
             while not isinstance(item := job.receive(), Outcome):

@@ -3,70 +3,42 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
-from collections.abc import Sequence
-from ctypes import POINTER, byref, c_char_p
+from collections.abc import Callable
+from ctypes import POINTER, byref
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 from . import _abi
 from ._bundle import library
 from ._errors import CancelledError
-from ._events import Event, ProgressCallback
+from ._events import Event
 from ._handles import Handle
+from ._messages import Message, assistant_message
 from ._relay import Relay
-from ._values import c_text, filled, refuse_unknown, text_at, text_of
+from ._scores import Score, scores_at
+from ._tools import ToolCall, tool_calls_of
+from ._values import text_at, text_of
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from typing_extensions import Self
-
-
-class ReplyOptions(TypedDict, total=False):
-    """The keywords of a reply. None is what the model's files recommend, or else the default in brackets."""
-
-    max_tokens: int | None
-    """[until the model stops or the context is full]"""
-    temperature: float | None
-    """0 always takes the likeliest token. [0.7]"""
-    top_k: int | None
-    """0 is off. [40]"""
-    top_p: float | None
-    """1 is off. [0.95]"""
-    min_p: float | None
-    """0 is off. [0.05]"""
-    repetition_penalty: float | None
-    """1 is off. [1]"""
-    repetition_window: int | None
-    """The latest tokens that the penalty counts. 0 is all. [64]"""
-    seed: int | None
-    """[a new one for each reply]"""
-    stop: str | Sequence[str] | None
-    """The reply ends before the first of these."""
-    ignore_stop_tokens: bool | None
-    think: bool | None
-    """Asks a model such as Qwen3 to think before it answers, or not to."""
-    on_progress: ProgressCallback | None
-    """Gets the prompt's tokens that have been evaluated, and their number in all."""
-
-
-def c_reply_options(options: ReplyOptions, relay: Relay) -> _abi.ReplyOptions:
-    refuse_unknown(options, ReplyOptions.__annotations__)
-    plain: dict[str, Any] = {name: value for name, value in options.items() if name not in ("stop", "on_progress")}
-    stop = options.get("stop") or ()
-    stops = [c_text(each, "a stop string") for each in ([stop] if isinstance(stop, str) else stop)]
-    raw = _abi.ReplyOptions(cancel=relay.flag, on_progress=relay.progress_callback)
-    raw.stop, raw.stop_count = (c_char_p * len(stops))(*stops), len(stops)
-    return filled(raw, plain)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Chunk:
-    """The next stretch of a reply. Either text may be empty."""
+    """The next stretch of a reply. Any part may be empty, but never all."""
 
     text: str
     """Of the answer."""
     thinking: str
     """Of what a model such as Qwen3 thinks before it answers."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """Each comes once, when it is whole."""
+    scores: tuple[Score, ...] = ()
+    """Of the tokens since the last chunk, with the option `log_probabilities`."""
 
     def __str__(self) -> str:
         return self.text
@@ -77,7 +49,7 @@ class Reply:
     text: str
     thinking: str
     finish_reason: str | None
-    """One of "stop", "length", "cancelled" and "error", or None while it goes on. Later releases may add more."""
+    """One of "stop", "tool_calls", "length", "cancelled" and "error", or None while it goes on. More may be added."""
     device: str
     """Where the last step ran."""
     events: tuple[Event, ...]
@@ -92,6 +64,14 @@ class Reply:
     seed: int
     prompt_seconds: float
     generation_seconds: float
+    tool_calls: tuple[ToolCall, ...] = ()
+    scores: tuple[Score, ...] = field(default=(), repr=False)
+    """One for each of `tokens`, with the option `log_probabilities`."""
+
+    @property
+    def message(self) -> Message:
+        """As its conversation keeps it. It can be saved as JSON, and given to a session's `append` or `reset`."""
+        return assistant_message(self.text, self.tool_calls)
 
     def __str__(self) -> str:
         return self.text
@@ -108,6 +88,7 @@ class ReplyStream:
         self._state: Handle | Reply = session  # Its session while it goes on, and then its result.
         self._relay = relay
         self._events: tuple[Event, ...] = ()
+        self._waiter: Executor | None = None
 
     @property
     def reply(self) -> Reply:
@@ -127,7 +108,7 @@ class ReplyStream:
         return self
 
     def __next__(self) -> Chunk:
-        chunk = self._advance()
+        chunk = self._advance(_next_chunk)
         if chunk is None:
             raise StopIteration
         return chunk
@@ -136,9 +117,16 @@ class ReplyStream:
         return self
 
     async def __anext__(self) -> Chunk:
-        import asyncio  # It is slow to import, and whoever gets here has done so.
+        # These are slow to import, and whoever gets here has done so.
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
 
-        step = asyncio.ensure_future(asyncio.to_thread(self._advance))
+        if isinstance(self._state, Reply):
+            raise StopAsyncIteration
+        # The loop's own executor has a few threads, and only that many streams could share a pass over the weights.
+        self._waiter = self._waiter or ThreadPoolExecutor(1, "surefoot-stream")
+        advance = functools.partial(contextvars.copy_context().run, self._advance, _next_chunk)
+        step = asyncio.get_running_loop().run_in_executor(self._waiter, advance)
         try:
             chunk = await asyncio.shield(step)
         except asyncio.CancelledError:
@@ -156,14 +144,19 @@ class ReplyStream:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _advance(self) -> Chunk | None:
+    def _whole(self) -> Reply:
+        with self:
+            self._advance(_skip_chunks)
+        return self.reply
+
+    def _advance(self, step: Callable[[Handle], Chunk | None]) -> Chunk | None:
         if isinstance(self._state, Reply):
             return None
         with self._relay.turn():
             chunk = None
             try:
                 if isinstance(self._state, Handle):
-                    chunk = self._relay.run(functools.partial(_next_chunk, self._state))
+                    chunk = self._relay.run(functools.partial(step, self._state))
             finally:
                 if chunk is None:
                     self._end()
@@ -178,6 +171,7 @@ class ReplyStream:
         self._relay.settle()
         library().sf_session_stop(session)
         self._state = self._read(session)
+        self._waiter = None  # Its thread ends with it.
 
     def _read(self, session: Handle) -> Reply:
         self._relay.settle()
@@ -199,14 +193,32 @@ class ReplyStream:
             seed=raw.seed,
             prompt_seconds=raw.prompt_seconds,
             generation_seconds=raw.generation_seconds,
+            tool_calls=tool_calls_of(raw),
+            scores=scores_at(raw.scores, raw.score_count),
         )
 
 
-def _next_chunk(session: Handle) -> Chunk | None:
+def _compute_chunk(session: Handle) -> Any:
+    """A pointer, which is null at the reply's end."""
     pointer = POINTER(_abi.Chunk)()
     with contextlib.suppress(CancelledError):  # The reply says so.
         library().sf_session_next(session, byref(pointer))
-    if not pointer:
+    return pointer
+
+
+def _skip_chunks(session: Handle) -> None:
+    """All on one thread, so that the session is back in time for each step that it shares with others."""
+    while _compute_chunk(session):
+        pass
+
+
+def _next_chunk(session: Handle) -> Chunk | None:
+    if not (pointer := _compute_chunk(session)):
         return None
     raw = pointer.contents
-    return Chunk(text=text_at(raw.text, raw.length), thinking=text_at(raw.thinking, raw.thinking_length))
+    return Chunk(
+        text=text_at(raw.text, raw.length),
+        thinking=text_at(raw.thinking, raw.thinking_length),
+        tool_calls=tool_calls_of(raw),
+        scores=scores_at(raw.scores, raw.score_count),
+    )

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from ctypes import byref
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING
 
 from . import _abi
 from ._bundle import library
 from ._errors import ArgumentError
 from ._events import EventCallback, ProgressCallback
 from ._handles import Handle, Resource
+from ._messages import Message, c_message
 from ._model import Model, handle_of
 from ._relay import Relay
-from ._reply import Reply, ReplyOptions, ReplyStream, c_reply_options
+from ._reply import Reply, ReplyStream
+from ._reply_options import ReplyOptions, c_reply_options
 from ._tokenizer import Tokenizer
 from ._values import c_text, c_tokens, filled
 
@@ -24,33 +26,16 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
-_Role: TypeAlias = Literal["system", "user", "assistant"]
-
-
-class Message(TypedDict):
-    """A plain dict, as OpenAI's API and transformers have it."""
-
-    role: _Role
-    content: str
-
-
-def _c_message(message: Message) -> _abi.Message:
-    if not isinstance(message, Mapping):
-        raise TypeError(f"a message must be a dict, not {type(message).__name__}")
-    if message.keys() != {"role", "content"}:
-        raise ArgumentError(f"a message has the keys 'role' and 'content', not {list(message)}")
-    if message["role"] not in get_args(_Role):
-        raise ArgumentError(f"the role is one of {list(get_args(_Role))}, not {message['role']!r}")
-    return _abi.Message(role=c_text(message["role"], "the role"), text=c_text(message["content"], "the content"))
-
 
 class Session(Resource):
     """One conversation: its messages, and the KV cache of what has been evaluated.
 
-    It serves one thread at a time, but any may `cancel()`. The sessions of a model share its weights.
+    It serves one thread at a time, but any may `cancel()`. The sessions of a model share its weights, and those that
+    reply at the same time share each pass over them, unless one is `isolated`: see docs/conversations.md.
 
     `chat_template` is Jinja source or a name such as "chatml". `draft` says whether a step also checks guesses at the
-    next tokens, and `draft_model` is a much smaller model that makes them: see docs/drafting.md.
+    next tokens, and `draft_model` is a much smaller model that makes them: see docs/drafting.md. With
+    `keep_all_turns`, a conversation that outgrows the context raises ContextFullError and loses no turn.
     """
 
     def __init__(
@@ -62,6 +47,8 @@ class Session(Resource):
         context_length: int | None = None,
         draft: bool | None = None,
         draft_model: Model | None = None,
+        keep_all_turns: bool | None = None,
+        isolated: bool | None = None,
         on_event: EventCallback | None = None,
     ) -> None:
         weights, drafter = handle_of(model), None if draft_model is None else handle_of(draft_model)
@@ -72,13 +59,14 @@ class Session(Resource):
         raw = _abi.SessionOptions(on_event=self._relay.event_callback, draft_model=drafter)
         filled(raw, {"system_prompt": system_prompt, "chat_template": chat_template})
         filled(raw, {"context_length": context_length, "draft": draft})
+        filled(raw, {"keep_all_turns": keep_all_turns, "isolated": isolated})
         handle = Handle(library().sf_session_free, self._relay)
         self._relay.run(lambda: library().sf_session_create(weights, raw, byref(handle)))
         self._open_handle = handle
 
     def send(self, text: str | None = None, /, **options: Unpack[ReplyOptions]) -> Reply:
         """Adds a user's message, and returns the reply. With no text it replies to the messages so far."""
-        return _whole(self.stream(text, **options))
+        return self.stream(text, **options)._whole()
 
     def stream(self, text: str | None = None, /, **options: Unpack[ReplyOptions]) -> ReplyStream:
         """As `send`, but gives the reply as it is written."""
@@ -87,7 +75,7 @@ class Session(Resource):
 
     def complete(self, prompt: str | Iterable[int], /, **options: Unpack[ReplyOptions]) -> Reply:
         """Continues a text or some tokens, with no chat template. The conversation's messages play no part."""
-        return _whole(self.stream_completion(prompt, **options))
+        return self.stream_completion(prompt, **options)._whole()
 
     def stream_completion(self, prompt: str | Iterable[int], /, **options: Unpack[ReplyOptions]) -> ReplyStream:
         """As `complete`, but gives the continuation as it is written."""
@@ -95,14 +83,14 @@ class Session(Resource):
         return self._begin(library().sf_session_complete, options, tokens, len(tokens))
 
     def append(self, message: Message, /) -> None:
-        """Adds a message without replying."""
-        raw = _c_message(message)
+        """Adds a message without replying, such as a tool's result."""
+        raw = c_message(message)
         with self._relay.turn():
             library().sf_session_append(self._idle_handle(), raw)
 
     def reset(self, messages: Iterable[Message] = (), /) -> None:
         """Replaces all messages but `system_prompt`. The KV cache stays, for whatever the next prompt shares."""
-        raws = [_c_message(message) for message in messages]
+        raws = [c_message(message) for message in messages]
         with self._relay.turn():
             handle = self._idle_handle()
             library().sf_session_clear(handle)
@@ -157,10 +145,3 @@ class Session(Resource):
             stream = ReplyStream(handle, self._relay)
             self._stream = weakref.ref(stream)
         return stream
-
-
-def _whole(stream: ReplyStream) -> Reply:
-    with stream:
-        for _ in stream:
-            pass
-    return stream.reply

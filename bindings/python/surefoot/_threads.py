@@ -5,6 +5,7 @@ Here the caller waits on a queue, which a signal interrupts, and the package ins
 """
 
 import atexit
+import contextlib
 import math
 import os
 import queue
@@ -21,9 +22,14 @@ class Outcome:
 
 
 class Job:
-    """Does `work` on another thread, and then puts its Outcome in `inbox`. `cancel` makes the work end soon."""
+    """Does `work` on another thread, and then puts its Outcome in `inbox`. `cancel` makes the work end soon.
 
-    def __init__(self, work: Callable[[], object], cancel: Callable[[], None]) -> None:
+    It takes the thread of the job that it comes `after`, if that is idle. The library holds a step back for a session
+    that is due, but not if that session's last thread is waiting with another: so sessions must not swap threads.
+    """
+
+    def __init__(self, work: Callable[[], object], cancel: Callable[[], None], after: "Job | None" = None) -> None:
+        self._thread: queue.SimpleQueue[Job] | None = after._thread if after else None
         self.inbox: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._work: Callable[[], object] | None = work
         self._cancel = cancel
@@ -34,12 +40,8 @@ class Job:
     def start(self) -> None:
         _unfinished.add(self)
         _end_thread_if_exiting()
-        try:
-            jobs = _idle.pop()
-        except IndexError:
-            jobs = queue.SimpleQueue()
-            threading.Thread(target=_serve, args=(jobs,), name="surefoot", daemon=True).start()
-        jobs.put(self)
+        self._thread = _take_thread(self._thread)
+        self._thread.put(self)
 
     def receive(self) -> object:
         while True:
@@ -83,6 +85,20 @@ class Job:
 _idle: list[queue.SimpleQueue[Job]] = []
 _unfinished: set[Job] = set()
 _exiting = False
+
+
+def _take_thread(wanted: queue.SimpleQueue[Job] | None) -> queue.SimpleQueue[Job]:
+    """A thread is known by the queue that it serves."""
+    if wanted is not None:
+        with contextlib.suppress(ValueError):
+            _idle.remove(wanted)
+            return wanted
+    try:
+        return _idle.pop(0)  # The one that has been idle for longest is the least likely to be wanted.
+    except IndexError:
+        jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(jobs,), name="surefoot", daemon=True).start()
+        return jobs
 
 
 def _serve(jobs: queue.SimpleQueue[Job]) -> None:

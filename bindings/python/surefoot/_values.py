@@ -3,7 +3,7 @@
 import array
 import ctypes
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from . import _abi
@@ -44,6 +44,31 @@ def c_tokens(tokens: Iterable[int]) -> "ctypes.Array[ctypes.c_int32]":
     except OverflowError:
         raise ArgumentError("a token is outside the vocabulary") from None
     return (ctypes.c_int32 * len(ids)).from_buffer(ids)
+
+
+def c_pointers(kind: type[StructT], structs: Sequence[StructT]) -> "ctypes.Array[Any]":
+    """It keeps the structs alive."""
+    return (ctypes.POINTER(kind) * len(structs))(*map(ctypes.pointer, structs))
+
+
+def listed(items: object, name: str) -> Iterable[Any]:
+    if items is not None and (isinstance(items, str | Mapping) or not isinstance(items, Iterable)):
+        raise TypeError(f"{name} must be a list, not {type(items).__name__}")
+    return items or ()
+
+
+def keys_of(given: object, name: str, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Any]:
+    """A dict's items, less those that are None, which is how clients of OpenAI's API write what is absent."""
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{name} must be a dict, not {type(given).__name__}")
+    items = {key: value for key, value in given.items() if value is not None}
+    known = [*required, *optional]
+    for key in [*items, *required]:
+        if key not in known:
+            raise ArgumentError(f"the keys of {name} are among {known}, and {key!r} is not")
+        if key not in items:
+            raise ArgumentError(f"{name} lacks {key!r}")
+    return items
 
 
 def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
