@@ -28,7 +28,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 CHECKS = Path(__file__).with_name("dotnet")
-CLASSES = ["Cancellation", "Chats", "Failures", "Lifetimes", "Models", "Speech", "UiThread"]
+CLASSES = ["Cancellation", "Chats", "Failures", "Lifetimes", "Models", "Scores", "Speech", "UiThread"]
 PAGES = ["../README.md", "../bindings/dotnet/README.md", "dotnet.md", "migrating.md"]
 EXAMPLES = [example for page in PAGES for example in examples(page, "csharp")]
 GREETING = "Hi 🎄!"
@@ -190,7 +190,7 @@ def test_structs_and_enums_agree_with_the_c_headers(run, tmp_path):
     structs = dict(re.findall(r"typedef struct (\w+) \{(.*?)\}", headers, re.DOTALL))
     del structs["sf_audio_file_options"]
     prefixes = {"SurefootError": "ERROR_", "TimestampDetail": "TIMESTAMPS_", "TokenizeOptions": "TOKENIZE_"}
-    prefixes |= {"SampleFormat": "SAMPLES_", "Status": "(?:ERROR_)?"}
+    prefixes |= {"SampleFormat": "SAMPLES_", "Status": "(?:ERROR_)?", "ToolChoice": "TOOL_CHOICE_"}
 
     source = """#include <stdio.h>
         #include "surefoot/speech.h"
@@ -200,7 +200,7 @@ def test_structs_and_enums_agree_with_the_c_headers(run, tmp_path):
     expected = []
     for name, body in structs.items():
         start = f"{name.upper()}_INIT" if f"{name.upper()}_INIT" in headers else "{0}"
-        source += f"{{ static {name} it = {'{sizeof it}' if name == 'sf_message' else start};"
+        source += f"{{ static {name} it = {start};"
         source += 'for (size_t i = 0; i < sizeof it; ++i) printf("%02x", ((unsigned char*)&it)[i]); puts("");'
         for field in re.findall(r"(\w+);", body):
             source += f'printf("{field} %zu %s\\n", offsetof({name}, {field}), KIND(it.{field}));'

@@ -112,7 +112,7 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
     /// <summary>Adds a message without replying, such as to restore a saved conversation.</summary>
     /// <param name="role">Whom it is from.</param>
     /// <param name="text">What it says.</param>
-    public unsafe void Append(MessageRole role, string text)
+    public void Append(MessageRole role, string text)
     {
         Require.Text(text);
         string name = role switch
@@ -122,13 +122,28 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
             MessageRole.Assistant => "assistant",
             _ => throw new ArgumentOutOfRangeException(nameof(role), role, "This is no MessageRole."),
         };
-        _use.Run(() =>
-        {
-            using var strings = new Utf8Arena();
-            var message = new sf_message { role = strings.Add(name), text = strings.Add(text) };
-            Operation.CheckAlone(Native.sf_session_append(_handle, message));
-        });
+        AppendMessage(name, text, []);
     }
+
+    /// <summary>Adds a reply with calls, to restore a saved conversation. A chat keeps its own by itself.</summary>
+    /// <param name="calls">The reply's <see cref="Reply.ToolCalls"/>.</param>
+    /// <param name="text">Its <see cref="Reply.Text"/>.</param>
+    public void AppendToolCalls(IEnumerable<ToolCall> calls, string text = "")
+    {
+        IReadOnlyList<ToolCall> copy = Require.Items(calls, nameof(calls));
+        foreach (string part in copy.SelectMany(call => new[] { call.Id, call.Name, call.Arguments }))
+        {
+            Require.Text(part, nameof(calls));
+        }
+
+        AppendMessage("assistant", Require.Text(text), copy);
+    }
+
+    /// <summary>Adds what a tool gave. Once each call has its result, <see cref="ReplyAsync"/> goes on.</summary>
+    /// <param name="callId">The call's <see cref="ToolCall.Id"/>.</param>
+    /// <param name="result">Any text, such as JSON or an error's message.</param>
+    public void AppendToolResult(string callId, string result) =>
+        AppendMessage("tool", Require.Text(result), [], Require.Text(callId));
 
     /// <summary>
     /// Forgets every message but the options' system prompt. What the next prompt shares with the last is not
@@ -142,6 +157,21 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
     /// <summary>Cancels any reply under way, and frees the chat's memory off the caller's thread.</summary>
     /// <returns>A task that ends once the memory is free.</returns>
     public ValueTask DisposeAsync() => _use.DisposeAsync();
+
+    private unsafe void AppendMessage(string role, string text, IReadOnlyList<ToolCall> calls, string? callId = null) =>
+        _use.Run(() =>
+        {
+            using var arena = new Arena();
+            var message = new sf_message
+            {
+                role = arena.Add(role),
+                text = arena.Add(text),
+                tool_calls = arena.AddPointers(calls.Select(call => call.ToNative(arena))),
+                tool_call_count = (nuint)calls.Count,
+                tool_call_id = arena.Add(callId),
+            };
+            Operation.CheckAlone(Native.sf_session_append(_handle, message));
+        });
 
     private Begin Sending(string? text) => (in options) => Native.sf_session_send(_handle, text, options);
 

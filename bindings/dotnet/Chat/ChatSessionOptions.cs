@@ -25,4 +25,16 @@ public sealed record ChatSessionOptions
 
     /// <summary>A much smaller model with the same vocabulary, to make guesses. The chat keeps it loaded.</summary>
     public LanguageModel? DraftModel { get; init; }
+
+    /// <summary>
+    /// Never drops a turn. A conversation that outgrows the context is <see cref="SurefootError.ContextFull"/> instead,
+    /// and a reply that fills it ends with <see cref="FinishReason.Length"/>.
+    /// </summary>
+    public bool KeepAllTurns { get; init; }
+
+    /// <summary>
+    /// Shares no pass over the weights and no KV cache with the model's other chats, so that not even the rounding of
+    /// its logits depends on them.
+    /// </summary>
+    public bool Isolated { get; init; }
 }

@@ -3,6 +3,7 @@ using Surefoot.Interop;
 namespace Surefoot;
 
 /// <summary>A language model, which any number of chats share.</summary>
+/// <remarks>Chats that reply at the same time share each pass over the weights.</remarks>
 /// <example>
 /// <code>
 /// using var model = await LanguageModel.LoadAsync("model.gguf");
@@ -49,12 +50,14 @@ public sealed class LanguageModel : LoadedModel
         using var operation = new Operation(CancellationToken.None) { Model = this };
         var native = new sf_session_options
         {
-            system_prompt = operation.Strings.Add(options.SystemPrompt),
-            chat_template = operation.Strings.Add(options.ChatTemplate),
+            system_prompt = operation.Arena.Add(options.SystemPrompt),
+            chat_template = operation.Arena.Add(options.ChatTemplate),
             context_length = (nuint)(options.ContextLength ?? 0),
             on_event = Operation.EventCallback,
             draft = Native.Flag(options.Draft),
             draft_model = draft?.Pointer ?? 0,
+            keep_all_turns = Native.Flag(options.KeepAllTurns),
+            isolated = Native.Flag(options.Isolated),
         };
         return new ChatSession(this, operation.Check(Native.sf_session_create(Handle, native, out var made), made));
     }

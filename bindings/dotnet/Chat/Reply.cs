@@ -16,9 +16,12 @@ public enum FinishReason
 
     /// <summary>It failed.</summary>
     Error,
+
+    /// <summary>The model stopped after <see cref="Reply.ToolCalls"/>, and waits for their results.</summary>
+    ToolCalls,
 }
 
-/// <summary>The next stretch of a reply, in whole characters.</summary>
+/// <summary>The next stretch of a reply, in whole characters. Any part may be empty, but never all.</summary>
 public sealed class ReplyChunk
 {
     /// <summary>What it adds to the answer. Empty while the model thinks.</summary>
@@ -27,6 +30,12 @@ public sealed class ReplyChunk
     /// <summary>What it adds to the thinking that a model such as Qwen3 does before it answers.</summary>
     public string Thinking { get; init; } = "";
 
+    /// <summary>The calls that it completes. Each comes once, when it is whole.</summary>
+    public IReadOnlyList<ToolCall> ToolCalls { get; init; } = [];
+
+    /// <summary>With <see cref="ReplyOptions.LogProbabilities"/>, those of the tokens since the last chunk.</summary>
+    public IReadOnlyList<TokenScore> Scores { get; init; } = [];
+
     /// <summary>The <see cref="Text"/>.</summary>
     public override string ToString() => Text;
 
@@ -34,6 +43,8 @@ public sealed class ReplyChunk
     {
         Text = Utf8.Read(native->text, native->length),
         Thinking = Utf8.Read(native->thinking, native->thinking_length),
+        ToolCalls = ToolCall.From(native->tool_calls, native->tool_call_count),
+        Scores = TokenScore.From(native->scores, native->score_count),
     };
 }
 
@@ -45,6 +56,9 @@ public sealed class Reply
 
     /// <summary>What the model thought first, if anything. Later turns do not see it.</summary>
     public string Thinking { get; init; } = "";
+
+    /// <summary>The calls that it asks for. Answer each with <see cref="ChatSession.AppendToolResult"/>.</summary>
+    public IReadOnlyList<ToolCall> ToolCalls { get; init; } = [];
 
     /// <summary>Why it ended.</summary>
     public FinishReason FinishReason { get; init; }
@@ -63,6 +77,9 @@ public sealed class Reply
 
     /// <summary>What was generated, without the stop token.</summary>
     public ReadOnlyMemory<int> Tokens { get; init; }
+
+    /// <summary>With <see cref="ReplyOptions.LogProbabilities"/>, one for each of the <see cref="Tokens"/>.</summary>
+    public IReadOnlyList<TokenScore> Scores { get; init; } = [];
 
     /// <summary>How many guesses the model checked. See <see cref="ChatSessionOptions.Draft"/>.</summary>
     public int DraftedTokenCount { get; init; }
@@ -86,12 +103,15 @@ public sealed class Reply
     {
         Text = Utf8.Read(native->text, native->length),
         Thinking = Utf8.Read(native->thinking, native->thinking_length),
-        FinishReason = Enum.Parse<FinishReason>(Utf8.Read(native->finish_reason), ignoreCase: true),
+        ToolCalls = ToolCall.From(native->tool_calls, native->tool_call_count),
+        FinishReason = Enum.Parse<FinishReason>(
+            Utf8.Read(native->finish_reason).Replace("_", "", StringComparison.Ordinal), ignoreCase: true),
         Device = Utf8.Read(native->device),
         Events = events,
         PromptTokens = new ReadOnlySpan<int>(native->prompt_tokens, (int)native->prompt_token_count).ToArray(),
         ReusedTokenCount = (int)native->reused_token_count,
         Tokens = new ReadOnlySpan<int>(native->tokens, (int)native->token_count).ToArray(),
+        Scores = TokenScore.From(native->scores, native->score_count),
         DraftedTokenCount = (int)native->drafted_token_count,
         AcceptedTokenCount = (int)native->accepted_token_count,
         Seed = native->seed,

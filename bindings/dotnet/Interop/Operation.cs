@@ -41,7 +41,7 @@ internal sealed unsafe class Operation : IDisposable
 
     public nint CancelFlag => _flag.DangerousGetHandle();
 
-    public Utf8Arena Strings { get; } = new();
+    public Arena Arena { get; } = new();
 
     public IReadOnlyList<SurefootEvent> Events => _events.AsReadOnly();
 
@@ -99,7 +99,7 @@ internal sealed unsafe class Operation : IDisposable
         t_current = _outer;
         _registration.Dispose();
         _flag.Dispose();
-        Strings.Dispose();
+        Arena.Dispose();
     }
 
     private static Exception ExceptionFor(Status status, IReadOnlyList<SurefootEvent> events)

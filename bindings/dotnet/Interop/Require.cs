@@ -20,6 +20,14 @@ internal static class Require
         return NoNul(text, name);
     }
 
+    /// <summary>A copy, since the original may change before another thread reads it.</summary>
+    public static IReadOnlyList<T> Items<T>(IEnumerable<T> items, [CallerMemberName] string name = "")
+        where T : class
+    {
+        ArgumentNullException.ThrowIfNull(items, name);
+        return [.. items.Select(item => item ?? throw new ArgumentException("An item is null.", name))];
+    }
+
     /// <summary>The working folder may change before another thread opens the file, or a failover does.</summary>
     public static string FullPath(string path, [CallerArgumentExpression(nameof(path))] string name = "")
     {

@@ -60,6 +60,30 @@ internal unsafe struct sf_session_options()
     public void* user_data;
     public int draft = Native.Default;
     public nint draft_model;
+    public int keep_all_turns;
+    public int isolated;
+}
+
+internal unsafe struct sf_tool
+{
+    public nuint size;
+    public byte* name;
+    public byte* description;
+    public byte* parameters;
+}
+
+internal unsafe struct sf_tool_call
+{
+    public nuint size;
+    public byte* id;
+    public byte* name;
+    public byte* arguments;
+}
+
+internal struct sf_logit_bias
+{
+    public int token;
+    public float bias;
 }
 
 internal unsafe struct sf_reply_options()
@@ -80,6 +104,18 @@ internal unsafe struct sf_reply_options()
     public nint cancel;
     public delegate* unmanaged<void*, ulong, ulong, void> on_progress;
     public void* user_data;
+    public float presence_penalty;
+    public float frequency_penalty;
+    public sf_logit_bias* logit_biases;
+    public nuint logit_bias_count;
+    public int log_probabilities;
+    public int alternatives;
+    public byte* json_schema;
+    public sf_tool** tools;
+    public nuint tool_count;
+    public byte* required_tool;
+    public ToolChoice tool_choice;
+    public int max_tool_calls;
 }
 
 internal unsafe struct sf_message()
@@ -87,6 +123,20 @@ internal unsafe struct sf_message()
     public nuint size = (nuint)sizeof(sf_message);
     public byte* role;
     public byte* text;
+    public sf_tool_call** tool_calls;
+    public nuint tool_call_count;
+    public byte* tool_call_id;
+}
+
+internal unsafe struct sf_score
+{
+    public nuint size;
+    public int token;
+    public float log_probability;
+    public byte* bytes;
+    public nuint length;
+    public sf_score** alternatives;
+    public nuint alternative_count;
 }
 
 internal unsafe struct sf_chunk
@@ -96,6 +146,10 @@ internal unsafe struct sf_chunk
     public nuint length;
     public byte* thinking;
     public nuint thinking_length;
+    public sf_tool_call** tool_calls;
+    public nuint tool_call_count;
+    public sf_score** scores;
+    public nuint score_count;
 }
 
 internal unsafe struct sf_reply
@@ -117,6 +171,10 @@ internal unsafe struct sf_reply
     public double generation_seconds;
     public nuint drafted_token_count;
     public nuint accepted_token_count;
+    public sf_tool_call** tool_calls;
+    public nuint tool_call_count;
+    public sf_score** scores;
+    public nuint score_count;
 }
 
 internal unsafe struct sf_audio()

@@ -104,8 +104,8 @@ public sealed record ModelOptions
 
     private unsafe sf_model_options ToNative(Operation operation) => new()
     {
-        device = operation.Strings.Add(Device),
-        quantize = operation.Strings.Add(Quantization switch
+        device = operation.Arena.Add(Device),
+        quantize = operation.Arena.Add(Quantization switch
         {
             Quantization.None => "none",
             Quantization.Q8 => "q8_0",
@@ -122,9 +122,9 @@ public sealed record ModelOptions
         gpu_memory = (ulong)(MaxGpuBytes ?? 0),
         context_length = (nuint)(ContextLength ?? 0),
         memory = (ulong)(MaxHostBytes ?? 0),
-        numa = operation.Strings.Add(Numa),
+        numa = operation.Arena.Add(Numa),
         in_process = Native.Flag(InProcess),
-        cache_dir = operation.Strings.Add(CacheDirectory),
-        kv_cache = operation.Strings.Add(KvCache == KvCacheFormat.Q8 ? "q8_0" : null),
+        cache_dir = operation.Arena.Add(CacheDirectory),
+        kv_cache = operation.Arena.Add(KvCache == KvCacheFormat.Q8 ? "q8_0" : null),
     };
 }

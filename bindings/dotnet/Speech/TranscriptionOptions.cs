@@ -79,8 +79,8 @@ public sealed record TranscriptionOptions
 
     internal unsafe sf_transcriber_options ToNative(Operation operation) => new()
     {
-        language = operation.Strings.Add(Language),
-        prompt = operation.Strings.Add(Prompt),
+        language = operation.Arena.Add(Language),
+        prompt = operation.Arena.Add(Prompt),
         translate = Native.Flag(Translate),
         timestamps = Timestamps,
         beam_size = BeamSize,

@@ -95,6 +95,40 @@ internal static class Chats
             string.Join(' ', (await chat.CompleteAsync([1, 50], options)).Tokens.ToArray());
     }
 
+    public static async Task PenaltiesAndBiasesReachTheSampler()
+    {
+        using var model = await Load();
+        using var chat = model.CreateChat();
+        Dictionary<int, float> biases = new() { [3 + 'y'] = 1000, [3 + 'z'] = 1001.5f };
+        var biased = new ReplyOptions { MaxTokens = 4, Temperature = 0, LogitBiases = biases };
+        biases.Clear();
+        Equal((await chat.SendAsync("x", biased)).Text, "zzzz");
+        Equal((await chat.SendAsync("x", biased with { FrequencyPenalty = 1 })).Text, "zzyz");
+        Equal((await chat.SendAsync("x", biased with { PresencePenalty = 2 })).Text, "zyzz");
+        biases[260] = float.NegativeInfinity;
+        await Throws<ArgumentException>(() => chat.SendAsync("x", biased with { LogitBiases = biases }), "260");
+    }
+
+    public static async Task AllTurnsCanBeKept()
+    {
+        using var model = await Load();
+        using var chat = model.CreateChat(new() { ContextLength = 64, KeepAllTurns = true });
+        await chat.SendAsync(new string('a', 20));
+        var failure = await Throws<SurefootException>(() => chat.SendAsync(new string('b', 20)));
+        Equal(failure.Error, SurefootError.ContextFull);
+    }
+
+    public static async Task OnlyAnIsolatedChatTakesNothingFromAnother()
+    {
+        using var model = await Load();
+        using ChatSession first = model.CreateChat(), second = model.CreateChat();
+        using var isolated = model.CreateChat(new() { Isolated = true });
+        string message = new('a', 200);
+        await first.SendAsync(message);
+        True((await second.SendAsync(message)).ReusedTokenCount > 0);
+        Equal((await isolated.SendAsync(message)).ReusedTokenCount, 0);
+    }
+
     public static async Task AChatKeepsItsDraftModel()
     {
         using var model = await Load("endless");
