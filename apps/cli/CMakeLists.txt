@@ -3,10 +3,11 @@ surefoot_dependency(cli11 CLI/App.hpp)
 add_executable(surefoot_cli
   arguments.cpp bench.cpp bench_speech.cpp chat.cpp completions.cpp devices.cpp doctor.cpp generate.cpp input.cpp
   inspect.cpp json_object.cpp loading.cpp locate.cpp main.cpp manual.cpp output.cpp perplexity.cpp profile.cpp pull.cpp
-  reply.cpp tokenize.cpp transcribe.cpp transcript.cpp verify.cpp verify_page.cpp verify_rows.cpp)
+  reply.cpp reply_pool.cpp request_files.cpp
+  tokenize.cpp transcribe.cpp transcript.cpp verify.cpp verify_page.cpp verify_rows.cpp)
 set_target_properties(surefoot_cli PROPERTIES OUTPUT_NAME surefoot PDB_NAME surefoot-cli)
 target_link_libraries(surefoot_cli PRIVATE
-  surefoot::surefoot surefoot_hub surefoot::cli11 surefoot::json surefoot::utf8proc)
+  surefoot::surefoot surefoot_hub surefoot::cli11 surefoot::json surefoot::utf8proc Threads::Threads)
 
 if(WIN32)
   target_sources(surefoot_cli PRIVATE windows/system.cpp windows/terminal.cpp windows/surefoot.rc)
@@ -23,6 +24,6 @@ endif()
 
 # These run for a millisecond, and optimising their templates would take longer than compiling all the rest.
 if(NOT MSVC)
-  set_source_files_properties(arguments.cpp devices.cpp doctor.cpp inspect.cpp profile.cpp transcript.cpp verify_rows.cpp
-    PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(arguments.cpp devices.cpp doctor.cpp inspect.cpp profile.cpp request_files.cpp
+    transcript.cpp verify_rows.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endif()

@@ -60,6 +60,12 @@ CLI::Option* add_text(CLI::App& app, const std::string& names, std::optional<std
   return app.add_option_function<std::string>(names, [&target](const std::string& text) { target = text; }, help);
 }
 
+// CLI11's own lists read "[a, b]" as two items, and "{}" as none.
+template <class Take>
+CLI::Option* add_repeated(CLI::App& app, const std::string& names, const Take& take, const std::string& help) {
+  return app.add_option_function<std::string>(names, take, help)->take_all()->trigger_on_parse();
+}
+
 // What a shell offers for an option's value. It travels as the name of a validator, which help does not show.
 CLI::Validator suggesting(const std::string& words) { return CLI::Validator().name(words); }
 
@@ -88,6 +94,18 @@ uint64_t parse_size(const std::string& name, const std::string& text) {
 CLI::Option* add_size(CLI::App& app, const std::string& name, uint64_t& target, const std::string& help) {
   const auto convert = [&target, name](const std::string& text) { target = parse_size(name, text); };
   return app.add_option_function<std::string>(name, convert, help)->type_name("SIZE");
+}
+
+LogitBias parse_bias(const std::string& text) {
+  const char* const end = text.data() + text.size();
+  LogitBias bias{};
+  const auto [equals, token_error] = std::from_chars(text.data(), end, bias.token);
+  if (token_error == std::errc() && *equals == '=') {
+    const auto [last, error] = std::from_chars(equals + (equals[1] == '+' ? 2 : 1), end, bias.bias);
+    if (error == std::errc() && last == end) return bias;
+  }
+  throw UsageError(
+      fmt::format("--logit-bias takes a token's id and a number, as 15043=2.5 or 15043=-inf, not '{}'", text));
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& name, int (*run)(const Arguments&),
@@ -147,6 +165,30 @@ void add_running_options(CLI::App& command, Arguments& arguments,
       ->group(group);
 }
 
+void add_structure_options(CLI::App& command, Arguments& arguments) {
+  const std::string group = "Structured output and tools";
+  add_text(command, "--json-schema", arguments.json_schema,
+           "A JSON schema that the answer fits: a file, or the JSON itself")
+      ->type_name("FILE")
+      ->group(group);
+  CLI::Option* tools = add_text(command, "--tools", arguments.tools,
+                                "Functions that the model may call, as a JSON array in OpenAI's shape")
+                           ->type_name("FILE")
+                           ->group(group);
+  for (CLI::Option* option : {
+           add_text(command, "--tool-choice", arguments.tool_choice,
+                    "auto, none, or required to make it call one [auto]")
+               ->type_name("CHOICE")
+               ->transform(one_of("auto none required")),
+           add_text(command, "--required-tool", arguments.reply.required_tool, "The one tool that it must call")
+               ->type_name("NAME"),
+           add_number(command, "--max-tool-calls", arguments.reply.max_tool_calls, 0, int32_t{kMaxCount},
+                      "In one reply [0: as many as the model's template can show]"),
+       }) {
+    option->needs(tools)->group(group);
+  }
+}
+
 void add_reply_options(CLI::App& command, Arguments& arguments) {
   add_text(command, "--system", arguments.system_prompt, "The system prompt");
   add_text(command, "--chat-template", arguments.chat_template,
@@ -163,6 +205,8 @@ void add_reply_options(CLI::App& command, Arguments& arguments) {
       command.add_flag("--always-draft", arguments.always_draft, "Guess from the text so far on a GPU too");
   command.add_flag("--no-draft", arguments.no_draft, "Guess nothing ahead, not even from the text so far")
       ->excludes(draft, always);
+  command.add_flag("--keep-all-turns", arguments.keep_all_turns, "Fail rather than drop old turns from a full context");
+  add_structure_options(command, arguments);
   add_running_options(command, arguments);
 
   const int32_t most = kMaxCount;
@@ -180,6 +224,15 @@ void add_reply_options(CLI::App& command, Arguments& arguments) {
                       "Above 1, makes recent tokens less likely [1]"),
            add_number(command, "--repetition-window", reply.repetition_window, 0, most,
                       "The latest tokens that the penalty counts; 0 is all [64]"),
+           add_number(command, "--presence-penalty", reply.presence_penalty, -100.0F, 100.0F,
+                      "Taken from the logit of each token that the reply holds [0]"),
+           add_number(command, "--frequency-penalty", reply.frequency_penalty, -100.0F, 100.0F,
+                      "The same, for each time that it holds it [0]"),
+           add_repeated(
+               command, "--logit-bias",
+               [&reply](const std::string& text) { reply.logit_biases.push_back(parse_bias(text)); },
+               "Add X to a token's logit, or ban it with -inf; may be repeated")
+               ->type_name("ID=X"),
            add_number(command, "--seed", reply.seed, int64_t{-1}, std::numeric_limits<int64_t>::max(),
                       "Makes replies repeatable [-1: a new one for each reply]"),
            // With extra arguments allowed, CLI11 would read "[INST]" as a list.
@@ -193,19 +246,45 @@ void add_reply_options(CLI::App& command, Arguments& arguments) {
   }
 }
 
+void add_generate_command(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, "generate", run_generate, "Print a reply, or several at once");
+  Arguments::Generate& given = arguments.generate;
+  CLI::Option* prompt = add_repeated(
+      command, "-p,--prompt", [&given](const std::string& text) { given.prompts.push_back(text); },
+      "The prompt; may be repeated");
+  add_repeated(
+      command, "-f,--file", [&given](const std::string& path) { given.files.push_back(path); },
+      "Read a prompt from a file; may be repeated [-: standard input]")
+      ->type_name("FILE")
+      ->excludes(prompt);
+  add_text(command, "--messages", given.messages, "The conversation so far, as a JSON array in OpenAI's shape")
+      ->type_name("FILE");
+  CLI::Option* raw = command.add_flag("--raw", arguments.raw, "Continue the prompt itself, with no chat template");
+  command.add_flag("--logprobs", arguments.reply.log_probabilities, "Give each token's log-probability in the JSON")
+      ->needs("--json");
+  add_number(command, "--alternatives,--top-logprobs", arguments.reply.alternatives, 0, 20,
+             "The same, with the N likeliest tokens in its place")
+      ->needs("--json");
+  for (CLI::Option* option : {
+           command.add_flag("--each-line", given.each_line, "Take each line of the input as a prompt")
+               ->excludes(prompt),
+           add_number(command, "--replies", given.replies, size_t{1}, size_t{1'000'000}, "Replies to each prompt [1]"),
+           add_number(command, "--parallel", given.parallel, size_t{1}, size_t{256}, "The most to compute at once [8]"),
+           command.add_flag("--isolated", given.isolated,
+                            "Share no work, so that not even rounding depends on the others"),
+       }) {
+    option->group("Several replies");
+  }
+  add_reply_options(command, arguments);
+  for (const char* other : {"--system", "--chat-template", "--think", "--messages", "--tools"}) raw->excludes(other);
+}
+
 void add_text_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& chat = add_command(app, arguments, "chat", run_chat, "Hold a conversation");
   chat.add_flag("--no-history", arguments.no_history, "Neither read nor write the history of typed lines");
   add_reply_options(chat, arguments);
 
-  CLI::App& generate = add_command(app, arguments, "generate", run_generate, "Print one reply");
-  CLI::Option* prompt = add_text(generate, "-p,--prompt", arguments.prompt, "The prompt");
-  generate.add_option("-f,--file", arguments.file, "Read the prompt from a file [-: standard input]")
-      ->type_name("FILE")
-      ->excludes(prompt);
-  CLI::Option* raw = generate.add_flag("--raw", arguments.raw, "Continue the prompt itself, with no chat template");
-  add_reply_options(generate, arguments);
-  raw->excludes("--system")->excludes("--chat-template")->excludes("--think");
+  add_generate_command(app, arguments);
 
   CLI::App& tokenize = add_command(app, arguments, "tokenize", run_tokenize, "Turn standard input into token ids");
   tokenize.add_flag("--add-bos", arguments.tokenize.add_bos, "Start with the BOS token, if the model uses one");

@@ -45,6 +45,11 @@ struct Arguments {
   bool hide_thinking = false;
   bool raw = false;
   bool no_history = false;
+  bool keep_all_turns = false;
+  // These two are a file's name, or the JSON itself.
+  std::optional<std::string> json_schema;
+  std::optional<std::string> tools;
+  std::optional<std::string> tool_choice;
   ReplyOptions reply;
   TokenizeOptions tokenize;
   std::optional<size_t> token_limit;
@@ -63,6 +68,16 @@ struct Arguments {
     size_t repetitions = 5;
     size_t conversations = 1;
   } bench;
+
+  struct Generate {
+    std::vector<std::string> prompts;
+    std::vector<std::string> files;       // "-" is standard input.
+    std::optional<std::string> messages;  // A file's name, or the JSON itself.
+    bool each_line = false;
+    size_t replies = 1;  // To each prompt.
+    size_t parallel = 8;
+    bool isolated = false;
+  } generate;
 
   struct Transcribe {
     std::vector<std::string> files;  // "-" is standard input.

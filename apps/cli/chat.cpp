@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <deque>
+
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/loading.h"
@@ -47,8 +49,10 @@ class Chat {
       : arguments_(arguments),
         log_(arguments.verbose),
         options_(session_options(arguments, log_)),
+        reply_options_(reply_options(arguments)),
         model_(load_model(arguments, log_).model),
         session_(start_session(model_, options_, arguments, log_)) {
+    reply_options_.cancel = &cancel_;
     if (!is_terminal(stdin)) return;
     editor_.emplace(arguments.no_history ? LineEditor::Keeping::kUnsaved : LineEditor::Keeping::kSaved);
     interrupts_.emplace(cancel_);
@@ -70,7 +74,7 @@ class Chat {
   }
 
  private:
-  Outcome next_line(const char* prompt, std::string& line) {
+  Outcome next_line(const std::string& prompt, std::string& line) {
     if (editor_) return editor_->read(prompt, line);
     const std::optional<std::string> piped = read_line();
     line = piped.value_or("");
@@ -80,7 +84,8 @@ class Chat {
   // Nothing at the end of the input, and "" after Ctrl-C.
   std::optional<std::string> read_message() {
     std::string text;
-    Outcome outcome = next_line("> ", text);
+    Outcome outcome =
+        next_line(unanswered_.empty() ? "> " : fmt::format("result of {}> ", unanswered_.front().name), text);
     if (outcome == Outcome::kEnded) return std::nullopt;
     const bool quoted = text.starts_with(kQuotes) && text.find(kQuotes, kQuotes.size()) == std::string::npos;
     if (quoted) text.erase(0, kQuotes.size());
@@ -103,6 +108,7 @@ class Chat {
   bool obey(std::string_view command) {
     if (command == "/clear") {
       session_.clear();
+      unanswered_.clear();
       tell("The conversation is cleared.");
     } else if (command == "/help" || command == "/?") {
       tell(fmt::format("{}{}", kHelp, LineEditor::help()));
@@ -113,9 +119,30 @@ class Chat {
     return true;
   }
 
-  bool answer(const std::string& message) try {
+  void reply_to(const std::optional<std::string>& message, const ReplyOptions& options) {
     cancel_.reset();
-    if (run_reply(session_, message, arguments_, &cancel_).finish_reason == "cancelled") tell("(stopped)");
+    const Reply reply = run_reply(session_, message, options, arguments_);
+    if (reply.finish_reason == "cancelled") tell("(stopped)");
+    unanswered_.assign(reply.tool_calls.begin(), reply.tool_calls.end());
+  }
+
+  void give_result(const std::string& result) {
+    session_.append({.role = "tool", .text = result, .tool_call_id = unanswered_.front().id});
+    unanswered_.pop_front();
+    if (!unanswered_.empty()) return;
+    // A model that had to call again would never get to answer.
+    ReplyOptions options = reply_options_;
+    options.tool_choice = ToolChoice::kAuto;
+    options.required_tool.reset();
+    reply_to(std::nullopt, options);
+  }
+
+  bool answer(const std::string& message) try {
+    if (unanswered_.empty()) {
+      reply_to(message, reply_options_);
+    } else {
+      give_result(message);
+    }
     return true;
   } catch (const Error& error) {
     if (!concerns_one_message(error.status())) throw;
@@ -127,8 +154,10 @@ class Chat {
   EventLog log_;
   Cancel cancel_;
   SessionOptions options_;
+  ReplyOptions reply_options_;
   Model model_;
   Session session_;
+  std::deque<ToolCall> unanswered_;  // The next messages are their results.
   // These two are there only at a terminal.
   std::optional<LineEditor> editor_;
   std::optional<InterruptHandler> interrupts_;

@@ -126,9 +126,10 @@ LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expecte
   return load_with_progress(arguments, log.callback(), expected_context);
 }
 
-Model load_draft_model(const Arguments& arguments, EventLog& log) {
+std::optional<Model> load_draft_model(const Arguments& arguments, EventLog& log) {
+  if (!arguments.draft) return std::nullopt;
   Arguments own = arguments;
-  own.model = arguments.draft.value_or("");
+  own.model = *arguments.draft;
   own.gpu_layers = {};
   own.profile.clear();
   const std::string preface = "for the draft model: ";

@@ -1,6 +1,7 @@
 // From the MODEL argument to a loaded model: finding it, downloading it, and telling the user what was decided.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <surefoot/surefoot.hpp>
 #include <vector>
@@ -48,7 +49,7 @@ struct LoadedModel {
 // Without -c, a GPU leaves room for `expected_context` tokens. 0 leaves that to the library.
 LoadedModel load_model(const Arguments& arguments, EventLog& log, size_t expected_context = 0);
 
-// That of --draft, with the options of MODEL but for --gpu-layers and --profile.
-Model load_draft_model(const Arguments& arguments, EventLog& log);
+// That of --draft, if there is one, with the options of MODEL but for --gpu-layers and --profile.
+std::optional<Model> load_draft_model(const Arguments& arguments, EventLog& log);
 
 }  // namespace surefoot::cli

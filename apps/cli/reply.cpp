@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "cli/input.h"
+#include "cli/json_object.h"
 #include "cli/output.h"
+#include "cli/request_files.h"
 #include "cli/system.h"
 
 namespace surefoot::cli {
@@ -43,6 +45,20 @@ std::string chat_template(const std::string& argument) {
   return source;
 }
 
+// What follows the answer's text.
+void end_reply(const Reply& reply, const Arguments& arguments) {
+  if (!arguments.json) {
+    if (!reply.text.empty() || reply.tool_calls.empty()) print("\n");
+    for (const ToolCall& call : reply.tool_calls) print(json_text(call) + '\n');
+  }
+  if (reply.finish_reason == "length" && reply.text.empty() && !reply.thinking.empty()) {
+    tell("note: the reply reached its limit before the model had done thinking; allow it more, or try --no-think");
+  } else if (reply.finish_reason == "length" && (arguments.json_schema || arguments.tools)) {
+    tell("note: the reply reached its limit, so its JSON or a tool call may be unfinished; allow it more");
+  }
+  if (arguments.verbose) explain(reply);
+}
+
 }  // namespace
 
 SessionOptions session_options(const Arguments& arguments, EventLog& log) {
@@ -51,27 +67,43 @@ SessionOptions session_options(const Arguments& arguments, EventLog& log) {
       .chat_template = arguments.chat_template ? std::optional(chat_template(*arguments.chat_template)) : std::nullopt,
       .context_length = arguments.context.value_or(0),
       .on_event = log.callback(),
-      .draft = arguments.no_draft || arguments.always_draft ? std::optional(arguments.always_draft) : std::nullopt};
+      .draft = arguments.no_draft || arguments.always_draft ? std::optional(arguments.always_draft) : std::nullopt,
+      .keep_all_turns = arguments.keep_all_turns,
+      .isolated = arguments.generate.isolated};
+}
+
+ReplyOptions reply_options(const Arguments& arguments) {
+  ReplyOptions options = arguments.reply;
+  options.log_probabilities |= options.alternatives > 0;
+  if (arguments.json_schema) options.json_schema = read_schema(*arguments.json_schema);
+  if (arguments.tools) options.tools = read_tools(*arguments.tools);
+  if (arguments.tool_choice == "none") options.tool_choice = ToolChoice::kNone;
+  if (arguments.tool_choice == "required") options.tool_choice = ToolChoice::kRequired;
+  return options;
 }
 
 Session start_session(const Model& model, SessionOptions options, const Arguments& arguments, EventLog& log) {
-  if (!arguments.draft) return Session(model, options);
-  const Model draft_model = load_draft_model(arguments, log);
-  options.draft_model = &draft_model;
+  const std::optional<Model> draft_model = load_draft_model(arguments, log);
+  options.draft_model = draft_model ? &*draft_model : nullptr;
   return Session(model, options);
 }
 
-Reply run_reply(Session& session, const std::string& prompt, const Arguments& arguments, Cancel* cancel) {
+Chunks begin_reply(Session& session, const std::optional<std::string>& prompt, const ReplyOptions& options,
+                   const Arguments& arguments) {
+  if (!prompt) return session.respond(options);
+  return arguments.raw ? session.complete(*prompt, options) : session.send(*prompt, options);
+}
+
+Reply run_reply(Session& session, const std::optional<std::string>& prompt, ReplyOptions options,
+                const Arguments& arguments) {
   ProgressBar bar(ProgressBar::Unit::kTokens);
-  ReplyOptions options = arguments.reply;
-  options.cancel = cancel;
   options.on_progress = [&](uint64_t done, uint64_t total) { bar.update("reading", done, total); };
   Aside thinking;
   if (!arguments.json && !arguments.hide_thinking) {
     options.on_thinking = [&](std::string_view text) { thinking.add(text); };
   }
 
-  const Chunks chunks = arguments.raw ? session.complete(prompt, options) : session.send(prompt, options);
+  const Chunks chunks = begin_reply(session, prompt, options, arguments);
   bool printed = false;
   try {
     for (const std::string_view text : chunks) {
@@ -87,13 +119,17 @@ Reply run_reply(Session& session, const std::string& prompt, const Arguments& ar
     }
   }
   thinking.end();
-  if (!arguments.json) print("\n");
   Reply reply = session.reply();
-  if (reply.finish_reason == "length" && reply.text.empty() && !reply.thinking.empty()) {
-    tell("note: the reply reached its limit before the model had done thinking; allow it more, or try --no-think");
-  }
-  if (arguments.verbose) explain(reply);
+  end_reply(reply, arguments);
   return reply;
+}
+
+void show_reply(const Reply& reply, const Arguments& arguments) {
+  if (!arguments.json) {
+    if (!arguments.hide_thinking && !reply.thinking.empty()) Aside().add(reply.thinking);
+    print(reply.text);
+  }
+  end_reply(reply, arguments);
 }
 
 }  // namespace surefoot::cli

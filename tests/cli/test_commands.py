@@ -152,7 +152,7 @@ def test_help_and_version_go_to_standard_output(surefoot):
     assert re.fullmatch(r"surefoot \d+\.\d+\.\d+\n", surefoot("--version").stdout)
     for command in ("chat", "generate", "tokenize", "perplexity", "bench", "inspect", "devices", "pull"):
         assert f"  {command} " in surefoot("--help").stdout
-        assert ("--json" in surefoot(command, "--help").stdout) == (command != "chat")
+        assert ("--json " in surefoot(command, "--help").stdout) == (command != "chat")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny_models
 from tiny_models import BOS, EOS, ids_of, text_of
@@ -52,6 +53,56 @@ def test_a_repetition_penalty_keeps_tokens_from_coming_back(surefoot, random_mod
     command = ("generate", random_model, "-p", "x", "-n", 80, "--temperature", 0, "--ignore-stop-tokens")
     assert len(set(surefoot.json(*command)["tokens"])) < 80
     assert len(set(surefoot.json(*command, "--repetition-penalty", 100, "--repetition-window", 0)["tokens"])) == 80
+
+
+def logits_behind(reply):
+    tokens = reply["prompt_tokens"] + reply["tokens"][:-1]
+    return tiny_models.logits_of(tiny_models.random_weights(), tokens, stored=np.float16)[-len(reply["tokens"]) :]
+
+
+def test_penalties_and_biases_move_the_logits(surefoot, random_model):
+    options = ("--presence-penalty", 0.25, "--frequency-penalty", 0.75, "--temperature", 0, "--ignore-stop-tokens")
+    biases = ("--logit-bias", "40=3", "--logit-bias", "41=+2", "--logit-bias=42=-inf")
+    reply = surefoot.json("generate", *biases, random_model, "-p", "x", "-n", 30, "--device", "reference", *options)
+    for position, row in enumerate(logits_behind(reply)):
+        counts = np.bincount(np.array(reply["tokens"][:position], int), minlength=len(row))
+        row[40:43] += 3, 2, -np.inf
+        assert reply["tokens"][position] == (row - 0.25 * (counts > 0) - 0.75 * counts).argmax()
+
+
+def test_scores_are_the_log_softmax_of_the_logits(surefoot, random_model):
+    options = ("-p", "x", "-n", 6, "--seed", 1, "--ignore-stop-tokens", "--device", "reference", "--alternatives", 3)
+    reply = surefoot.json("generate", random_model, *options)
+    logits = logits_behind(reply)
+    # A logit and the sum may each be off by one unit in the last place of the F16 that keys and values are kept in.
+    tolerance = 2**-9 * np.abs(logits).max()
+    assert [score["token"] for score in reply["scores"]] == reply["tokens"]
+    for score, row in zip(reply["scores"], logits - np.log(np.exp(logits).sum(-1, keepdims=True)), strict=True):
+        assert [other["token"] for other in score["alternatives"]] == np.argsort(-row)[:3].tolist()
+        for each in score, *score["alternatives"]:
+            assert each["log_probability"] == pytest.approx(row[each["token"]], abs=tolerance)
+
+
+def test_scores_give_the_bytes_of_tokens_that_are_no_whole_characters(surefoot, greeter):
+    scores = surefoot.json("generate", greeter, "-p", "x", "--logprobs")["scores"]
+    assert b"".join(bytes(score["bytes"]) for score in scores).decode() == "Hi 🎄!"
+    assert "".join(score["text"] for score in scores) == "Hi " + "\ufffd" * 4 + "!"
+    assert "scores" not in surefoot.json("generate", greeter, "-p", "x")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        *((["--logit-bias", text], "id and a number") for text in ("5", "5=", "a=1", "5=1x", "5:1")),
+        (["--logit-bias", "5=inf"], "finite"),
+        (["--logit-bias", "260=1"], "0 to 259"),
+        (["--logprobs"], "--json"),
+        (["--tool-choice", "required"], "--tools"),
+        (["--raw", "--messages", "[]"], "--raw"),
+    ],
+)
+def test_options_that_cannot_apply_are_wrong_usage(surefoot, greeter, arguments, message):
+    assert message in surefoot.fails("generate", greeter, "-p", "x", *arguments, status=2)
 
 
 @pytest.mark.parametrize(
