@@ -105,7 +105,7 @@ void Batcher::Seat::rest() noexcept {
 size_t Batcher::Seat::evaluate(const Stretch& stretch, Prefixes::Offer& offer, const Control& control) {
   std::unique_lock lock(batcher_.mutex_);
   if (batcher_.is_on_offer(stretch)) return 0;
-  is_punctual_ = left_ == Clock::time_point() || Clock::now() < left_ + batcher_.window_;
+  late_returns_ = left_ == Clock::time_point() || Clock::now() < left_ + batcher_.window_ ? 0 : late_returns_ + 1;
   is_expected_ = false;
   thread_ = std::this_thread::get_id();
   if (!is_midway_) queued_at_ = batcher_.rows_done_;
@@ -163,7 +163,7 @@ bool Batcher::is_on_offer(const Stretch& stretch) const {
 // A thread that has several sequences cannot bring a second while it waits with the first.
 bool Batcher::awaits_somebody() const {
   return std::ranges::any_of(seats_, [&](const Seat* seat) {
-    return seat->is_expected_ &&
+    return seat->is_expected_ && seat->left_ == last_end_ &&
            std::ranges::none_of(waiting_, [&](const Request* other) { return other->seat.thread_ == seat->thread_; });
   });
 }
@@ -280,7 +280,8 @@ void Batcher::end_step(Step& step) {
   const auto dismiss = [&](const Request& request) {
     Seat& seat = request.seat;
     seat.left_ = last_end_;
-    seat.is_expected_ = seat.is_punctual_;
+    // The step that does not wait for a thread may take its core, and so make it late again. Hence the new chances.
+    seat.is_expected_ = seat.late_returns_ < 2 || seat.late_returns_ % 8 == 0;
     seat.is_midway_ = !is_done || request.rows < request.stretch.rows_to_the_end();
     seat.has_company_ = step.members.size() > 1;
   };

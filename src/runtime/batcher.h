@@ -74,7 +74,7 @@ class Batcher {
     uint64_t queued_at_ = 0;  // By the batcher's count of rows, when its prompt began.
     bool is_midway_ = false;  // Through a prompt.
     bool is_expected_ = false;
-    bool is_punctual_ = true;  // It came back in time the last time.
+    uint32_t late_returns_ = 0;  // In a row.
     bool has_company_ = false;
   };
 

@@ -113,7 +113,6 @@ void Session::evaluate(std::span<const Token> tokens, std::span<float> logits, c
   conversation_.mark_reply(std::nullopt);
   if (generation_) drop_guesses(generation_->context.size() - 1);
   run_model(tokens, logits, control);
-  sequence_.rest();
 }
 
 size_t Session::run_model(std::span<const Token> tokens, std::span<float> logits, Control control,
