@@ -128,7 +128,22 @@ def contention(options: argparse.Namespace, model: Path, label: str) -> str:
     return table(rows)
 
 
-PARTS = {"prompts": prompts, "tokenising": tokenising, "contention": contention}
+def conversations(options: argparse.Namespace, model: Path, label: str) -> str:
+    def measure(count: int) -> Pair:
+        command = bench(options, model, 0, options.tokens, options.cores)
+        result, peak = run_for_json([*command, "--conversations", str(count)])
+        return result["decode_tps"], peak
+
+    figures = in_rounds([1, 2, 4, 8, 16], options.rounds, measure)
+    rows = [[f"Conversations, {label}", "Tokens/s, all together", "Ratio to one (range)"]]
+    for count, pairs in figures.items():
+        ratios = [own / base for (own, _), (base, _) in zip(pairs, figures[1], strict=True)]
+        ratio = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})" if count > 1 else ""
+        rows.append([str(count), f"{medians(pairs)[0]:.1f}", ratio])
+    return table(rows)
+
+
+PARTS = {"prompts": prompts, "tokenising": tokenising, "contention": contention, "conversations": conversations}
 
 
 def positive(text: str) -> int:
@@ -145,7 +160,7 @@ def parse_options() -> argparse.Namespace:
     count("--prompt", default=512, help="prompts: the tokens of the shorter (default 512)")
     count("--bytes", default=1_000_000, help="tokenising: the bytes of the shorter texts (default 1,000,000)")
     count("--crowded-prompt", default=128, help="contention: tokens to prefill (default 128)")
-    count("--tokens", default=32, help="contention: tokens to decode (default 32)")
+    count("--tokens", default=32, help="contention and conversations: tokens to decode (default 32)")
     count("--cores", default=len(usable_cores()), help="default: the physical ones")
     count("--rounds", default=FEWEST_PAIRS, help=f"default {FEWEST_PAIRS}")
     add("--device", default="cpu", help="such as cpu:avx2 (default cpu)")

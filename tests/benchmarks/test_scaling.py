@@ -8,11 +8,11 @@ import pytest
 
 SCALING = Path(__file__).resolve().parents[2] / "benchmarks/scaling.py"
 
-# It prefills long prompts at half the speed, and slows in proportion to its threads.
+# It prefills long prompts at half the speed, slows in proportion to its threads, and gains by the root of its company.
 STAND_IN = """#!{python} -S
 import sys
 given = dict(zip(sys.argv, sys.argv[1:]))
-speed = (256 if int(given["-p"]) > 512 else 512) * 2 / int(given["-t"])
+speed = (256 if int(given["-p"]) > 512 else 512) * 2 / int(given["-t"]) * int(given.get("--conversations", 1)) ** 0.5
 print('{{"prefill_tps": %g, "decode_tps": %g}}' % (speed, speed / 8))
 """
 
@@ -42,6 +42,10 @@ def test_speed_among_other_threads_is_set_beside_the_fair_share(scaling):
     assert "| 16 | 0 | 100% | 64.0 (12%) | 8.0 (12%) |" in table
     assert "| 1 | 1 | 50% | 1024.0 (200%) |" in table
     assert "| 2 | 1 | 67% | 512.0 (100%) |" in table
+
+
+def test_several_conversations_are_set_beside_one(scaling):
+    assert "| 4 | 128.0 | 2.00 (2.00 to 2.00) |" in scaling("conversations", "tiny:Q8_0").stdout
 
 
 @pytest.mark.parametrize(
