@@ -14,7 +14,7 @@ product_packages=(
 )
 test_packages=(
   libboost-context-dev libgmock-dev libgtest-dev libsimde-dev qemu-user
-  python3-jinja2 python3-numpy python3-pexpect python3-pytest python3-pytest-xdist
+  python3-jinja2 python3-jsonschema python3-numpy python3-pexpect python3-pytest python3-pytest-xdist
   abigail-tools ffmpeg jq mesa-vulkan-drivers spirv-cross vulkan-validationlayers
 )
 
