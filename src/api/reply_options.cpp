@@ -51,6 +51,7 @@ ReplyOptions reply_options(const sf_reply_options* given, const Model& model) {
   result.ignore_stop_tokens = options.ignore_stop_tokens != 0;
   result.think = flag_or_default(options.think);
   result.control = control_of(options);
+  if (options.json_schema != nullptr) result.answer.json_schema = options.json_schema;
   if (options.max_tokens != SF_DEFAULT) result.max_tokens = options.max_tokens;
   for (const char* stop : required_array(options.stop, options.stop_count, "stop")) {
     result.stop.emplace_back(required(stop, "stop[i]"));

@@ -26,6 +26,7 @@ class Conversation {
                size_t context_length, bool keep_all_turns, Events events);
 
   [[nodiscard]] std::vector<Message>& messages() { return messages_; }
+  const ChatTemplate& chat_template();
 
   // The tokens that ask for the assistant's next turn, spelled like `evaluated` as far as the two have the same text.
   // If they and `reply_length` more overflow the context, the oldest turns are dropped, though never a system message
@@ -38,7 +39,6 @@ class Conversation {
 
  private:
   void use_template(std::string_view source);
-  const ChatTemplate& chat_template();
   TurnPrompt encode(std::span<const Message> messages, std::span<const Token> evaluated, std::optional<bool> think);
 
   std::shared_ptr<const Model> model_;

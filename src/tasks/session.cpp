@@ -18,10 +18,16 @@ SessionOptions resolved(SessionOptions options, const Model& model) {
   return options;
 }
 
+// Nothing if any answer will do.
+std::shared_ptr<const grammar::AnswerGrammar> grammar_of(const grammar::AnswerOptions& options) {
+  return options.constrains() ? std::make_shared<const grammar::AnswerGrammar>(options, CallSyntax()) : nullptr;
+}
+
 }  // namespace
 
 Session::Generation::Generation(ReplyOptions given, Origin from)
     : options(std::move(given)), origin(from), sampler(options.sampling), stream(options.stop) {
+  if (options.answer.json_schema) stream = ReplyStream({});  // A stop string would cut a value short.
   if (options.alternatives) scorer.emplace(*options.alternatives);
 }
 
@@ -55,12 +61,17 @@ void Session::append(Message message) {
 void Session::send(std::optional<std::string> text, ReplyOptions options) {
   Generation generation(std::move(options), text ? Origin::kNewMessage : Origin::kHistory);
   generation.skip_spaces = model_->tokenizer->adds_space_prefix();
+  const auto grammar = grammar_of(generation.options.answer);
   if (text) append({Role::kUser, std::move(*text)});
   end(Finish::kCancelled);
   if (conversation_.messages().empty()) fail(SF_ERROR_ARGUMENT, "there is no message to reply to");
   try {
     TurnPrompt prompt = conversation_.prompt(sequence_.tokens(), 0, generation.options.think);
     generation.stream.start_at(prompt.stage);
+    if (grammar) {
+      const bool thinks = generation.options.think.value_or(conversation_.chat_template().mentions_thinking());
+      generation.constraint.emplace(grammar, *model_->tokenizer, prompt.stage, thinks);
+    }
     begin(std::move(generation), std::move(prompt.tokens));
   } catch (...) {
     if (text) conversation_.messages().pop_back();
@@ -72,6 +83,9 @@ void Session::complete(std::span<const Token> tokens, ReplyOptions options) {
   if (tokens.empty()) fail(SF_ERROR_ARGUMENT, "the prompt is empty, and this model needs some text to continue");
   Generation generation(std::move(options), Origin::kCompletion);
   generation.skip_spaces = model_->tokenizer->adds_space_prefix() && model_->tokenizer->is_special(tokens.back());
+  if (const auto grammar = grammar_of(generation.options.answer)) {
+    generation.constraint.emplace(grammar, *model_->tokenizer, ReplyStage::kAnswer, false);
+  }
   end(Finish::kCancelled);
   begin(std::move(generation), {tokens.begin(), tokens.end()});
 }
@@ -179,6 +193,7 @@ std::vector<Token> Session::guesses_to_check() {
 
 void Session::step() {
   std::vector<Token> guesses = guesses_to_check();
+  if (generation_->constraint) guesses.resize(generation_->constraint->look_ahead(guesses).allowed);
   try {
     run_step(guesses);
   } catch (const Error& error) {
@@ -197,18 +212,40 @@ size_t Session::token_count() const {
   return std::min<size_t>(model_->executor->logit_count(), model_->tokenizer->size());
 }
 
+// How many of the largest logits the next step must give, or 0 for all.
+size_t Session::shortlist_length(std::span<const Token> guesses) {
+  Generation& generation = *generation_;
+  if (generation.scorer) return 0;
+  const size_t best = generation.sampler.best_needed(generation.context.size() + guesses.size(), guesses.size());
+  if (!generation.constraint || best == 0) return best;
+  // One that holds too few allowed tokens costs a whole step, so it is asked for only where that is unlikely.
+  constexpr size_t kSpare = 48;
+  const bool is_promising = best == 1 || generation.constraint->look_ahead(guesses).is_wide;
+  return is_promising && !generation.shortlist_fell_short ? (2 * best) + kSpare : 0;
+}
+
 void Session::run_step(std::span<const Token> guesses) {
   std::vector<Token> tokens = generation_->context;
   tokens.insert(tokens.end(), guesses.begin(), guesses.end());
   const size_t floats = (1 + guesses.size()) * model_->executor->logit_count();
   if (logits_.size() < floats) logits_.resize(floats);
   const Control& control = generation_->options.control;
-  const size_t best = generation_->scorer ? 0 : generation_->sampler.best_needed(tokens.size(), guesses.size());
+  const size_t best = shortlist_length(guesses);
+  generation_->may_be_shortlist = best > 0;
   const sfp_shortlist shortlist{static_cast<uint32_t>(best), static_cast<uint32_t>(token_count())};
   const size_t evaluated = run_model(tokens, std::span(logits_).first(floats),
                                      reply_->tokens.empty() ? control : Control{control.cancel}, shortlist);
   // Another session may have had some of the prompt.
-  if (reply_->tokens.empty()) reply_->reused_tokens = tokens.size() - evaluated;
+  if (reply_->tokens.empty() && !generation_->shortlist_fell_short) reply_->reused_tokens = tokens.size() - evaluated;
+}
+
+std::optional<Token> Session::sample_row() {
+  Generation& generation = *generation_;
+  const std::span<float> row =
+      std::span(logits_).subspan(generation.accepted * model_->executor->logit_count(), token_count());
+  if (generation.scorer) generation.scorer->look_at(row);
+  if (!generation.constraint) return generation.sampler.sample(row, generation.context);
+  return generation.sampler.sample(row, generation.context, *generation.constraint, generation.may_be_shortlist);
 }
 
 Token Session::next_token() {
@@ -218,17 +255,20 @@ Token Session::next_token() {
   } else {
     generation.options.control.stop_if_cancelled();
   }
-  const std::span<float> row =
-      std::span(logits_).subspan(generation.accepted * model_->executor->logit_count(), token_count());
-  if (generation.scorer) generation.scorer->look_at(row);
-  const Token token = generation.sampler.sample(row, generation.context);
+  std::optional<Token> token = sample_row();
+  if (!token) {
+    generation.shortlist_fell_short = true;
+    drop_guesses(generation.context.size());
+    run_step({});
+    token = sample_row();
+  }
   if (generation.accepted < generation.guesses.size() && generation.guesses[generation.accepted] == token) {
     ++generation.accepted;
     ++reply_->accepted_tokens;
   } else {
     drop_guesses(generation.context.size());
   }
-  return token;
+  return *token;
 }
 
 // Leaves in the KV cache what a reply without guesses would have, which is its first `length` tokens.
@@ -254,7 +294,12 @@ std::optional<Finish> Session::advance(ReplyText& chunk) {
 
   const Token token = next_token();
   const std::vector<Token>& stop_tokens = tokenizer.vocabulary().stop_tokens;
-  if (!options.ignore_stop_tokens && std::ranges::find(stop_tokens, token) != stop_tokens.end()) return Finish::kStop;
+  std::optional<grammar::Constraint>& constraint = generation.constraint;
+  if (std::ranges::find(stop_tokens, token) != stop_tokens.end()) {
+    if (!options.ignore_stop_tokens || (constraint && !constraint->is_in_text())) return Finish::kStop;
+  } else if (constraint) {
+    constraint->accept(token);
+  }
 
   if (generation.scorer) reply_->scores.push_back(generation.scorer->score(token));
   generation.context.push_back(token);
@@ -266,7 +311,8 @@ std::optional<Finish> Session::advance(ReplyText& chunk) {
     generation.skip_spaces = bytes.empty();
   }
   chunk += generation.stream.push(bytes);
-  return generation.stream.stopped() ? std::optional(Finish::kStop) : std::nullopt;
+  return generation.stream.stopped() || (constraint && constraint->is_over()) ? std::optional(Finish::kStop)
+                                                                              : std::nullopt;
 }
 
 void Session::end(Finish finish) {

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "grammar/constraint.h"
 #include "runtime/sequence.h"
 #include "tasks/conversation.h"
 #include "tasks/drafter.h"
@@ -40,6 +41,7 @@ struct ReplyOptions {
   std::vector<std::string> stop;
   Control control;
   std::optional<int32_t> alternatives;  // That each token's score lists. Empty asks for no scores.
+  grammar::AnswerOptions answer;
 };
 
 enum class Finish { kNotYet, kStop, kLength, kCancelled, kError, kToolCalls };
@@ -99,6 +101,7 @@ class Session {
     Origin origin;
     Sampler sampler;
     std::optional<Scorer> scorer;
+    std::optional<grammar::Constraint> constraint;
     ReplyStream stream;
     std::vector<Token> context;  // The prompt, less any turns dropped since, and then the reply.
     bool skip_spaces = false;    // SentencePiece's words start with one, which is no part of a reply.
@@ -107,6 +110,8 @@ class Session {
     // since, and the row of `logits_` of that number is the next to be sampled. Empty if that needs a new step.
     std::vector<Token> guesses;
     size_t accepted = 0;
+    bool may_be_shortlist = false;      // Whether that step let the device leave out logits.
+    bool shortlist_fell_short = false;  // The constraint refused too much of one, so the reply asks for no more.
   };
 
   void begin(Generation generation, std::vector<Token> prompt);
@@ -118,7 +123,9 @@ class Session {
   std::vector<Token> guesses_to_check();
   void step();
   [[nodiscard]] size_t token_count() const;
+  size_t shortlist_length(std::span<const Token> guesses);
   void run_step(std::span<const Token> guesses);
+  std::optional<Token> sample_row();
   Token next_token();
   void drop_guesses(size_t length) noexcept;
   std::optional<Finish> advance(ReplyText& chunk);

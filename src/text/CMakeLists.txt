@@ -9,6 +9,7 @@ surefoot_layer(text
     scorer.cpp
     text_stream.cpp
     thinking.cpp
+    token_index.cpp
     tokenizer.cpp
     word_splitter.cpp
   USES surefoot_checkpoint surefoot::pcre2 surefoot::utf8proc)

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "text/jinja/json.h"
 #include "text/jinja/template.h"
+#include "text/thinking.h"
 
 namespace surefoot {
 namespace {
@@ -80,7 +81,8 @@ std::vector<Message> without_system_role(std::span<const Message> messages) {
 ChatTemplate::ChatTemplate(std::string_view source, std::string bos_token, std::string eos_token)
     : template_(std::make_shared<jinja::Template>(source)),
       bos_token_(std::move(bos_token)),
-      eos_token_(std::move(eos_token)) {}
+      eos_token_(std::move(eos_token)),
+      mentions_thinking_(source.find(kEndOfThinking) != std::string_view::npos) {}
 
 Prompt ChatTemplate::render(std::span<const Message> messages, std::optional<bool> think) const {
   if (std::ranges::none_of(messages, is_system)) return render_as_given(messages, think);

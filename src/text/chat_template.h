@@ -34,6 +34,9 @@ class ChatTemplate {
   // Whether it makes a prompt without the user's words, as one that expects other variables than `messages` does.
   [[nodiscard]] bool drops_user_message() const;
 
+  // Whether it is for a model that may open a reply with its thinking.
+  [[nodiscard]] bool mentions_thinking() const { return mentions_thinking_; }
+
  private:
   [[nodiscard]] Prompt render_as_given(std::span<const Message> messages, std::optional<bool> think = {}) const;
   [[nodiscard]] std::optional<Prompt> render_with_system_role(std::span<const Message> messages,
@@ -42,6 +45,7 @@ class ChatTemplate {
   std::shared_ptr<const jinja::Template> template_;
   std::string bos_token_;
   std::string eos_token_;
+  bool mentions_thinking_;
 };
 
 struct FamilyTemplate {

@@ -11,6 +11,17 @@
 
 namespace surefoot {
 
+// Takes what is not text out of an answer's bytes.
+class AnswerFilter {
+ public:
+  virtual std::string push(std::string_view bytes) = 0;
+  // What was held back, once no more bytes will come.
+  virtual std::string finish(bool is_cut_off) = 0;
+
+ protected:
+  ~AnswerFilter() = default;
+};
+
 // As TextStream. A stop string counts only in the answer.
 class ReplyStream {
  public:
@@ -19,10 +30,21 @@ class ReplyStream {
   // Until this is called, all is answer.
   void start_at(ReplyStage stage) { splitter_ = ThinkingSplitter(stage); }
 
-  ReplyText push(std::string_view bytes) { return repaired(splitter_.push(bytes)); }
+  // Every call takes the same filter, if there is one.
+  ReplyText push(std::string_view bytes, AnswerFilter* filter = nullptr) {
+    ReplyText split = splitter_.push(bytes);
+    if (filter != nullptr) split.answer = filter->push(split.answer);
+    return repaired(split);
+  }
 
-  ReplyText finish() {
-    ReplyText text = repaired(splitter_.finish());
+  ReplyText finish(AnswerFilter* filter = nullptr, bool is_cut_off = false) {
+    ReplyText split = splitter_.finish();
+    if (filter != nullptr) {
+      // The start of "<think>" may be all that there is, and need not be the start of an answer.
+      split.answer = is_cut_off ? "" : filter->push(split.answer);
+      split.answer += filter->finish(is_cut_off);
+    }
+    ReplyText text = repaired(split);
     text += {thinking_.finish(), answer_.finish()};
     return text;
   }

@@ -94,8 +94,45 @@ Token Sampler::sample(std::span<float> logits, std::span<const Token> history) {
   if (options_.repetition_penalty != 1) penalize(logits, history);
   shift(logits);
   const Token token = choose(logits);
-  if (options_.presence_penalty != 0 || options_.frequency_penalty != 0) count(token);
+  count(token);
   return token;
+}
+
+// The choice depends only on the likeliest allowed tokens and their order, so it is made among a list that has those.
+std::optional<Token> Sampler::sample(std::span<float> logits, std::span<const Token> history, TokenFilter& filter,
+                                     bool may_be_shortlist) {
+  if (options_.repetition_penalty != 1) penalize(logits, history);
+  shift(logits);
+  size_t wanted = options_.temperature == 0 ? 1 : options_.top_k;
+  if (may_be_shortlist) wanted = best_needed(history.size());
+  if (!filter.list_if_few(allowed_) && (wanted == 0 || !list_best_allowed(logits, filter, wanted))) {
+    filter.list(allowed_);
+  }
+  while (!allowed_.empty() && allowed_.back() >= std::ssize(logits)) allowed_.pop_back();
+  allowed_logits_.resize(allowed_.size());
+  std::ranges::transform(allowed_, allowed_logits_.begin(), [&](Token token) { return logits[token]; });
+  if (may_be_shortlist) {
+    const size_t known = std::ranges::count_if(allowed_logits_, [](float logit) { return logit >= -kLargest; });
+    if (known < allowed_.size() && (known < wanted || wanted == 0)) return std::nullopt;
+  }
+  const Token token = allowed_[choose(allowed_logits_)];
+  count(token);
+  return token;
+}
+
+// Lists all the allowed tokens above a floor, which it lowers until there are enough. False if that is too far down.
+bool Sampler::list_best_allowed(std::span<const float> logits, TokenFilter& filter, size_t wanted) {
+  find_block_maxima(logits);
+  for (size_t rank = wanted + (wanted / 2) + 1; rank <= block_maxima_.size(); rank *= 4) {
+    scratch_.assign(block_maxima_.begin(), block_maxima_.end());
+    gather(logits, std::max(largest_of_scratch(rank), -kLargest));
+    allowed_.clear();
+    for (const Candidate& candidate : candidates_) {
+      if (filter.allows(candidate.token)) allowed_.push_back(candidate.token);
+    }
+    if (allowed_.size() >= wanted) return true;
+  }
+  return false;
 }
 
 // Minus infinity stays, since it may be a constraint's, and no finite logit becomes infinite unless it is banned.
@@ -112,18 +149,25 @@ void Sampler::shift(std::span<float> logits) const {
 }
 
 void Sampler::count(Token token) {
+  if (options_.presence_penalty == 0 && options_.frequency_penalty == 0) return;
   auto place = std::ranges::lower_bound(chosen_, token, {}, &Count::token);
   if (place == chosen_.end() || place->token != token) place = chosen_.insert(place, {token, 0});
   ++place->times;
 }
 
-Token Sampler::choose(std::span<float> logits) {
+// Returns the largest of all.
+float Sampler::find_block_maxima(std::span<const float> logits) {
   block_maxima_.resize((logits.size() + kBlock - 1) / kBlock);
   float best = -std::numeric_limits<float>::infinity();
   for (size_t block = 0; block < block_maxima_.size(); ++block) {
     block_maxima_[block] = largest_of(block_of(logits, block));
     best = std::max(best, block_maxima_[block]);
   }
+  return best;
+}
+
+Token Sampler::choose(std::span<const float> logits) {
+  const float best = find_block_maxima(logits);
   if (!std::isfinite(best)) fail(SF_ERROR_NUMERIC, "no token can be chosen, since no logit is finite");
 
   candidates_.reserve(logits.size());
@@ -192,10 +236,10 @@ void Sampler::gather(std::span<const float> logits, float floor) {
   }
 }
 
-// For k = top_k. The lowest float if there are fewer numbers than that.
-float Sampler::kth_largest_of_scratch() {
-  if (std::ssize(scratch_) < options_.top_k) return -kLargest;
-  const auto kth = scratch_.begin() + (options_.top_k - 1);
+// The largest has rank 1. The lowest float if there are fewer numbers than that.
+float Sampler::largest_of_scratch(size_t rank) {
+  if (scratch_.size() < rank) return -kLargest;
+  const auto kth = scratch_.begin() + static_cast<ptrdiff_t>(rank - 1);
   std::nth_element(scratch_.begin(), kth, scratch_.end(), std::greater());
   return *kth;
 }
@@ -205,11 +249,11 @@ void Sampler::gather_top_k(std::span<const float> logits, float floor) {
   // At least k logits reach the k-th largest of the blocks' maxima, and seldom many more.
   scratch_.reserve(logits.size());
   scratch_.assign(block_maxima_.begin(), block_maxima_.end());
-  gather(logits, std::max(floor, kth_largest_of_scratch()));
+  gather(logits, std::max(floor, largest_of_scratch(options_.top_k)));
 
   scratch_.clear();
   for (const Candidate& candidate : candidates_) scratch_.push_back(candidate.logit);
-  const float kth = kth_largest_of_scratch();
+  const float kth = largest_of_scratch(options_.top_k);
   std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.logit < kth; });
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,18 @@ struct SamplingOptions {
   std::vector<LogitBias> biases{};
 };
 
+// The tokens that may come next. Lists are in rising order.
+class TokenFilter {
+ public:
+  virtual bool allows(Token token) = 0;
+  // False, with `tokens` in any state, where it would be quicker to ask about the likeliest tokens one by one.
+  virtual bool list_if_few(std::vector<Token>& tokens) = 0;
+  virtual void list(std::vector<Token>& tokens) = 0;
+
+ protected:
+  ~TokenFilter() = default;
+};
+
 class Sampler {
  public:
   // An option that is out of range is SF_ERROR_ARGUMENT.
@@ -37,6 +50,11 @@ class Sampler {
   // Each logit is finite or minus infinity, and may be overwritten. If none is finite, that is SF_ERROR_NUMERIC.
   // Only the first call allocates, unless a penalty has to count tokens.
   Token sample(std::span<float> logits, std::span<const Token> history);
+
+  // The very token that the first would give if all that the filter refuses were minus infinity. If the logits may be
+  // a shortlist, and it holds too few allowed tokens to be sure of that, there is none and the sampler is as it was.
+  std::optional<Token> sample(std::span<float> logits, std::span<const Token> history, TokenFilter& filter,
+                              bool may_be_shortlist);
 
   // How many of the largest logits decide the token after a history of up to that length, or 0 if any logit may. The
   // rest may be given as minus infinity, if they are all smaller than those. It holds for the next token, and for
@@ -63,11 +81,13 @@ class Sampler {
   };
 
   void shift(std::span<float> logits) const;
-  Token choose(std::span<float> logits);
+  Token choose(std::span<const float> logits);
+  float find_block_maxima(std::span<const float> logits);
+  bool list_best_allowed(std::span<const float> logits, TokenFilter& filter, size_t wanted);
   void count(Token token);
   void penalize(std::span<float> logits, std::span<const Token> history);
   void gather(std::span<const float> logits, float floor);
-  float kth_largest_of_scratch();
+  float largest_of_scratch(size_t rank);
   void gather_top_k(std::span<const float> logits, float floor);
   void keep_top_p();
   Token draw();
@@ -80,6 +100,8 @@ class Sampler {
   std::vector<float> scratch_;
   std::vector<Candidate> candidates_;  // In the order of their ids.
   std::vector<Candidate> ranked_;
+  std::vector<Token> allowed_;
+  std::vector<float> allowed_logits_;
 };
 
 }  // namespace surefoot

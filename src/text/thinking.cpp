@@ -5,8 +5,6 @@
 namespace surefoot {
 namespace {
 
-constexpr std::string_view kStartOfThinking = "<think>";
-constexpr std::string_view kEndOfThinking = "</think>";
 constexpr std::string_view kGaps = " \n";
 
 }  // namespace

@@ -10,6 +10,9 @@
 
 namespace surefoot {
 
+inline constexpr std::string_view kStartOfThinking = "<think>";
+inline constexpr std::string_view kEndOfThinking = "</think>";
+
 // Either may be empty. The thinking comes first.
 struct ReplyText {
   std::string thinking;

@@ -1,5 +1,6 @@
 #include "text/tokenizer.h"
 
+#include <mutex>
 #include <utility>
 
 #include "base/error.h"
@@ -7,6 +8,7 @@
 #include "checkpoint/spelling.h"
 #include "text/added_tokens.h"
 #include "text/byte_pair_encoder.h"
+#include "text/token_index.h"
 #include "text/word_splitter.h"
 
 namespace surefoot {
@@ -96,6 +98,11 @@ class Tokenizer::Stages {
     return tokens;
   }
 
+  [[nodiscard]] const TokenIndex& index(const Tokenizer& whole) const {
+    const std::scoped_lock lock(index_mutex_);
+    return index_ ? *index_ : index_.emplace(whole);
+  }
+
  private:
   [[nodiscard]] bool lacks_space(std::string_view words, bool opens_text) const {
     const SpacePrefix prefix = vocabulary_.space_prefix;
@@ -136,6 +143,8 @@ class Tokenizer::Stages {
   BytePairEncoder encoder_;
   std::string bytes_;                              // What all the tokens stand for.
   std::vector<std::pair<size_t, size_t>> ranges_;  // Of that, by token.
+  mutable std::mutex index_mutex_;
+  mutable std::optional<TokenIndex> index_;
 };
 
 Tokenizer::Tokenizer(Vocabulary vocabulary) : stages_(std::make_unique<const Stages>(std::move(vocabulary))) {}
@@ -183,6 +192,8 @@ std::string Tokenizer::decode(std::span<const Token> tokens) const {
 }
 
 bool Tokenizer::adds_space_prefix() const { return vocabulary().space_prefix != SpacePrefix::kNone; }
+
+const TokenIndex& Tokenizer::index() const { return stages_->index(*this); }
 
 void ensure_bos(const Vocabulary& vocabulary, std::vector<Token>& tokens) {
   if (vocabulary.add_bos && vocabulary.bos && (tokens.empty() || tokens.front() != *vocabulary.bos)) {

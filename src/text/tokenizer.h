@@ -15,6 +15,8 @@ namespace surefoot {
 
 inline constexpr size_t kMaxTextBytes = size_t{128} << 20;
 
+struct TokenIndex;
+
 class Tokenizer {
  public:
   explicit Tokenizer(Vocabulary vocabulary);
@@ -38,6 +40,9 @@ class Tokenizer {
 
   // Whether encoding puts a space before the text, so that a reply's first space is no part of it.
   [[nodiscard]] bool adds_space_prefix() const;
+
+  // Made when it is first asked for.
+  [[nodiscard]] const TokenIndex& index() const;
 
  private:
   class Stages;

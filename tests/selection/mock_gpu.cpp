@@ -1,9 +1,11 @@
 #include "selection/mock_gpu.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "base/library.h"
 #include "quant/format.h"
@@ -14,6 +16,8 @@ namespace {
 MockGpu gpu;
 std::map<sfp_id, std::vector<sfp_op>> programs;
 uint32_t latest_rows = 0;
+sfp_id latest_program = 0;
+sfp_shortlist latest_shortlist{};  // Only of a step with one output.
 std::map<sfp_id, uint64_t> tensor_bytes;
 bool is_stuck = false;
 
@@ -114,6 +118,8 @@ void dress_programs(sfp_backend& table) {
     gpu.ops_run += std::ranges::count_if(programs[program], [](const sfp_op& op) { return op.kind != SFP_OP_INPUT; });
     gpu.is_timed = step->timed != 0;
     latest_rows = step->row_count;
+    latest_program = program;
+    latest_shortlist = step->output_count == 1 ? step->shortlist : sfp_shortlist{};
     if (gpu.opened_index < gpu.step_times.size()) std::this_thread::sleep_for(gpu.step_times[gpu.opened_index]);
     is_stuck = gpu.on_run != nullptr;
     if (is_stuck) gpu.on_run();
@@ -127,6 +133,19 @@ void dress_programs(sfp_backend& table) {
                   sfp_reason* reason) {
     const sf_status status = real().read(device, program, op, first, into, count, reason);
     if (gpu.is_wrong && gpu.is_wrong(programs[program][op], latest_rows)) std::fill_n(into, count, gpu.garbage);
+    return status;
+  };
+  table.get_picks = [](sfp_device* device, sfp_pick* picks, uint32_t capacity, uint32_t* count, sfp_reason* reason) {
+    *count = gpu.makes_shortlists ? std::min(latest_shortlist.best, latest_shortlist.among) : 0;
+    if (*count == 0 || *count > capacity) return sf_status{SF_OK};
+    ++gpu.shortlists;
+    std::vector<float> row(latest_shortlist.among);
+    const auto last_op = static_cast<sfp_id>(programs[latest_program].size() - 1);
+    const sf_status status = real().read(device, latest_program, last_op, 0, row.data(), row.size(), reason);
+    for (sfp_pick& pick : std::span(picks, *count)) {
+      const auto best = std::ranges::max_element(row);
+      pick = {static_cast<uint32_t>(best - row.begin()), std::exchange(*best, -HUGE_VALF)};
+    }
     return status;
   };
   table.abandon = [](sfp_device* device, sfp_reason* reason) {

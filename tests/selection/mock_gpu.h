@@ -28,12 +28,14 @@ struct MockGpu {
   // Whether a result of a step of so many rows is all `garbage`.
   std::function<bool(const sfp_op&, uint32_t rows)> is_wrong;
   float garbage = 0;
+  bool makes_shortlists = false;
 
   // What it saw.
   uint64_t listings = 0;
   uint64_t allocations = 0;
   uint64_t submissions = 0;
   uint64_t ops_run = 0;
+  uint64_t shortlists = 0;
   uint32_t opened_index = 0;
   bool is_timed = false;  // The latest step.
   sfp_device_options options{};
