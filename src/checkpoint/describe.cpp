@@ -75,13 +75,16 @@ json describe(const DecoderConfig& config) {
 
 json describe(const SpeechConfig& speech) {
   json languages = json::array();
+  json names = json::array();
   for (const Language& language : whisper_languages().first(speech.multilingual ? speech.tokens.languages : 1)) {
     languages.push_back(language.code);
+    names.push_back(language.name);
   }
   return {{"layers", speech.layers},
           {"feed_forward", speech.feed_forward},
           {"mels", speech.mels},
-          {"languages", languages}};
+          {"languages", languages},
+          {"language_names", names}};
 }
 
 json describe(const GgufValue& value) {

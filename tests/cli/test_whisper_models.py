@@ -46,6 +46,7 @@ def test_both_containers_hold_the_same_model(surefoot, write, shape, languages):
     for path in ("model", "model/ggml-toy.bin"):
         report = surefoot.json("inspect", path)
         assert report["supported"] and report["architecture"] == "whisper"
+        assert dict(zip(*map(report["encoder"].get, ["languages", "language_names"]), strict=True))["en"] == "english"
         assert (report["encoder"]["layers"], report["encoder"]["mels"]) == (model.encoder_layers, model.mels)
         assert (report["config"]["layers"], len(report["encoder"]["languages"])) == (model.decoder_layers, languages)
 
