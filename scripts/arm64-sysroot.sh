@@ -5,7 +5,7 @@
 sysroot=$root/build/arm64-sysroot
 libraries=(
   libstdc++6 libfmt-dev libpcre2-dev libprotozero-dev libutf8proc-dev nlohmann-json3-dev libspeexdsp-dev zlib1g-dev
-  libsndfile1-dev libcli11-dev libcurl4-openssl-dev libedit-dev libssl-dev libvulkan-dev
+  libsndfile1-dev libcli11-dev libcpp-httplib-dev libcurl4-openssl-dev libedit-dev libssl-dev libvulkan-dev
   libgmock-dev libgtest-dev mesa-vulkan-drivers
 )
 

@@ -9,7 +9,7 @@ product_packages=(
   ca-certificates cmake g++ ninja-build pkgconf
   libfmt-dev libpcre2-dev libprotozero-dev libutf8proc-dev nlohmann-json3-dev libspeexdsp-dev zlib1g-dev
   libsndfile1-dev libavcodec-dev libavformat-dev libswresample-dev
-  libcli11-dev libcurl4-openssl-dev libedit-dev libssl-dev
+  libcli11-dev libcpp-httplib-dev libcurl4-openssl-dev libedit-dev libssl-dev
   glslc libvulkan-dev libvulkan1
 )
 test_packages=(

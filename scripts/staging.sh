@@ -19,21 +19,23 @@ choose_kernels() {
 # build_for_package PLATFORM, which is linux, linux-arm64, windows or windows-arm64, with every back end. It sets
 # `package_build` to the build's folder.
 build_for_package() {
+  local httplib=-DSUREFOOT_httplib_INCLUDE_DIR=$root/build/httplib
   choose_kernels
+  prepare_httplib
   case $1 in
     linux)
       package_build=$root/build/every-variant
-      if [[ -n ${SUREFOOT_CONDA_VULKAN-} ]]; then
-        cmake --build "$package_build" --target surefoot_cli
-      else
+      if [[ -z ${SUREFOOT_CONDA_VULKAN-} ]]; then
         package_build=$root/build/release
         build_product
       fi
+      cmake "$package_build" "$httplib"
+      cmake --build "$package_build" --target surefoot_cli
       ;;
     linux-arm64)
       package_build=$root/build/arm64
       prepare_arm64_build
-      cmake -S "$root" --preset arm64 "${kernel_options[@]}"
+      cmake -S "$root" --preset arm64 "${kernel_options[@]}" "$httplib"
       cmake --build "$package_build" --target surefoot_cli
       ;;
     windows*)

@@ -20,6 +20,18 @@ fetch_sources() {
   "${apt[@]}" source "$@"
 }
 
+# Puts cpp-httplib, as the one header that it is written as, in build/httplib. Debian's package has a shared library.
+prepare_httplib() (
+  local folder=$root/build/httplib
+  [[ ! -f $folder/httplib.h ]] || return 0
+  install_packages dpkg-dev
+  rm -rf "$folder"
+  mkdir -p "$folder/sources"
+  cd "$folder/sources" || return
+  fetch_sources cpp-httplib
+  cp cpp-httplib-*/httplib.h "$folder"
+)
+
 # cross_install PRESET FOLDER [CMAKE-OPTIONS...]
 cross_install() {
   local out=$root/build/$1-dependencies/sources/out-${2##*/}
@@ -57,8 +69,9 @@ prepare_windows_build() {
   [[ $1 == mingw ]] || make_venv "$root/build/zig" "$root/scripts/zig-requirements.txt"
   [[ -f $prefix/complete ]] || build_libraries "$1"
   [[ -f $prefix/lib/libvorbisfile.a ]] || build_ogg_libraries "$1"
+  prepare_httplib
   # These are headers alone. They get a folder of their own because the host's holds glibc's headers too.
-  ln -sf /usr/include/{CLI,fmt,nlohmann,protozero,vk_video,vulkan} "$prefix/include"
+  ln -sf /usr/include/{CLI,fmt,nlohmann,protozero,vk_video,vulkan} "$root/build/httplib/httplib.h" "$prefix/include"
 }
 
 prepare_windows_tests() {
@@ -93,7 +106,7 @@ shipped_binaries() { printf '%s\n' "$root/build/$1"/bin/surefoot{.exe,.dll,-work
 
 # check_imports FILES...: each imports only the library, and DLLs that are part of Windows.
 check_imports() {
-  local windows='advapi32|bcrypt|kernel32|mfplat|mfreadwrite|msvcrt|ntdll|ole32|winhttp|api-ms-win-(core|crt)-.*'
+  local windows='advapi32|bcrypt|kernel32|mfplat|mfreadwrite|msvcrt|ntdll|ole32|winhttp|ws2_32|api-ms-win-(core|crt)-.*'
   local binary imports foreign
   for binary; do
     imports=$(llvm-readobj-19 --coff-imports "$binary" | awk '$1 == "Name:" { print tolower($2) }' | sort --unique)
