@@ -3,11 +3,11 @@ surefoot_dependency(cli11 CLI/App.hpp)
 add_executable(surefoot_cli
   arguments.cpp bench.cpp bench_speech.cpp chat.cpp completions.cpp devices.cpp doctor.cpp generate.cpp input.cpp
   inspect.cpp json_object.cpp loading.cpp locate.cpp main.cpp manual.cpp output.cpp perplexity.cpp profile.cpp pull.cpp
-  reply.cpp reply_pool.cpp request_files.cpp
+  reply.cpp reply_pool.cpp request_files.cpp serve.cpp
   tokenize.cpp transcribe.cpp transcript.cpp verify.cpp verify_page.cpp verify_rows.cpp)
 set_target_properties(surefoot_cli PROPERTIES OUTPUT_NAME surefoot PDB_NAME surefoot-cli)
 target_link_libraries(surefoot_cli PRIVATE
-  surefoot::surefoot surefoot_hub surefoot::cli11 surefoot::json surefoot::utf8proc Threads::Threads)
+  surefoot::surefoot surefoot_hub surefoot_server surefoot::cli11 surefoot::json surefoot::utf8proc Threads::Threads)
 
 if(WIN32)
   target_sources(surefoot_cli PRIVATE windows/system.cpp windows/terminal.cpp windows/surefoot.rc)

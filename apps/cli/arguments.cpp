@@ -146,7 +146,8 @@ void add_running_options(CLI::App& command, Arguments& arguments,
           "--in-process,!--no-in-process", [&](int64_t count) { arguments.in_process = count > 0; },
           "Run GPU drivers in this process, or only ever in a worker")
       ->group(group);
-  if (command.get_name() != "devices" && command.get_name() != "doctor" && command.get_name() != "verify") {
+  if (command.get_name() != "devices" && command.get_name() != "doctor" && command.get_name() != "verify" &&
+      command.get_name() != "serve") {
     // The name comes only after "=", so that MODEL is never taken for it and overwritten.
     command
         .add_flag("--profile{surefoot-profile.json}", arguments.profile,
@@ -189,15 +190,16 @@ void add_structure_options(CLI::App& command, Arguments& arguments) {
   }
 }
 
-void add_reply_options(CLI::App& command, Arguments& arguments) {
-  add_text(command, "--system", arguments.system_prompt, "The system prompt");
+void add_template_options(CLI::App& command, Arguments& arguments) {
   add_text(command, "--chat-template", arguments.chat_template,
            "In place of the model's own: a Jinja file, Jinja itself, or a name such as chatml or llama2")
       ->type_name("FILE");
   command.add_flag_function(
       "--think,!--no-think", [&](int64_t count) { arguments.reply.think = count > 0; },
       "Ask a model such as Qwen3 to think before it answers, or not to");
-  command.add_flag("--hide-thinking", arguments.hide_thinking, "Do not show its thinking on standard error");
+}
+
+void add_draft_options(CLI::App& command, Arguments& arguments) {
   CLI::Option* draft =
       add_text(command, "--draft", arguments.draft, "A much smaller model of the same family, to guess tokens ahead")
           ->type_name("MODEL");
@@ -205,6 +207,13 @@ void add_reply_options(CLI::App& command, Arguments& arguments) {
       command.add_flag("--always-draft", arguments.always_draft, "Guess from the text so far on a GPU too");
   command.add_flag("--no-draft", arguments.no_draft, "Guess nothing ahead, not even from the text so far")
       ->excludes(draft, always);
+}
+
+void add_reply_options(CLI::App& command, Arguments& arguments) {
+  add_text(command, "--system", arguments.system_prompt, "The system prompt");
+  add_template_options(command, arguments);
+  command.add_flag("--hide-thinking", arguments.hide_thinking, "Do not show its thinking on standard error");
+  add_draft_options(command, arguments);
   command.add_flag("--keep-all-turns", arguments.keep_all_turns, "Fail rather than drop old turns from a full context");
   add_structure_options(command, arguments);
   add_running_options(command, arguments);
@@ -343,6 +352,53 @@ void add_transcribe_command(CLI::App& app, Arguments& arguments) {
   command.remove_option(command.get_option_no_throw("--context"));
 }
 
+void add_serve_command(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, "serve", run_serve, "Serve models over OpenAI's HTTP API");
+  command.remove_option(command.get_option("MODEL"));
+  command.add_option("MODEL", arguments.serve.models, "Language or Whisper models; NAME=MODEL gives one another name")
+      ->required()
+      ->take_all();
+  server::Settings& settings = arguments.serve.settings;
+  add_number(command, "--port", settings.port, 0, 65535, "0 takes any that is free [8080]");
+  add_template_options(command, arguments);
+  add_draft_options(command, arguments);
+  const auto into = [](std::vector<std::string>& list) {
+    return [&list](const std::string& text) { list.push_back(text); };
+  };
+  for (CLI::Option* option : {
+           command.add_option("--host", settings.host, "The address to listen on; 0.0.0.0 is all [127.0.0.1]")
+               ->type_name("ADDRESS"),
+           add_text(command, "--api-key", settings.api_key, "What clients must send [SUREFOOT_API_KEY, or none]")
+               ->type_name("KEY"),
+           add_text(command, "--api-key-file", arguments.serve.api_key_file,
+                    "The same from a file, where other users cannot see it")
+               ->type_name("FILE")
+               ->excludes("--api-key"),
+           add_repeated(command, "--allow-host", into(settings.allowed_hosts),
+                        "Another name that clients may call this machine, or *; may be repeated")
+               ->type_name("NAME"),
+           add_repeated(command, "--allow-origin", into(settings.allowed_origins),
+                        "A site whose pages may use the server, or *; may be repeated")
+               ->type_name("URL"),
+       }) {
+    option->group("Access");
+  }
+  for (CLI::Option* option : {
+           add_number(command, "--parallel", settings.parallel, size_t{1}, size_t{256},
+                      "Requests that a model works on at once [16]"),
+           add_number(command, "--queue", settings.queue, size_t{0}, size_t{256}, "Requests that may wait for it [64]"),
+           add_number(command, "--cache-tokens", settings.cache_tokens, size_t{0}, kMaxCount,
+                      "Tokens of finished requests to keep for reuse [16384; on a GPU, -c or 4096]"),
+           add_size(command, "--max-body", settings.max_body, "The largest JSON request [8M]"),
+           add_size(command, "--max-upload", settings.max_upload, "The largest request with a recording [128M]"),
+           add_number(command, "--idle-timeout", settings.idle_seconds, 0.1, 86400.0,
+                      "Seconds that a client may send or read nothing [30]"),
+       }) {
+    option->group("Limits");
+  }
+  add_running_options(command, arguments, "The most tokens in one request [the model's own length]");
+}
+
 void add_measuring_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& perplexity =
       add_command(app, arguments, "perplexity", run_perplexity, "Measure how well a model predicts a text");
@@ -385,6 +441,7 @@ void add_verify_command(CLI::App& app, Arguments& arguments) {
 void add_commands(CLI::App& app, Arguments& arguments) {
   add_text_commands(app, arguments);
   add_transcribe_command(app, arguments);
+  add_serve_command(app, arguments);
   add_measuring_commands(app, arguments);
   add_verify_command(app, arguments);
   add_command(app, arguments, "inspect", run_inspect, "Describe a model's files")

@@ -8,6 +8,8 @@
 #include <surefoot/speech.hpp>
 #include <vector>
 
+#include "server/settings.h"
+
 namespace surefoot::cli {
 
 struct UsageError : std::runtime_error {
@@ -16,7 +18,7 @@ struct UsageError : std::runtime_error {
 
 struct Arguments {
   int (*command)(const Arguments&) = nullptr;
-  std::string model;  // Empty only for `devices`, `doctor` and `verify --trace`.
+  std::string model;  // Empty only for `devices`, `doctor`, `serve` and `verify --trace`.
   bool json = false;
   bool verbose = false;
 
@@ -78,6 +80,12 @@ struct Arguments {
     size_t parallel = 8;
     bool isolated = false;
   } generate;
+
+  struct Serve {
+    std::vector<std::string> models;  // Each may start with "NAME=".
+    std::optional<std::string> api_key_file;
+    server::Settings settings;
+  } serve;
 
   struct Transcribe {
     std::vector<std::string> files;  // "-" is standard input.

@@ -16,6 +16,7 @@ int run_locate(const Arguments& arguments);
 int run_manual(const Arguments& arguments);
 int run_perplexity(const Arguments& arguments);
 int run_pull(const Arguments& arguments);
+int run_serve(const Arguments& arguments);
 int run_tokenize(const Arguments& arguments);
 int run_transcribe(const Arguments& arguments);
 int run_verify(const Arguments& arguments);

@@ -40,6 +40,11 @@ The default of
 .B SUREFOOT_CACHE_DIR
 The folder for what is learnt about devices.
 .TP
+.B SUREFOOT_API_KEY
+The key that clients of
+.B serve
+must send.
+.TP
 .BR HF_HOME ", " HF_TOKEN ", " HF_HUB_OFFLINE
 Where downloads are kept, the token for them, and whether to use the cache alone,
 as for Hugging Face's own tools.
@@ -47,12 +52,15 @@ as for Hugging Face's own tools.
 .nf
 surefoot chat HuggingFaceTB/SmolLM2\-135M\-Instruct
 surefoot transcribe openai/whisper\-base meeting.m4a \-\-format srt
+surefoot serve HuggingFaceTB/SmolLM2\-135M\-Instruct openai/whisper\-base
 .fi
 .SH SEE ALSO
 The pages in
 .IR share/doc/surefoot/docs :
 .I cli.md
-for each command's output, and
+for each command's output,
+.I server.md
+for the HTTP API, and
 .I devices.md
 and
 .I downloads.md

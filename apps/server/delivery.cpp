@@ -1,0 +1,79 @@
+#include "server/delivery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "server/words.h"
+
+namespace surefoot::server {
+namespace {
+
+// The members that the answer, or each of its events, starts with.
+Json envelope_of(const char* id_prefix, const char* object, const std::string& model) {
+  thread_local std::random_device random;
+  Json envelope = member("id", fmt::format("{}{:08x}{:08x}{:08x}", id_prefix, random(), random(), random()));
+  envelope["object"] = object;
+  envelope["created"] = unix_time();
+  envelope["model"] = model;
+  return envelope;
+}
+
+Json json_of(const Usage& usage) {
+  Json counts = member("prompt_tokens", usage.prompt_tokens);
+  counts["completion_tokens"] = usage.completion_tokens;
+  counts["total_tokens"] = usage.prompt_tokens + usage.completion_tokens;
+  counts["prompt_tokens_details"] = member("cached_tokens", usage.cached_tokens);
+  counts["completion_tokens_details"] = member("reasoning_tokens", usage.reasoning_tokens);
+  return counts;
+}
+
+std::string whole_answer(Generation& generation, Wording& wording, Json answer) {
+  Json& choices = answer["choices"] = Json::array();
+  const Usage usage =
+      generation.run([](size_t /*index*/, const Chunk& /*chunk*/) {},
+                     [&](size_t index, const Reply& reply) { choices[index] = wording.whole(index, reply); });
+  answer["usage"] = json_of(usage);
+  return text_of(answer);
+}
+
+void stream_answer(Generation& generation, Wording& wording, const Json& envelope, bool has_usage,
+                   const Writer& write) {
+  std::string opening = text_of(envelope);
+  opening.back() = ',';
+  const auto send = [&](const std::vector<Json>& choices) {
+    std::string events;
+    for (const Json& choice : choices) {
+      events += event_of(opening + R"("choices":[)" + text_of(choice) + (has_usage ? R"(],"usage":null})" : "]}"));
+    }
+    write(events);
+  };
+  const Usage usage = generation.run([&](size_t index, const Chunk& chunk) { send(wording.step(index, chunk)); },
+                                     [&](size_t index, const Reply& reply) { send(wording.end(index, reply)); });
+  const std::string counts = opening + R"("choices":[],"usage":)" + text_of(json_of(usage)) + '}';
+  write((has_usage ? event_of(counts) : "") + event_of("[DONE]"));
+}
+
+}  // namespace
+
+Response deliver(const std::shared_ptr<Generation>& generation, const std::shared_ptr<Wording>& wording,
+                 const std::string& model, const Sampling& sampling) {
+  const Wording::Names names = wording->names();
+  Json envelope = envelope_of(names.id_prefix, sampling.streams ? names.event_object : names.object, model);
+  if (!sampling.streams) return {.body = whole_answer(*generation, *wording, std::move(envelope))};
+  return {.events = [=, has_usage = sampling.streams_usage](const Writer& write) {
+    stream_answer(*generation, *wording, envelope, has_usage, write);
+  }};
+}
+
+double logprob_of(const Score& score) { return std::max(score.log_probability, -9999.0F); }
+
+std::string spelling_of(const Score& score) {
+  if (is_utf8(score.bytes)) return score.bytes;
+  std::string spelling = "bytes:";
+  for (const char byte : score.bytes) spelling += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+  return spelling;
+}
+
+}  // namespace surefoot::server
