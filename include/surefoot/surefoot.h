@@ -305,7 +305,7 @@ typedef struct sf_reply_options {
   size_t tool_count;
   const char* required_tool; /* NULL, or the name of the one tool that the reply must call. */
   int32_t tool_choice;
-  int32_t max_tool_calls; /* In one reply. 0 is as many as the model's template can show. */
+  int32_t max_tool_calls; /* In one reply. 0 is as many as the model's template can show, or 1 of a required_tool. */
 } sf_reply_options;
 
 #define SF_REPLY_OPTIONS_INIT \

@@ -86,6 +86,10 @@ Control control_of(const Options& options) {
   return {flag_of(options.cancel), options.on_progress, options.user_data};
 }
 
+inline std::optional<std::string> optional_text(const char* text) {
+  return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
+}
+
 inline std::optional<bool> flag_or_default(int32_t flag) {
   return flag == SF_DEFAULT ? std::nullopt : std::optional(flag != 0);
 }

@@ -32,6 +32,27 @@ SamplingOptions sampling_of(const sf_reply_options& options, const Model& model)
   return sampling;
 }
 
+grammar::AnswerOptions answer_of(const sf_reply_options& options) {
+  if (options.tool_choice < SF_TOOL_CHOICE_AUTO || options.tool_choice > SF_TOOL_CHOICE_REQUIRED) {
+    fail(SF_ERROR_ARGUMENT, "tool_choice is {}, which is no SF_TOOL_CHOICE_...", options.tool_choice);
+  }
+  if (options.max_tool_calls < 0) fail(SF_ERROR_ARGUMENT, "max_tool_calls is negative: {}", options.max_tool_calls);
+  grammar::AnswerOptions answer;
+  answer.json_schema = optional_text(options.json_schema);
+  answer.required_tool = optional_text(options.required_tool);
+  if (options.tool_choice == SF_TOOL_CHOICE_NONE) answer.tool_choice = grammar::ToolChoice::kNone;
+  if (options.tool_choice == SF_TOOL_CHOICE_REQUIRED) answer.tool_choice = grammar::ToolChoice::kRequired;
+  answer.max_tool_calls = options.max_tool_calls;
+  for (const sf_tool* each : required_array(options.tools, options.tool_count, "tools")) {
+    const sf_tool given = read_options(required(each, "tools[i]"), {});
+    Tool& tool = answer.tools.emplace_back();
+    tool.name = required(given.name, "name");
+    tool.description = optional_text(given.description);
+    tool.parameters = optional_text(given.parameters).value_or(R"({"type": "object", "properties": {}})");
+  }
+  return answer;
+}
+
 Role role_named(std::string_view name) {
   if (name == "system") return Role::kSystem;
   if (name == "user") return Role::kUser;
@@ -51,7 +72,7 @@ ReplyOptions reply_options(const sf_reply_options* given, const Model& model) {
   result.ignore_stop_tokens = options.ignore_stop_tokens != 0;
   result.think = flag_or_default(options.think);
   result.control = control_of(options);
-  if (options.json_schema != nullptr) result.answer.json_schema = options.json_schema;
+  result.answer = answer_of(options);
   if (options.max_tokens != SF_DEFAULT) result.max_tokens = options.max_tokens;
   for (const char* stop : required_array(options.stop, options.stop_count, "stop")) {
     result.stop.emplace_back(required(stop, "stop[i]"));

@@ -29,10 +29,6 @@ const char* name_of(Finish finish) {
   return kNames.at(static_cast<size_t>(finish));
 }
 
-std::optional<std::string> optional_text(const char* text) {
-  return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
-}
-
 // Attempts `action` on the session that the handle stands for.
 template <typename Action>
 sf_status with_session(sf_session* handle, const Action& action) {

@@ -61,9 +61,9 @@ bool AnswerMatcher::step_calls(Cursor& cursor, uint8_t byte) {
     }
     return true;
   }
-  const bool is_for_id = (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+  const auto letter = static_cast<char>(byte);
   for (const auto& [wanted, next] : grammar_->nodes[cursor.node].edges) {
-    if (wanted == kIdCharacter ? !is_for_id : wanted != static_cast<char>(byte)) continue;
+    if (wanted == kIdCharacter ? kIdAlphabet.find(letter) == std::string_view::npos : wanted != letter) continue;
     cursor.node = next;
     cursor.is_in_arguments = grammar_->nodes[next].tool.has_value();
     if (cursor.is_in_arguments) cursor.arguments = arguments_.start(tool_at(cursor).parameters, cursor.arguments);

@@ -22,15 +22,17 @@ class Constraint final : public TokenFilter {
   bool list_if_few(std::vector<Token>& tokens) override;
   void list(std::vector<Token>& tokens) override;
 
-  // One that it allows, and that is not a stop token.
+  // One that it allows. A stop token changes nothing.
   void accept(Token token);
 
   // Whether the answer is whole, and nothing can follow.
   [[nodiscard]] bool is_over();
   // Whether any text would do here, so that a stop token is only the model's wish.
   [[nodiscard]] bool is_in_text() const { return is_text(place_); }
-  // Whether a special token is part of the reply's syntax, so that its spelling counts as the reply's bytes.
-  [[nodiscard]] bool is_marker(Token token) const { return std::ranges::count(markers_, token) > 0; }
+  // Whether its bytes count as the reply's. A special token's do if it is part of the syntax of thinking or of calls.
+  [[nodiscard]] bool is_spelled(Token token) const {
+    return index_.lengths[token] != TokenIndex::kNotText || is_marker(token);
+  }
 
   struct Outlook {
     size_t allowed;  // How many of the guesses, from the first.
@@ -46,6 +48,7 @@ class Constraint final : public TokenFilter {
     bool is_answerable = true;
   };
 
+  [[nodiscard]] bool is_marker(Token token) const { return std::ranges::count(markers_, token) > 0; }
   [[nodiscard]] bool is_text(const Place& place) const;
   [[nodiscard]] bool may_stop(const Place& place) const;
   [[nodiscard]] std::optional<uint32_t> free_room(const Place& place) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/unicode.h"
+#include "grammar/json.h"
 #include "tasks/respell.h"
 
 namespace surefoot {
@@ -18,7 +20,29 @@ std::vector<Message> without_oldest(std::span<const Message> messages, size_t tu
   return kept;
 }
 
+void require_utf8(std::string_view what, std::string_view text) {
+  if (const std::optional<size_t> offset = find_invalid_utf8(text)) {
+    fail(SF_ERROR_ARGUMENT, "{} is not valid UTF-8 at byte {}", what, *offset);
+  }
+}
+
 }  // namespace
+
+void check_message(const Message& message) {
+  require_utf8("the message", message.text);
+  require_utf8("the id of the call that the message answers", message.call_id);
+  for (const ToolCall& call : message.calls) {
+    require_utf8("a call's id", call.id);
+    require_utf8("a call's name", call.name);
+    try {
+      if (!grammar::parse_json(call.arguments).is(grammar::Json::Kind::kObject)) {
+        fail(SF_ERROR_ARGUMENT, "the JSON is not an object");
+      }
+    } catch (const Error& error) {
+      fail(error.status(), "in the arguments of the call of \"{}\", {}", call.name, error.what());
+    }
+  }
+}
 
 Conversation::Conversation(std::shared_ptr<const Model> model, const std::optional<std::string>& chat_template,
                            size_t context_length, bool keep_all_turns, Events events)
@@ -26,7 +50,7 @@ Conversation::Conversation(std::shared_ptr<const Model> model, const std::option
   if (chat_template) use_template(template_source(*chat_template));
 }
 
-TurnPrompt Conversation::prompt(std::span<const Token> evaluated, size_t reply_length, std::optional<bool> think) {
+TurnPrompt Conversation::prompt(std::span<const Token> evaluated, size_t reply_length, const PromptOptions& options) {
   if (!system_prompt_checked_ && messages_.front().role == Role::kSystem) {
     system_prompt_checked_ = true;
     if (!chat_template().takes_system_prompt()) {
@@ -35,7 +59,7 @@ TurnPrompt Conversation::prompt(std::span<const Token> evaluated, size_t reply_l
     }
   }
 
-  TurnPrompt result = encode(messages_, evaluated, think);
+  TurnPrompt result = encode(messages_, evaluated, options);
   const std::vector<Token>& tokens = result.tokens;
   const auto turns = static_cast<size_t>(std::ranges::count(messages_, Role::kUser, &Message::role));
   if (tokens.size() + reply_length <= context_length_ || turns < 2 || keep_all_turns_) return result;
@@ -44,7 +68,7 @@ TurnPrompt Conversation::prompt(std::span<const Token> evaluated, size_t reply_l
   size_t dropped = 1;
   for (size_t enough = turns - 1; dropped < enough;) {
     const size_t middle = (dropped + enough) / 2;
-    const size_t length = encode(without_oldest(messages_, middle), evaluated, think).tokens.size();
+    const size_t length = encode(without_oldest(messages_, middle), evaluated, options).tokens.size();
     if (length + reply_length <= context_length_ / 4 * 3) {
       enough = middle;
     } else {
@@ -52,7 +76,7 @@ TurnPrompt Conversation::prompt(std::span<const Token> evaluated, size_t reply_l
     }
   }
   std::vector<Message> kept = without_oldest(messages_, dropped);
-  result = encode(kept, evaluated, think);
+  result = encode(kept, evaluated, options);
   if (tokens.size() + reply_length <= context_length_) {
     messages_ = std::move(kept);
     reply_starts_.erase(reply_starts_.lower_bound(std::ranges::mismatch(tokens, evaluated).in1 - tokens.begin()),
@@ -95,10 +119,20 @@ const ChatTemplate& Conversation::chat_template() {
   return *template_;
 }
 
+const CallSyntax& Conversation::call_syntax() {
+  if (call_syntax_) return *call_syntax_;
+  auto [syntax, lists_tools] = chat_template().tool_support();
+  if (!lists_tools) {
+    events_.emit({EventKind::kNote, "tools_described",
+                  "the chat template has no usable place for tools, so they are described in the system prompt"});
+  }
+  return call_syntax_.emplace(std::move(syntax));
+}
+
 TurnPrompt Conversation::encode(std::span<const Message> messages, std::span<const Token> evaluated,
-                                std::optional<bool> think) {
+                                const PromptOptions& options) {
   const Tokenizer& tokenizer = *model_->tokenizer;
-  const Prompt text = chat_template().render(messages, think);
+  const Prompt text = chat_template().render(messages, options.think, options.tools);
   std::vector<Token> tokens = tokenizer.encode(text);
   if (tokens.empty()) fail(SF_ERROR_TEMPLATE, "the chat template made an empty prompt");
   ensure_bos(tokenizer.vocabulary(), tokens);

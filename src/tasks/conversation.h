@@ -19,6 +19,15 @@ struct TurnPrompt {
   ReplyStage stage;  // That they leave the reply at.
 };
 
+// What a reply's options ask of its prompt.
+struct PromptOptions {
+  std::optional<bool> think;
+  std::span<const Tool> tools;
+};
+
+// Text that is not UTF-8, and arguments that are not a JSON object, are SF_ERROR_ARGUMENT.
+void check_message(const Message& message);
+
 class Conversation {
  public:
   // A template that is given is checked now. The file's waits until it is needed, as completion works without it.
@@ -27,19 +36,21 @@ class Conversation {
 
   [[nodiscard]] std::vector<Message>& messages() { return messages_; }
   const ChatTemplate& chat_template();
+  // The first time, an event says if the template has no place for tools.
+  const CallSyntax& call_syntax();
 
   // The tokens that ask for the assistant's next turn, spelled like `evaluated` as far as the two have the same text.
   // If they and `reply_length` more overflow the context, the oldest turns are dropped, though never a system message
   // or the latest turn. If that would not be enough, or all are to be kept, nothing is dropped and the result is too
   // long.
-  TurnPrompt prompt(std::span<const Token> evaluated, size_t reply_length, std::optional<bool> think);
+  TurnPrompt prompt(std::span<const Token> evaluated, size_t reply_length, const PromptOptions& options);
 
   // Tells where in the evaluated tokens a reply starts, or with nothing, that they no longer are this conversation's.
   void mark_reply(std::optional<size_t> position);
 
  private:
   void use_template(std::string_view source);
-  TurnPrompt encode(std::span<const Message> messages, std::span<const Token> evaluated, std::optional<bool> think);
+  TurnPrompt encode(std::span<const Message> messages, std::span<const Token> evaluated, const PromptOptions& options);
 
   std::shared_ptr<const Model> model_;
   size_t context_length_;
@@ -47,6 +58,7 @@ class Conversation {
   Events events_;
   std::vector<Message> messages_;
   std::optional<ChatTemplate> template_;
+  std::optional<CallSyntax> call_syntax_;
   std::set<size_t> reply_starts_;
   bool system_prompt_checked_ = false;
 };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/unicode.h"
-
 namespace surefoot {
 namespace {
 
@@ -19,8 +17,11 @@ SessionOptions resolved(SessionOptions options, const Model& model) {
 }
 
 // Nothing if any answer will do.
-std::shared_ptr<const grammar::AnswerGrammar> grammar_of(const grammar::AnswerOptions& options) {
-  return options.constrains() ? std::make_shared<const grammar::AnswerGrammar>(options, CallSyntax()) : nullptr;
+std::shared_ptr<const grammar::AnswerGrammar> grammar_of(const grammar::AnswerOptions& options,
+                                                         Conversation& conversation) {
+  if (!options.constrains()) return nullptr;
+  return std::make_shared<const grammar::AnswerGrammar>(
+      options, options.tools.empty() ? CallSyntax() : conversation.call_syntax());
 }
 
 }  // namespace
@@ -29,6 +30,12 @@ Session::Generation::Generation(ReplyOptions given, Origin from)
     : options(std::move(given)), origin(from), sampler(options.sampling), stream(options.stop) {
   if (options.answer.json_schema) stream = ReplyStream({});  // A stop string would cut a value short.
   if (options.alternatives) scorer.emplace(*options.alternatives);
+}
+
+void Session::Generation::constrain(const std::shared_ptr<const grammar::AnswerGrammar>& grammar,
+                                    const Tokenizer& tokenizer, ReplyStage stage, bool thinks) {
+  constraint.emplace(grammar, tokenizer, stage, thinks);
+  if (!grammar->tools.empty()) splitter.emplace(grammar);
 }
 
 Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
@@ -51,9 +58,7 @@ Session::~Session() {
 }
 
 void Session::append(Message message) {
-  if (const std::optional<size_t> offset = find_invalid_utf8(message.text)) {
-    fail(SF_ERROR_ARGUMENT, "the message is not valid UTF-8 at byte {}", *offset);
-  }
+  check_message(message);
   end(Finish::kCancelled);
   conversation_.messages().push_back(std::move(message));
 }
@@ -61,16 +66,16 @@ void Session::append(Message message) {
 void Session::send(std::optional<std::string> text, ReplyOptions options) {
   Generation generation(std::move(options), text ? Origin::kNewMessage : Origin::kHistory);
   generation.skip_spaces = model_->tokenizer->adds_space_prefix();
-  const auto grammar = grammar_of(generation.options.answer);
+  const auto grammar = grammar_of(generation.options.answer, conversation_);
   if (text) append({Role::kUser, std::move(*text)});
   end(Finish::kCancelled);
   if (conversation_.messages().empty()) fail(SF_ERROR_ARGUMENT, "there is no message to reply to");
   try {
-    TurnPrompt prompt = conversation_.prompt(sequence_.tokens(), 0, generation.options.think);
+    TurnPrompt prompt = conversation_.prompt(sequence_.tokens(), 0, generation.prompt_options());
     generation.stream.start_at(prompt.stage);
     if (grammar) {
       const bool thinks = generation.options.think.value_or(conversation_.chat_template().mentions_thinking());
-      generation.constraint.emplace(grammar, *model_->tokenizer, prompt.stage, thinks);
+      generation.constrain(grammar, *model_->tokenizer, prompt.stage, thinks);
     }
     begin(std::move(generation), std::move(prompt.tokens));
   } catch (...) {
@@ -81,10 +86,11 @@ void Session::send(std::optional<std::string> text, ReplyOptions options) {
 
 void Session::complete(std::span<const Token> tokens, ReplyOptions options) {
   if (tokens.empty()) fail(SF_ERROR_ARGUMENT, "the prompt is empty, and this model needs some text to continue");
+  if (!options.answer.tools.empty()) fail(SF_ERROR_ARGUMENT, "tools need a chat template, which a completion lacks");
   Generation generation(std::move(options), Origin::kCompletion);
   generation.skip_spaces = model_->tokenizer->adds_space_prefix() && model_->tokenizer->is_special(tokens.back());
-  if (const auto grammar = grammar_of(generation.options.answer)) {
-    generation.constraint.emplace(grammar, *model_->tokenizer, ReplyStage::kAnswer, false);
+  if (const auto grammar = grammar_of(generation.options.answer, conversation_)) {
+    generation.constrain(grammar, *model_->tokenizer, ReplyStage::kAnswer, false);
   }
   end(Finish::kCancelled);
   begin(std::move(generation), {tokens.begin(), tokens.end()});
@@ -102,10 +108,11 @@ Chunk Session::next() {
       std::optional<Finish> finish = advance(chunk);
       seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
-      if (finish) chunk += generation_->stream.finish();
+      if (finish) chunk += generation_->stream.finish(generation_->answer_filter(), finish != Finish::kStop);
       if (generation_->stream.stopped()) finish = Finish::kStop;
       reply_->text += chunk;
-      if (finish) end(*finish);
+      collect_calls();
+      if (finish) end(finish == Finish::kStop && !reply_->calls.empty() ? Finish::kToolCalls : *finish);
     }
   } catch (const Error& error) {
     end(error.status() == SF_CANCELLED ? Finish::kCancelled : Finish::kError);
@@ -165,7 +172,7 @@ bool Session::make_room() {
   std::vector<Token>& context = generation_->context;
   if (context.size() > options_.context_length && generation_->origin != Origin::kCompletion) {
     const std::span<const Token> old_prompt(context.data(), context.size() - reply_->tokens.size());
-    context = conversation_.prompt(old_prompt, reply_->tokens.size(), generation_->options.think).tokens;
+    context = conversation_.prompt(old_prompt, reply_->tokens.size(), generation_->prompt_options()).tokens;
     conversation_.mark_reply(context.size());
     context.insert(context.end(), reply_->tokens.begin(), reply_->tokens.end());
     restart_drafter();
@@ -295,24 +302,35 @@ std::optional<Finish> Session::advance(ReplyText& chunk) {
   const Token token = next_token();
   const std::vector<Token>& stop_tokens = tokenizer.vocabulary().stop_tokens;
   std::optional<grammar::Constraint>& constraint = generation.constraint;
-  if (std::ranges::find(stop_tokens, token) != stop_tokens.end()) {
-    if (!options.ignore_stop_tokens || (constraint && !constraint->is_in_text())) return Finish::kStop;
-  } else if (constraint) {
-    constraint->accept(token);
-  }
+  const bool is_stop = std::ranges::find(stop_tokens, token) != stop_tokens.end();
+  if (is_stop && (!options.ignore_stop_tokens || (constraint && !constraint->is_in_text()))) return Finish::kStop;
+  if (constraint) constraint->accept(token);
 
   if (generation.scorer) reply_->scores.push_back(generation.scorer->score(token));
   generation.context.push_back(token);
   reply_->tokens.push_back(token);
   std::string_view bytes = tokenizer.bytes(token);
-  if (tokenizer.is_special(token) && !is_thinking_marker(bytes)) return std::nullopt;
+  if (constraint ? !constraint->is_spelled(token) : tokenizer.is_special(token) && !is_thinking_marker(bytes)) {
+    return std::nullopt;
+  }
   if (generation.skip_spaces) {
     bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(' ')));
     generation.skip_spaces = bytes.empty();
   }
-  chunk += generation.stream.push(bytes);
-  return generation.stream.stopped() || (constraint && constraint->is_over()) ? std::optional(Finish::kStop)
-                                                                              : std::nullopt;
+  chunk += generation.stream.push(bytes, generation.answer_filter());
+  if (generation.stream.stopped() || (constraint && constraint->is_over())) return Finish::kStop;
+  return std::nullopt;
+}
+
+// An id comes from the seed and from all that went before, so a reply can be repeated, and no two calls share one.
+void Session::collect_calls() {
+  if (!generation_->splitter) return;
+  for (ToolCall& call : generation_->splitter->take_calls()) {
+    std::string origin = formatted("{} {}", reply_->seed, reply_->calls.size());
+    for (const Token token : generation_->context) origin += std::to_string(token);
+    call.id = short_id(origin);
+    reply_->calls.push_back(std::move(call));
+  }
 }
 
 void Session::end(Finish finish) {
@@ -323,9 +341,9 @@ void Session::end(Finish finish) {
   sequence_.rest();
   reply_->finish = finish;
   if (origin == Origin::kCompletion) return;
-  if (finish == Finish::kStop || finish == Finish::kLength || !reply_->text.answer.empty()) {
+  if (finish == Finish::kStop || finish == Finish::kLength || !reply_->text.answer.empty() || !reply_->calls.empty()) {
     // Models that think are trained on earlier turns without their thinking.
-    conversation_.messages().push_back({Role::kAssistant, reply_->text.answer});
+    conversation_.messages().push_back({Role::kAssistant, reply_->text.answer, reply_->calls});
   } else if (origin == Origin::kNewMessage) {
     conversation_.messages().pop_back();
   }

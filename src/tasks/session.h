@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "grammar/call_splitter.h"
 #include "grammar/constraint.h"
 #include "runtime/sequence.h"
 #include "tasks/conversation.h"
@@ -97,11 +98,17 @@ class Session {
   struct Generation {
     Generation(ReplyOptions given, Origin from);
 
+    void constrain(const std::shared_ptr<const grammar::AnswerGrammar>& grammar, const Tokenizer& tokenizer,
+                   ReplyStage stage, bool thinks);
+    [[nodiscard]] PromptOptions prompt_options() const { return {options.think, options.answer.tools}; }
+    [[nodiscard]] AnswerFilter* answer_filter() { return splitter ? &*splitter : nullptr; }
+
     ReplyOptions options;
     Origin origin;
     Sampler sampler;
     std::optional<Scorer> scorer;
     std::optional<grammar::Constraint> constraint;
+    std::optional<grammar::CallSplitter> splitter;
     ReplyStream stream;
     std::vector<Token> context;  // The prompt, less any turns dropped since, and then the reply.
     bool skip_spaces = false;    // SentencePiece's words start with one, which is no part of a reply.
@@ -129,6 +136,7 @@ class Session {
   Token next_token();
   void drop_guesses(size_t length) noexcept;
   std::optional<Finish> advance(ReplyText& chunk);
+  void collect_calls();
   void end(Finish finish);
 
   std::shared_ptr<const Model> model_;

@@ -6,27 +6,18 @@
 #include <vector>
 
 #include "base/error.h"
-#include "text/jinja/json.h"
-#include "text/jinja/template.h"
 #include "text/thinking.h"
+#include "text/tool_probe.h"
 
 namespace surefoot {
 namespace {
 
-using jinja::Value;
+using jinja::Origin;
+using jinja::Text;
 
-bool is_system(const Message& message) { return message.role == Role::kSystem; }
+bool is_system(const Turn& turn) { return turn.role == Role::kSystem; }
 
-std::string_view name_of(Role role) {
-  constexpr std::array<std::string_view, 4> kNames = {"system", "user", "assistant", "tool"};
-  return kNames.at(static_cast<size_t>(role));
-}
-
-std::string text_of(const Prompt& prompt) {
-  std::string text;
-  for (const PromptPart& part : prompt) text += part.text;
-  return text;
-}
+bool involves_tools(const Message& message) { return message.role == Role::kTool || !message.calls.empty(); }
 
 // How many different numbers below `count` follow `tag` in `text`.
 size_t count_tagged(std::string_view text, std::string_view tag, size_t count) {
@@ -39,114 +30,79 @@ size_t count_tagged(std::string_view text, std::string_view tag, size_t count) {
   return std::ranges::count(is_seen, true);
 }
 
-Value value_of(std::span<const ToolCall> calls) {
-  jinja::List list;
-  for (const ToolCall& call : calls) {
-    jinja::Dictionary function;
-    function.set(Value::markup("name"), Value::data(call.name));
-    function.set(Value::markup("arguments"), jinja::value_from_json(call.arguments));
-    jinja::Dictionary entry;
-    entry.set(Value::markup("id"), Value::data(call.id));
-    entry.set(Value::markup("type"), Value::markup("function"));
-    entry.set(Value::markup("function"), std::move(function));
-    list.emplace_back(std::move(entry));
-  }
-  return list;
-}
-
-void add_paragraph(std::string& text, std::string_view paragraph) {
-  if (!text.empty() && !paragraph.empty()) text += "\n\n";
-  text += paragraph;
+void add_paragraph(Text& text, const Text& paragraph) {
+  if (!text.empty() && !paragraph.empty()) text.append("\n\n");
+  text.append(paragraph);
 }
 
 // Each system message opens the next user turn, or is a user turn itself where none comes next.
-std::vector<Message> without_system_role(std::span<const Message> messages) {
-  std::vector<Message> turns;
-  std::string waiting;
-  for (const Message& message : messages) {
-    if (message.role == Role::kAssistant || message.role == Role::kTool) {
+std::vector<Turn> without_system_role(std::span<const Turn> given) {
+  std::vector<Turn> turns;
+  Text waiting;
+  for (const Turn& turn : given) {
+    if (turn.role == Role::kAssistant || turn.role == Role::kTool) {
       if (!waiting.empty()) turns.push_back({Role::kUser, std::exchange(waiting, {})});
-      turns.push_back(message);
+      turns.push_back(turn);
     } else {
-      add_paragraph(waiting, message.text);
-      if (message.role == Role::kUser) turns.push_back({Role::kUser, std::exchange(waiting, {})});
+      add_paragraph(waiting, turn.text);
+      if (turn.role == Role::kUser) turns.push_back({Role::kUser, std::exchange(waiting, {})});
     }
   }
   if (!waiting.empty()) turns.push_back({Role::kUser, std::move(waiting)});
   return turns;
 }
 
+// Gives nothing if the template rejects the conversation or leaves out a system message. Templates trim, quote and
+// edit what they show, so a second render looks for a number put before each system message instead of for its text.
+std::optional<Text> render_with_system_role(const TurnRenderer& renderer, std::span<const Turn> turns,
+                                            const TemplateVariables& variables) {
+  std::optional<Text> prompt = renderer.try_render(turns, variables);
+  if (!prompt) return std::nullopt;
+  // A text does not hold its own hash, so no message can pass for the tag.
+  const std::string tag = formatted("{:020}", std::hash<std::string_view>()(prompt->view()));
+  std::vector<Turn> tagged(turns.begin(), turns.end());
+  size_t count = 0;
+  for (Turn& turn : tagged) {
+    if (!is_system(turn)) continue;
+    const Text own = std::exchange(turn.text, Text(formatted("{}{} ", tag, count++), Origin::kData));
+    turn.text.append(own);
+  }
+  const std::optional<Text> again = renderer.try_render(tagged, variables);
+  return again && count_tagged(again->view(), tag, count) == count ? prompt : std::nullopt;
+}
+
 }  // namespace
 
 ChatTemplate::ChatTemplate(std::string_view source, std::string bos_token, std::string eos_token)
-    : template_(std::make_shared<jinja::Template>(source)),
-      bos_token_(std::move(bos_token)),
-      eos_token_(std::move(eos_token)),
+    : renderer_(std::make_shared<TurnRenderer>(source, std::move(bos_token), std::move(eos_token))),
       mentions_thinking_(source.find(kEndOfThinking) != std::string_view::npos) {}
 
-Prompt ChatTemplate::render(std::span<const Message> messages, std::optional<bool> think) const {
-  if (std::ranges::none_of(messages, is_system)) return render_as_given(messages, think);
-  if (std::optional<Prompt> prompt = render_with_system_role(messages, think)) return std::move(*prompt);
-  return render_as_given(without_system_role(messages), think);
+Prompt ChatTemplate::render(std::span<const Message> messages, std::optional<bool> think,
+                            std::span<const Tool> tools) const {
+  const bool has_tools = !tools.empty() || std::ranges::any_of(messages, involves_tools);
+  const auto [turns, listed] = template_input(messages, tools, has_tools ? probe_tool_style(*renderer_) : ToolStyle());
+  const TemplateVariables variables{think, listed};
+  if (std::ranges::none_of(turns, is_system)) return renderer_->render(turns, variables).parts();
+  if (const std::optional<Text> prompt = render_with_system_role(*renderer_, turns, variables)) return prompt->parts();
+  return renderer_->render(without_system_role(turns), variables).parts();
+}
+
+ChatTemplate::ToolSupport ChatTemplate::tool_support() const {
+  ToolStyle style = probe_tool_style(*renderer_);
+  return {std::move(style.syntax), style.listing != ToolStyle::Listing::kSystemText};
 }
 
 bool ChatTemplate::takes_system_prompt() const {
   const std::array<Message, 2> messages = {{{Role::kSystem, "Be brief."}, {Role::kUser, "Hello."}}};
-  return render_with_system_role(messages).has_value();
+  return render_with_system_role(*renderer_, template_input(messages, {}, {}).turns, {}).has_value();
 }
 
 bool ChatTemplate::drops_user_message() const {
-  const Message message{Role::kUser, "5318008271"};  // Digits come through any change of case or quoting.
-  try {
-    return text_of(render_as_given({&message, 1})).find(message.text) == std::string::npos;
-  } catch (const Error& error) {
-    if (error.status() != SF_ERROR_TEMPLATE) throw;
-    return false;  // It may accept the real conversation, and if not, its words on that one say more.
-  }
-}
-
-Prompt ChatTemplate::render_as_given(std::span<const Message> messages, std::optional<bool> think) const {
-  const Value role = Value::markup("role");
-  const Value content = Value::markup("content");
-  jinja::List turns;
-  for (const Message& message : messages) {
-    jinja::Dictionary turn;
-    turn.set(role, Value::markup(name_of(message.role)));
-    turn.set(content, Value::data(message.text));
-    if (!message.calls.empty()) turn.set(Value::markup("tool_calls"), value_of(message.calls));
-    if (message.role == Role::kTool) turn.set(Value::markup("tool_call_id"), Value::data(message.call_id));
-    turns.emplace_back(std::move(turn));
-  }
-  jinja::Dictionary variables;
-  variables.set(Value::markup("messages"), std::move(turns));
-  variables.set(Value::markup("add_generation_prompt"), Value::boolean(true));
-  variables.set(Value::markup("bos_token"), Value::markup(bos_token_));
-  variables.set(Value::markup("eos_token"), Value::markup(eos_token_));
-  if (think) variables.set(Value::markup("enable_thinking"), Value::boolean(*think));
-  // transformers passes these even when there are none.
-  variables.set(Value::markup("tools"), {});
-  variables.set(Value::markup("documents"), {});
-  return template_->render(variables).parts();
-}
-
-// Gives nothing if the template rejects the conversation or leaves out a system message. Templates trim, quote and
-// edit what they show, so a second render looks for a number put before each system message instead of for its text.
-std::optional<Prompt> ChatTemplate::render_with_system_role(std::span<const Message> messages,
-                                                            std::optional<bool> think) const {
-  try {
-    Prompt prompt = render_as_given(messages, think);
-    // A text does not hold its own hash, so no message can pass for the tag.
-    const std::string tag = formatted("{:020}", std::hash<std::string>()(text_of(prompt)));
-    std::vector<Message> tagged(messages.begin(), messages.end());
-    size_t count = 0;
-    for (Message& message : tagged) {
-      if (is_system(message)) message.text.insert(0, formatted("{}{} ", tag, count++));
-    }
-    if (count_tagged(text_of(render_as_given(tagged, think)), tag, count) == count) return prompt;
-  } catch (const Error& error) {
-    if (error.status() != SF_ERROR_TEMPLATE) throw;
-  }
-  return std::nullopt;
+  const Turn turn{Role::kUser,
+                  Text("5318008271", Origin::kData)};  // Digits come through any change of case or quoting.
+  // One that refuses this may accept the real conversation, and if not, its words on that one say more.
+  const std::optional<Text> prompt = renderer_->try_render({&turn, 1});
+  return prompt && prompt->view().find(turn.text.view()) == std::string_view::npos;
 }
 
 }  // namespace surefoot

@@ -8,14 +8,13 @@
 #include <string_view>
 
 #include "checkpoint/vocabulary.h"
+#include "text/call_syntax.h"
 #include "text/message.h"
 #include "text/prompt.h"
 
 namespace surefoot {
 
-namespace jinja {
-class Template;
-}
+class TurnRenderer;
 
 // Cheap to copy, and safe to use from several threads at once. Fails with SF_ERROR_TEMPLATE where the template is
 // malformed or refuses a conversation, and with SF_ERROR_LIMIT past the limits in jinja/limits.h.
@@ -25,8 +24,15 @@ class ChatTemplate {
 
   // The prompt for the assistant's next turn. Nothing that came from a message's text is markup. A system prompt that
   // the template would drop or reject joins the first user turn, with a blank line between them. `think`, if it
-  // is given, is the template's `enable_thinking`.
-  [[nodiscard]] Prompt render(std::span<const Message> messages, std::optional<bool> think = {}) const;
+  // is given, is the template's `enable_thinking`. docs/tools.md says how tools, calls and results are shown.
+  [[nodiscard]] Prompt render(std::span<const Message> messages, std::optional<bool> think = {},
+                              std::span<const Tool> tools = {}) const;
+
+  struct ToolSupport {
+    CallSyntax syntax;
+    bool lists_tools;  // If not, render() describes them in the system prompt.
+  };
+  [[nodiscard]] ToolSupport tool_support() const;
 
   // False if the template drops or rejects a system prompt ahead of a user turn, so that render() joins the two.
   [[nodiscard]] bool takes_system_prompt() const;
@@ -38,13 +44,7 @@ class ChatTemplate {
   [[nodiscard]] bool mentions_thinking() const { return mentions_thinking_; }
 
  private:
-  [[nodiscard]] Prompt render_as_given(std::span<const Message> messages, std::optional<bool> think = {}) const;
-  [[nodiscard]] std::optional<Prompt> render_with_system_role(std::span<const Message> messages,
-                                                              std::optional<bool> think = {}) const;
-
-  std::shared_ptr<const jinja::Template> template_;
-  std::string bos_token_;
-  std::string eos_token_;
+  std::shared_ptr<const TurnRenderer> renderer_;
   bool mentions_thinking_;
 };
 

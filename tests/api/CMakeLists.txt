@@ -6,5 +6,5 @@ target_include_directories(surefoot_toy_whisper PUBLIC ${PROJECT_SOURCE_DIR}/ben
 target_link_libraries(surefoot_toy_whisper PUBLIC surefoot_quant surefoot_test_support)
 
 surefoot_test(api SOURCES arguments_test.cpp chat_test.cpp handles_test.cpp model_test.cpp sampling_test.cpp
-                      speech_test.cpp
+                      speech_test.cpp tools_test.cpp
               USES surefoot surefoot_tiny_model surefoot_toy_whisper LABELS threaded)

@@ -6,5 +6,5 @@ surefoot_layer(jinja
   USES surefoot_base surefoot::json surefoot::utf8proc)
 
 surefoot_layer(chat_template
-  SOURCES ../chat_template.cpp ../family_template.cpp
+  SOURCES ../chat_template.cpp ../family_template.cpp ../tool_probe.cpp ../tool_style.cpp ../turn_renderer.cpp
   USES surefoot_jinja)

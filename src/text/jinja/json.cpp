@@ -12,15 +12,20 @@ using Json = nlohmann::json;
 // Takes the parser's events, so that depth is checked on the way down and no second tree is built.
 class Builder {
  public:
+  explicit Builder(LongIntegers long_integers) : rounds_(long_integers == LongIntegers::kRounded) {}
+
   Value result() { return open_.front().front(); }
 
   bool null() { return add({}); }
   bool boolean(bool truth) { return add(Value::boolean(truth)); }
   bool number_integer(int64_t number) { return add(Value::integer(number)); }
-  bool number_unsigned(uint64_t number) { return add(Value::integer(*parse_integer(std::to_string(number), 10))); }
+  bool number_unsigned(uint64_t number) {
+    if (number > INT64_MAX) return number_float(static_cast<double>(number), std::to_string(number));
+    return number_integer(static_cast<int64_t>(number));
+  }
   bool number_float(double number, const std::string& text) {
     // The parser offers a float for an integer that is too large, which would print with other digits.
-    const std::optional<int64_t> whole = parse_integer(text, 10);
+    const std::optional<int64_t> whole = rounds_ ? std::nullopt : parse_integer(text, 10);
     return add(whole ? Value::integer(*whole) : Value::real(number));
   }
   bool string(const std::string& text) { return add(Value::data(text)); }
@@ -57,13 +62,14 @@ class Builder {
     return items;
   }
 
+  bool rounds_;
   std::vector<List> open_{1};  // The items so far of the whole, and of each open array or object.
 };
 
 }  // namespace
 
-Value value_from_json(std::string_view json) {
-  Builder builder;
+Value value_from_json(std::string_view json, LongIntegers long_integers) {
+  Builder builder(long_integers);
   Json::sax_parse(json, &builder);
   return builder.result();
 }

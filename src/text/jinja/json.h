@@ -7,7 +7,10 @@
 
 namespace surefoot::jinja {
 
+// What becomes of an integer that does not fit 64 bits.
+enum class LongIntegers : bool { kRefused, kRounded };
+
 // Keys keep their order, and every string is data. Fails with SF_ERROR_ARGUMENT or SF_ERROR_LIMIT.
-Value value_from_json(std::string_view json);
+Value value_from_json(std::string_view json, LongIntegers long_integers = LongIntegers::kRefused);
 
 }  // namespace surefoot::jinja
