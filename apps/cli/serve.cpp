@@ -96,6 +96,7 @@ int run_serve(const Arguments& arguments) {
     Arguments own = arguments;
     own.model = named.model;
     own.model = locate_model(own, Purpose::kRun);
+    if (own.kv_cache && server::is_speech_model(own.model)) own.kv_cache.reset();
     EventLog loading(arguments.verbose);
     Model model = load_model(own, loading).model;
     tell(fmt::format("{} is on {}", named.id, model.info().device));

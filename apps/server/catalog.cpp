@@ -147,6 +147,8 @@ Failure Catalog::not_found(const std::string& id) const {
           "model"};
 }
 
+bool is_speech_model(const std::string& path) { return Json::parse(inspect(path)).at("encoder").is_object(); }
+
 int64_t unix_time() {
   return std::chrono::duration_cast<std::chrono::seconds>(std::chrono::system_clock::now().time_since_epoch()).count();
 }

@@ -80,12 +80,26 @@ Message read_message(const Field& given) {
   return message;
 }
 
-std::optional<std::string> read_schema(const Field& format) {
+void add_instruction(std::vector<Message>& messages, const std::string& text) {
+  if (messages.front().role == "system") {
+    messages.front().text += "\n\n" + text;
+  } else {
+    messages.insert(messages.begin(), {"system", text});
+  }
+}
+
+// OpenAI's models are shown the schema, and so clients say what they want in its descriptions and nowhere else.
+std::optional<std::string> read_schema(const Field& format, std::vector<Message>& messages) {
   const std::string& type = format["type"].one_of({"text", "json_object", "json_schema"});
   if (type == "text") return std::nullopt;
-  if (type == "json_schema") static_cast<void>(format["json_schema"].object());
-  const Field schema = format["json_schema"]["schema"];
-  return type == "json_schema" && schema ? text_of(schema.object()) : R"({"type":"object"})";
+  const char* any_object = R"({"type":"object"})";
+  if (type == "json_object") return any_object;
+  const Field given = format["json_schema"];
+  static_cast<void>(given.object());
+  std::string schema = given["schema"] ? text_of(given["schema"].object()) : any_object;
+  const std::string purpose = given["description"] ? given["description"].text() + '\n' : "";
+  add_instruction(messages, fmt::format("{}Answer with JSON that fits this schema: {}", purpose, schema));
+  return schema;
 }
 
 std::vector<Tool> read_tools(const Field& field) {
@@ -159,7 +173,7 @@ ChatRequest read_chat_request(const Field& body, uint32_t token_count) {
     options.alternatives = static_cast<int32_t>(field.integer(0, 20));
     if (options.alternatives > 0 && !options.log_probabilities) field.refuse("needs 'logprobs' to be true");
   }
-  if (const Field field = body["response_format"]) options.json_schema = read_schema(field);
+  if (const Field field = body["response_format"]) options.json_schema = read_schema(field, request.messages);
   if (const Field field = body["tools"]) options.tools = read_tools(field);
   if (const Field field = body["tool_choice"]) read_tool_choice(field, options);
   if (!body["parallel_tool_calls"].flag_or(true) && !options.tools.empty()) options.max_tool_calls = 1;

@@ -89,6 +89,11 @@ class Exchange {
  private:
   void check_framing() {
     is_last_ = is_old_ || lower_case(request_.header("connection")).find("close") != std::string::npos;
+    for (const auto& [name, value] : request_.headers) {
+      // A proxy might take "Content-Length " for the length.
+      if (name.find_first_of(" \t") != std::string::npos)
+        throw Failure(400, "invalid_http", "a header's name has a space");
+    }
     const std::string coding = lower_case(request_.header("transfer-encoding"));
     const std::string length = request_.header("content-length");
     if (!coding.empty() && (coding != "chunked" || !length.empty())) {

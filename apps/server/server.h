@@ -13,6 +13,9 @@
 
 namespace surefoot::server {
 
+// Whether those files are Whisper's, without loading them.
+bool is_speech_model(const std::string& path);
+
 struct Offer {
   std::string id;  // What requests call it.
   std::string path;

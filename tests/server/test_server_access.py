@@ -21,6 +21,13 @@ def test_a_model_can_be_given_a_name_and_need_not_be_named_if_alone(serve, model
     assert server.get("/v1/models/owner%2Fgpt").json()["id"] == server.chat(None).json()["model"] == "owner/gpt"
 
 
+def test_the_options_of_language_models_leave_whisper_alone(serve, models):
+    options = ("--kv-cache", "q8_0", "--no-think", "--draft", models["thinker"], "-c", 99)
+    server = serve(models["thinker"], models["whisper"], *options)
+    assert server.chat(None).json()["choices"][0]["message"] == {"role": "assistant", "content": "OK", "refusal": None}
+    assert [model["context_length"] for model in server.get("/devices").json()["models"]] == [99, 48]
+
+
 def test_a_request_cannot_name_a_file_for_a_model(server, models):
     for answer in (server.chat(str(models["greeter"])), server.get(f"/v1/models/{models['greeter']}")):
         assert answer.error(404)["code"] == "model_not_found"

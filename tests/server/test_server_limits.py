@@ -53,6 +53,7 @@ def test_the_limit_holds_however_the_body_comes(serve, models):
         (b"GET /health HTTP/1.1\nHost: localhost\n\n", 400),
         (b"GET /" + b"a" * 9000 + b" HTTP/1.1\r\n\r\n", 414),
         (b"GET /health HTTP/1.1\r\n" + b"A: b\r\n" * 6000, 431),
+        (POST + b"Content-Length : 0\r\n\r\n", 400),
         (POST + b"Content-Length: -1\r\n\r\n", 400),
         (POST + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\n", 400),
         (POST + b"Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", 400),
@@ -103,7 +104,7 @@ def test_http_1_0_gets_a_stream_without_chunks(server):
 
 
 def test_clients_that_stall_or_trickle_are_timed_out(serve, models):
-    server = serve(models["endless"], "--idle-timeout", 0.4)
+    server = serve(models["endless"], "--idle-timeout", 1)
     head = server.head(CHAT, "Content-Length: 1000")
     with ExitStack() as stack:
         late = [stack.enter_context(server.send(data)) for data in (b"", head[:20], head + b"{", head[:-4], head)]
@@ -158,13 +159,14 @@ def test_a_client_that_leaves_stops_its_work(server, path, fields, running):
     with server.begin(path, **fields):
         eventually(lambda: server.load("endless") == (running, 0))
         time.sleep(0.2)
-    eventually(lambda: server.load("endless") == (0, 0), seconds=10)
+    eventually(lambda: server.load("endless") == (0, 0))
     before = seconds_worked()
     time.sleep(0.2)
     assert seconds_worked() - before < 0.1
 
 
-def test_a_client_that_leaves_stops_its_transcription(server):
+def test_a_client_that_leaves_stops_its_transcription(serve, models):
+    server = serve(models["whisper"], "--device", "reference")  # Slow enough to be caught at it.
     body, headers = form(("file", recording(120)), ("stream", True))
     head = server.head(TRANSCRIPTIONS, f"Content-Length: {len(body)}", *map(": ".join, headers.items()))
     with server.send(head + body) as connection:

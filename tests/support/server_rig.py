@@ -56,10 +56,11 @@ def form(*fields):
 
 
 class Server:
-    """On leaving `with`, it must end at SIGTERM with status 0, unless a test has ended it."""
+    """On leaving `with`, it must end at its signal with status 0, if it has not done so already."""
 
-    def __init__(self, program, *arguments, key=None, **options):
-        self.errors = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+    def __init__(self, program, *arguments, key=None, stop_signal=signal.SIGTERM, **options):
+        self.stop_signal = stop_signal
+        self.errors = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
         self.process = program.start("serve", *arguments, "--port", 0, "--json", stderr=self.errors, **options)
         ready = next((line for line in self.process.stdout if line.startswith(b"{")), None)
         assert ready, self.log()
@@ -73,13 +74,12 @@ class Server:
     def __exit__(self, *_):
         with self.errors, self.process:
             try:
-                if self.process.poll() is None:
-                    self.stop()
+                self.stop()
             finally:
                 self.process.kill()
 
-    def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
         assert self.process.wait(30) == 0, self.log()
 
     def log(self):

@@ -66,8 +66,8 @@ ptrdiff_t receive_some(Socket socket, std::span<char> into) {
 }
 
 ptrdiff_t send_some(Socket socket, std::string_view bytes) {
-  const int count =
-      send(handle_of(socket), bytes.data(), static_cast<int>(std::min(bytes.size(), kMostBytesAtOnce)), 0);
+  bytes = bytes.substr(0, kMostBytesAtOnce);
+  const int count = send(handle_of(socket), bytes.data(), static_cast<int>(bytes.size()), 0);
   return count >= 0 ? count : outcome_of_failure();
 }
 
