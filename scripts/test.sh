@@ -35,6 +35,8 @@ if [[ $* == --all ]]; then
     scripts/mingw.sh --test || status=1
     scripts/arm64.sh --test || status=1
   fi
+  install_packages chromium-driver fonts-dejavu-core python3-selenium
+  run_pytest release tests/server/browser || status=1
   install_packages bash-completion fish git man-db python3-venv zsh
   run_pytest release tests/packages || status=1
 fi

@@ -64,11 +64,11 @@ async function* eventsOf(response) {
 
 // ---- Devices ----
 
-function placementOf(model) {
+function placementOf(model, devices) {
   const size = model.weight_bytes >= 1e9 ? `${(model.weight_bytes / 1e9).toFixed(2)} GB` : `${(model.weight_bytes / 1e6).toFixed(1)} MB`;
   const role = model.kind === "speech" ? "speech to text" : `${model.context_length.toLocaleString("en")} tokens of context`;
   // The list of devices has the reasons that hold for every model.
-  const events = model.events.filter((event) => !["no_backend", "no_hardware", "missing_instructions"].includes(event.code));
+  const events = model.events.filter((event) => !devices.some((device) => device.reason === event.reason));
   return element("section", "card",
     element("h3", "", model.id),
     element("span", "badge chosen", model.device),
@@ -88,7 +88,7 @@ function deviceOf(device, models) {
 
 async function showDevices() {
   const { models, devices } = await (await request("devices")).json();
-  byId("placements").replaceChildren(...models.map(placementOf));
+  byId("placements").replaceChildren(...models.map((model) => placementOf(model, devices)));
   byId("machine").replaceChildren(...devices.map((device) => deviceOf(device, models)));
   return models;
 }
@@ -105,17 +105,19 @@ function showControls() {
 }
 
 // Keeps the end in view, unless the reader has scrolled away from it.
-function following(change) {
-  const view = byId("scroller");
-  const isAtEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 40;
-  change();
-  if (isAtEnd) view.scrollTop = view.scrollHeight;
-}
+const view = byId("scroller");
+let follows = true;
+let lastTop = 0;
+view.onscroll = () => {
+  follows = view.scrollHeight - view.scrollTop - view.clientHeight < 40 || (follows && view.scrollTop >= lastTop);
+  lastTop = view.scrollTop;
+};
+new ResizeObserver(() => follows && view.scrollTo(0, view.scrollHeight)).observe(byId("turns"));
 
 function addTurn(kind, ...children) {
   const turn = element("article", `turn ${kind}`, ...children);
   byId("turns").append(turn);
-  byId("scroller").scrollTop = byId("scroller").scrollHeight;
+  follows = true;
   return turn;
 }
 
@@ -127,7 +129,7 @@ async function run(turn, fill) {
   const footnote = await fill(work.signal).then(
     (note) => element("p", "faint", note),
     (error) => (error.name === "AbortError" ? element("p", "faint", "stopped") : element("p", "problem", error.message)));
-  following(() => turn.append(footnote));
+  turn.append(footnote);
   turn.ariaBusy = "false";
   work = null;
   showControls();
@@ -145,8 +147,8 @@ function footnoteOf(usage, finish, seconds) {
 async function chat(content) {
   const question = { role: "user", content };
   addTurn("user", element("p", "text", content));
-  const answer = element("p", "text");
-  const thinking = element("p", "text");
+  const answer = element("p", "text", "");
+  const thinking = element("p", "text", "");
   const thoughts = element("details", "faint", element("summary", "", "Thinking"), thinking);
   const turn = addTurn("assistant", answer);
   await run(turn, async (signal) => {
@@ -163,11 +165,9 @@ async function chat(content) {
       start ??= performance.now();
       finish ??= finish_reason;
       usage = event.usage;
-      following(() => {
-        if (delta.reasoning_content && !thoughts.isConnected) turn.prepend(thoughts);
-        thinking.append(delta.reasoning_content ?? "");
-        answer.append(delta.content ?? "");
-      });
+      if (delta.reasoning_content && !thoughts.isConnected) turn.prepend(thoughts);
+      thinking.firstChild.appendData(delta.reasoning_content ?? "");
+      answer.firstChild.appendData(delta.content ?? "");
     }
     return footnoteOf(usage, finish, (performance.now() - start) / 1000);
   });
@@ -184,7 +184,7 @@ async function transcribe(file) {
     body.set("file", file);
     const start = performance.now();
     for await (const event of eventsOf(await request("v1/audio/transcriptions", { method: "POST", body, signal }))) {
-      following(() => text.append(event.delta ?? ""));
+      text.append(event.delta ?? "");
     }
     return text.textContent ? `transcribed in ${((performance.now() - start) / 1000).toFixed(1)} s` : "no speech was found";
   });
