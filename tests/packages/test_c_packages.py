@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 from package_user import ANSWER, MOST_BYTES, ROOT, SPEECH, examples
+from program import Program
+from server_rig import Server
 from toy_whisper import Whisper, recording
 
 [APP] = examples("cpp.md", "cpp")
@@ -54,6 +56,12 @@ def test_the_tarball_s_command_line_works_and_finds_its_worker(user, prefix, gre
     assert "Hi 🎄!" in user(
         f"surefoot generate {greeter} -p x --device vulkan --strict --no-in-process", env=environment
     )
+
+
+def test_the_tarball_serves_with_no_library_for_http(user, prefix, greeter):
+    assert "httplib" not in user(f"ldd '{prefix}/bin/surefoot'")
+    with Server(Program(prefix / "bin/surefoot", user.home), greeter) as server:
+        assert server.chat("greeter").json()["choices"][0]["message"]["content"] == "Hi 🎄!"
 
 
 def test_the_tarball_for_arm64_chats_and_transcribes_under_qemu(user, package, greeter):
