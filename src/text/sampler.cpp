@@ -25,20 +25,24 @@ std::span<const float> block_of(std::span<const float> logits, size_t block) {
   return rest.first(std::min(kBlock, rest.size()));
 }
 
-// Halving a whole block is element by element, which compilers vectorise without leave to reorder arithmetic.
+// The largest of each column, with the numbers in four rows. That is element by element, which compilers vectorise
+// without leave to reorder arithmetic.
+template <size_t kColumns>
+std::array<float, kColumns> column_maxima(const float* rows) {
+  std::array<float, kColumns> maxima;
+  for (size_t i = 0; i < kColumns; ++i) {
+    const float* column = rows + i;
+    const float upper = column[0] > column[kColumns] ? column[0] : column[kColumns];
+    const float lower = column[2 * kColumns] > column[3 * kColumns] ? column[2 * kColumns] : column[3 * kColumns];
+    maxima[i] = upper > lower ? upper : lower;
+  }
+  return maxima;
+}
+
 float largest_of(std::span<const float> block) {
   if (block.size() < kBlock) return std::ranges::max(block);
-  std::array<float, kBlock / 4> quarter;
-  for (size_t i = 0; i < quarter.size(); ++i) {
-    const float* column = block.data() + i;
-    quarter[i] =
-        std::max(std::max(column[0], column[kBlock / 4]), std::max(column[kBlock / 2], column[kBlock / 4 * 3]));
-  }
-  std::array<float, kBlock / 16> rest;
-  for (size_t i = 0; i < rest.size(); ++i) {
-    rest[i] = std::max(std::max(quarter[i], quarter[i + 8]), std::max(quarter[i + 16], quarter[i + 24]));
-  }
-  return std::ranges::max(rest);
+  const auto pair = column_maxima<2>(column_maxima<8>(column_maxima<kBlock / 4>(block.data()).data()).data());
+  return pair[0] > pair[1] ? pair[0] : pair[1];
 }
 
 // 2^(kWeightBits + x) for x <= 0, to nine digits. std::exp2 rounds differently from one C library to the next.
