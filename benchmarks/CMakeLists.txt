@@ -7,3 +7,7 @@ set_target_properties(surefoot-idle PROPERTIES EXCLUDE_FROM_ALL ON)
 add_executable(isolation_cost EXCLUDE_FROM_ALL isolation_cost.cpp)
 target_link_libraries(isolation_cost PRIVATE surefoot_devices)
 add_dependencies(isolation_cost surefoot-idle surefoot-worker)
+
+add_executable(constraint_cost EXCLUDE_FROM_ALL constraint_cost.cpp)
+target_link_libraries(constraint_cost PRIVATE surefoot_tasks)
+add_dependencies(constraint_cost surefoot_modules)

@@ -87,4 +87,10 @@ std::optional<uint32_t> AnswerMatcher::free_room(const Cursor& cursor) const {
   return cursor.is_in_arguments ? arguments_.free_room(cursor.arguments, tool_at(cursor).parameters) : std::nullopt;
 }
 
+std::optional<StringState> AnswerMatcher::string_state(const Cursor& cursor) const {
+  if (is_text(cursor) || (cursor.may_be_answer && cursor.may_be_calls)) return std::nullopt;
+  if (cursor.may_be_answer) return value_.string_state(cursor.value, *grammar_->schema);
+  return cursor.is_in_arguments ? arguments_.string_state(cursor.arguments, tool_at(cursor).parameters) : std::nullopt;
+}
+
 }  // namespace surefoot::grammar

@@ -36,10 +36,15 @@ class AnswerMatcher {
 
   Cursor start();
   [[nodiscard]] bool step(Cursor& cursor, uint8_t byte);
+  void forget_others(Cursor& cursor) {
+    if (cursor.may_be_answer) value_.forget_others(cursor.value);
+    if (cursor.may_be_calls) arguments_.forget_others(cursor.arguments);
+  }
   [[nodiscard]] bool is_whole(const Cursor& cursor) const;
   [[nodiscard]] bool is_text(const Cursor& cursor) const { return cursor.may_be_answer && !grammar_->schema; }
   // As JsonMatcher's, for the characters of a plain token.
   [[nodiscard]] std::optional<uint32_t> free_room(const Cursor& cursor) const;
+  [[nodiscard]] std::optional<StringState> string_state(const Cursor& cursor) const;
 
  private:
   bool step_calls(Cursor& cursor, uint8_t byte);

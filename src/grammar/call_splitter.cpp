@@ -20,6 +20,7 @@ std::string CallSplitter::push(std::string_view bytes) {
     text.append(held_, 0, length);
     held_.erase(0, length);
   }
+  matcher_.forget_others(cursor_);
   return text;
 }
 

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+#include <iterator>
+#include <utility>
 
 namespace surefoot::grammar {
 namespace {
@@ -12,6 +15,7 @@ namespace {
 constexpr size_t kStepsForFew = 3000;
 // With room for this many characters, most tokens fit.
 constexpr uint32_t kWideRoom = 16;
+constexpr size_t kMostCrowdedStates = 256;
 
 }  // namespace
 
@@ -50,6 +54,10 @@ std::optional<uint32_t> Constraint::free_room(const Place& place) const {
   static_assert(!is_plain_byte(kStartOfThinking.back()) && !is_plain_byte(kEndOfThinking.back()));
   if (place.stage == ReplyStage::kThinking) return Count::kUnlimited;
   return place.is_answerable ? matcher_.free_room(place.answer) : std::nullopt;
+}
+
+std::optional<StringState> Constraint::string_state() const {
+  return place_.stage == ReplyStage::kAnswer ? matcher_.string_state(place_.answer) : std::nullopt;
 }
 
 // It tells thinking from answer just as ThinkingSplitter does.
@@ -98,6 +106,7 @@ bool Constraint::allows(Token token) {
 
 void Constraint::accept(Token token) {
   if (!step_token(place_, token)) fail(SF_ERROR_INTERNAL, "token {} was sampled against the constraint", token);
+  matcher_.forget_others(place_.answer);
   room_ = free_room(place_);
 }
 
@@ -153,22 +162,43 @@ void Constraint::list_marked(std::vector<Token>& tokens) {
 
 bool Constraint::list_if_few(std::vector<Token>& tokens) {
   if (room_ > 0U) return false;
+  const std::optional<StringState> state = string_state();
+  if (state && crowded_.contains(*state)) return false;
   std::ranges::fill(marks_, 0);
-  if (!mark_tokens(index_.all, kStepsForFew)) return false;
-  list_marked(tokens);
-  return true;
+  if (mark_tokens(index_.all, kStepsForFew)) {
+    list_marked(tokens);
+    return true;
+  }
+  if (crowded_.size() == kMostCrowdedStates) crowded_.clear();
+  if (state) crowded_.try_emplace(*state);
+  return false;
+}
+
+// False, with none marked, if that takes a walk over all the tokens.
+bool Constraint::mark_plain_tokens(const std::vector<uint64_t>* known) {
+  if (known != nullptr && !known->empty()) {
+    marks_ = *known;
+    return true;
+  }
+  if (room_ >= TokenIndex::kNotPlain) {
+    marks_ = index_.plain;
+    return true;
+  }
+  std::ranges::fill(marks_, 0);
+  for (Token token = 0; room_ && token < std::ssize(index_.lengths); ++token) {
+    if (index_.lengths[token] <= *room_) mark(token);
+  }
+  return room_.has_value();
 }
 
 void Constraint::list(std::vector<Token>& tokens) {
-  if (room_ >= TokenIndex::kNotPlain) {
-    marks_ = index_.plain;
-  } else {
-    std::ranges::fill(marks_, 0);
-    for (Token token = 0; room_ && token < std::ssize(index_.lengths); ++token) {
-      if (index_.lengths[token] <= *room_) mark(token);
-    }
+  const std::optional<StringState> state = string_state();
+  const auto entry = state ? crowded_.find(*state) : crowded_.end();
+  std::vector<uint64_t>* const known = entry != crowded_.end() ? &entry->second : nullptr;
+  mark_tokens(mark_plain_tokens(known) ? index_.not_plain : index_.all, SIZE_MAX);
+  if (known != nullptr && known->empty()) {
+    std::ranges::transform(marks_, index_.plain, std::back_inserter(*known), std::bit_and());
   }
-  mark_tokens(room_ ? index_.not_plain : index_.all, SIZE_MAX);
   list_marked(tokens);
 }
 

@@ -2,6 +2,7 @@
 // Any spelling of an allowed text is allowed. A model that thinks first does so freely.
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -52,10 +53,12 @@ class Constraint final : public TokenFilter {
   [[nodiscard]] bool is_text(const Place& place) const;
   [[nodiscard]] bool may_stop(const Place& place) const;
   [[nodiscard]] std::optional<uint32_t> free_room(const Place& place) const;
+  [[nodiscard]] std::optional<StringState> string_state() const;
   bool step(Place& place, uint8_t byte);
   bool step_token(Place& place, Token token);
   bool step_marker(Place& place, std::string_view spelling);
   bool mark_tokens(const TokenTrie& trie, size_t most_steps);
+  bool mark_plain_tokens(const std::vector<uint64_t>* known);
   void mark(Token token) { marks_[token / 64] |= uint64_t{1} << (token % 64); }
   void list_marked(std::vector<Token>& tokens);
 
@@ -68,6 +71,8 @@ class Constraint final : public TokenFilter {
   std::optional<uint32_t> room_;  // free_room(place_)
   std::vector<Place> path_;       // By depth in a trie.
   std::vector<uint64_t> marks_;   // A bit for each token.
+  // The places in patterns that are known to allow many tokens, and once they have been listed, the plain ones.
+  std::map<StringState, std::vector<uint64_t>> crowded_;
 };
 
 }  // namespace surefoot::grammar

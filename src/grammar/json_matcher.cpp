@@ -329,6 +329,22 @@ bool JsonMatcher::step(Cursor& cursor, uint8_t byte, const Schema& schema) {
   return Stepper(*this, cursor, schema).step(byte);
 }
 
+void JsonMatcher::forget_others(Cursor& cursor) {
+  constexpr uint32_t kWorthFreeing = 4096;
+  if (cursor.item_mark < kWorthFreeing) return;
+  std::vector<Item> kept{items_.front()};
+  const auto keep = [&](Run& run) {
+    const auto begin = static_cast<uint32_t>(kept.size());
+    kept.insert(kept.end(), items_.data() + run.begin, items_.data() + run.end);
+    run = {begin, static_cast<uint32_t>(kept.size())};
+  };
+  keep(cursor.items);
+  keep(cursor.names);
+  for (uint32_t frame = cursor.frame; frame != 0; frame = frames_[frame].outer) keep(frames_[frame].items);
+  cursor.item_mark = static_cast<uint32_t>(kept.size());
+  items_ = std::move(kept);
+}
+
 bool JsonMatcher::is_whole(const Cursor& cursor, const Schema& schema) const {
   if (cursor.phase != Phase::kWord) return cursor.phase == Phase::kDone;
   return frames_[cursor.frame].depth == 0 &&
@@ -350,6 +366,16 @@ std::optional<uint32_t> JsonMatcher::free_room(const Cursor& cursor, const Schem
   }
   if (longest == Count::kUnlimited) return longest;
   return are_all_free ? std::optional(longest - cursor.length) : std::nullopt;
+}
+
+std::optional<StringState> JsonMatcher::string_state(const Cursor& cursor, const Schema& schema) const {
+  if (cursor.phase != Phase::kString || !cursor.reader.is_between_characters() ||
+      cursor.items.end - cursor.items.begin != 1) {
+    return std::nullopt;
+  }
+  const Item& item = items_[cursor.items.begin];
+  const Language& language = schema.forms[item.form].language;
+  return StringState{&language, item.state, language.alike(cursor.length)};
 }
 
 }  // namespace surefoot::grammar

@@ -13,6 +13,15 @@
 
 namespace surefoot::grammar {
 
+// A place in a string of one language. It alone decides which characters can follow.
+struct StringState {
+  const Language* language;
+  uint32_t state;
+  uint32_t length;
+
+  auto operator<=>(const StringState&) const = default;
+};
+
 // A cursor is a small value, and to try some bytes is to step a copy. What a cursor needs lies in the matcher, below
 // the marks that it carries. So stepping one spoils every cursor but those that it was copied from, as suits a search
 // that goes depth first.
@@ -48,11 +57,15 @@ class JsonMatcher {
   // After false the cursor is of no more use.
   [[nodiscard]] bool step(Cursor& cursor, uint8_t byte, const Schema& schema);
 
+  // Frees memory that only other cursors need, if there is much of it. The very first cursor outlives this too.
+  void forget_others(Cursor& cursor);
+
   // Whether the text is a whole value. A number may yet go on.
   [[nodiscard]] bool is_whole(const Cursor& cursor, const Schema& schema) const;
 
   // If any characters that need no escape may follow, up to a number and no more: that number.
   [[nodiscard]] std::optional<uint32_t> free_room(const Cursor& cursor, const Schema& schema) const;
+  [[nodiscard]] std::optional<StringState> string_state(const Cursor& cursor, const Schema& schema) const;
 
  private:
   // A form that is still in the running.

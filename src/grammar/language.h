@@ -22,6 +22,10 @@ class Language {
   [[nodiscard]] bool is_empty() const { return is_free() ? length_.least > length_.most : !can_finish(0, 0); }
   [[nodiscard]] bool contains(std::u32string_view text) const;
   [[nodiscard]] uint32_t longest() const { return length_.most; }
+  // The least length after which the same texts can follow.
+  [[nodiscard]] uint32_t alike(uint32_t length) const {
+    return length_.most == Count::kUnlimited ? std::min(length, length_.least) : length;
+  }
   // Of one that is neither free nor empty.
   [[nodiscard]] uint32_t shortest() const { return still_needed(0, 0); }
   void limit_to(uint32_t most) { length_.most = most; }

@@ -10,9 +10,10 @@
 namespace surefoot::grammar {
 
 inline constexpr size_t kMaxJsonBytes = size_t{1} << 20;
-inline constexpr size_t kMaxJsonDepth = 64;     // Of the schema's own text.
-inline constexpr uint32_t kMaxValueDepth = 48;  // Of what is written. A chat template can show a call this deep.
-inline constexpr size_t kMaxProperties = 1000;  // That one object lists.
+inline constexpr size_t kMaxJsonDepth = 64;            // Of the schema's own text.
+inline constexpr uint32_t kMaxValueDepth = 48;         // Of what is written. A chat template can show a call this deep.
+inline constexpr size_t kMaxProperties = 1000;         // That one object lists.
+inline constexpr size_t kMaxPropertiesInAll = 10'000;  // Once unions are multiplied out.
 inline constexpr size_t kMaxAlternatives = 1000;
 inline constexpr size_t kMaxAutomatonStates = 65'536;
 inline constexpr size_t kMaxPatternBytes = 16'384;

@@ -109,7 +109,10 @@ class NumeralReader {
     int needed = 0;
     for (size_t side = 0; side < bounds_.size(); ++side) {
       int& order = numeral.order.at(side);
-      if (!bounds_.at(side) || order != 0) continue;
+      if (!bounds_.at(side)) continue;
+      // Past the point the exponent is final, and if it differs the digits decide nothing.
+      if (numeral.part == NumberPart::kFraction && numeral.exponent != bounds_.at(side)->value.exponent) order = 1;
+      if (order != 0) continue;
       const std::string& digits = bounds_.at(side)->value.digits;
       const char theirs = numeral.digits < std::ssize(digits) ? digits[numeral.digits] : '0';
       order = std::clamp(digit - theirs, -1, 1);

@@ -37,11 +37,17 @@ class SchemaCompiler {
       rules_.all.push_back({.pointer = "#", .binds = true, .types = kObjectBit});
     }
     schema_.root = choice_of(root);
-    const std::vector<Overlap> overlaps = list_overlaps();
-    for (ChoiceId id = 0; id < sets_.size(); ++id) {
-      std::vector<FormId> forms = forms_of(*sets_[id]);
-      schema_.choices[id].forms = std::move(forms);
+    fill_choices(0);
+    // Each key is looked for among those of all the forms that are in the running.
+    size_t properties = 0;
+    for (const Form& form : schema_.forms) properties += form.properties.size();
+    if (properties > kMaxPropertiesInAll) {
+      fail(SF_ERROR_LIMIT, "its objects have more than {} properties in all", kMaxPropertiesInAll);
     }
+
+    const auto first_overlap = static_cast<ChoiceId>(sets_.size());
+    const std::vector<Overlap> overlaps = list_overlaps();
+    fill_choices(first_overlap);
     find_heights();
 
     for (const auto& [choice, context, first, second] : overlaps) {
@@ -67,6 +73,14 @@ class SchemaCompiler {
     size_t first;
     size_t second;
   };
+
+  // From this one on, with all that they lead to.
+  void fill_choices(ChoiceId id) {
+    for (; id < sets_.size(); ++id) {
+      std::vector<FormId> forms = forms_of(*sets_[id]);
+      schema_.choices[id].forms = std::move(forms);
+    }
+  }
 
   std::vector<Overlap> list_overlaps() {
     std::vector<Overlap> overlaps;

@@ -19,7 +19,7 @@ constexpr const char* kVariedSchema = R"({"type": "object", "required": ["free",
                    "word": {"type": "string", "pattern": "^[a-zé ]+$"}, "size": {"type": "number", "maximum": 99.5},
                    "kind": {"enum": ["red", "red 🎄", null]}}, "additionalProperties": {"type": "boolean"}})";
 constexpr const char* kVariedValue =
-    "{\n  \"free\": \"a \\\"b\\\" 🎄\", \"short\": \"1234567\", \"word\": \"é b\", \"size\": 12.5, "
+    "{\n  \"free\": \"a \\\"b\\\" 🎄\", \"short\": \"1234567\", \"word\": \"é and so on\", \"size\": 12.5, "
     "\"kind\": \"red 🎄\", \"other\": true}";
 
 class Constraining : public testing::TestWithParam<const char*> {

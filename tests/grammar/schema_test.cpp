@@ -88,6 +88,8 @@ TEST(Schema, RefusesWhatPassesALimit) {
            {std::string(100'000, '['), "more than 64 levels"},
            {"{\"required\": [" + repeated("\"{}\"", 1001) + "]}", "more than 1000 properties"},
            {"{\"allOf\": [" + repeated(fork, 40) + "]}", "more than 1000 alternatives"},
+           {"{\"allOf\": [" + repeated(fork, 9) + "], \"required\": [" + repeated("\"{}\"", 20) + "]}",
+            "properties in all"},
            {R"({"pattern": "(a{1000}){1000}"})", "more than 65536 states"},
            {R"({"pattern": "((){99999999}){99999999}"})", "steps to compile"},
            {R"({"pattern": "^a*$", "minLength": 4000000000})", "steps to compile"},
@@ -135,6 +137,16 @@ TEST(Schema, FollowsNestedUnionsWithoutMultiplyingThem) {
       {"type": "array", "items": {"$ref": "#"}, "maxItems": 2}, {"type": "array", "items": {"$ref": "#"}, "minItems": 4}]})");
   EXPECT_TRUE(matches(schema, std::string(47, '[') + "[],[]" + std::string(47, ']')));
   EXPECT_FALSE(matches(schema, std::string(47, '[') + "[],[],[]" + std::string(47, ']')));
+}
+
+TEST(Schema, KeepsItsPlaceInALongText) {
+  const grammar::Schema schema =
+      compiled(R"({"items": {"additionalProperties": {"items": {"maximum": 5}}, "properties": {)" +
+               repeated(R"("k{}": {{"items": {{"maximum": 5}}}})", 300) + "}}}");
+  const std::string object = "{" + repeated(R"("k{}": [1, 2])", 320);
+  EXPECT_TRUE(matches(schema, "[" + object + "}, " + object + "}]"));
+  EXPECT_FALSE(matches(schema, "[" + object + "}, " + object + R"(, "k7": 1}])"));
+  EXPECT_FALSE(matches(schema, "[" + object + "}, " + object + R"(, "k": [6]}])"));
 }
 
 TEST(Schema, SurvivesMutations) {

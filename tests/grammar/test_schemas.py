@@ -4,6 +4,7 @@ import ipaddress
 import itertools
 import json
 import re
+import sys
 import uuid
 from datetime import date, datetime, time, timedelta
 from email.headerregistry import Address
@@ -42,6 +43,7 @@ def test_numbers_keep_their_bounds_once_they_are_rounded(build_dir):
     edge = 2**63 - 1
     assert_same_verdicts(build_dir, {"minimum": -edge - 1, "maximum": edge}, [edge, edge + 1, -edge - 1, -edge - 2])
     assert_same_verdicts(build_dir, {"type": "number", "minimum": 0}, [6.02e23, 1e-7, -1e-7])
+    assert_same_verdicts(build_dir, {"minimum": 5e-324, "maximum": sys.float_info.max}, [0.001, 12345.678, 0, -1])
     assert_same_verdicts(build_dir, {"type": "integer", "minimum": 1e30}, [10**31, 10**30, int(1e30)])
 
 

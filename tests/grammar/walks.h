@@ -14,8 +14,11 @@ namespace surefoot::test {
 inline bool matches(const grammar::Schema& schema, std::string_view text) {
   grammar::JsonMatcher matcher;
   grammar::JsonMatcher::Cursor cursor = matcher.start(schema, {});
-  return std::ranges::all_of(text, [&](char byte) { return matcher.step(cursor, byte, schema); }) &&
-         matcher.is_whole(cursor, schema);
+  for (const char byte : text) {
+    if (!matcher.step(cursor, byte, schema)) return false;
+    matcher.forget_others(cursor);
+  }
+  return matcher.is_whole(cursor, schema);
 }
 
 // A value whose every byte is picked at random among those allowed, or nothing if it grows too long. Half the time it
