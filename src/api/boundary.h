@@ -68,7 +68,8 @@ inline constexpr size_t kFirstSize<sf_message> = offsetof(sf_message, tool_calls
 template <typename Options>
 Options read_options(const Options* given, Options defaults) {
   if (given == nullptr) return defaults;
-  if (given->size != sizeof(Options) && given->size != kFirstSize<Options>) {
+  const bool is_first_release = given->size == kFirstSize<Options>;
+  if (given->size != sizeof(Options) && !is_first_release) {
     fail(SF_ERROR_ARGUMENT, "the struct's `size` is {}, not {}; {}", given->size, sizeof(Options),
          given->size < sizeof(Options) ? "start options from their SF_..._INIT"
                                        : "the program was built for a newer Surefoot than this one");

@@ -134,7 +134,8 @@ bool Constraint::mark_tokens(const TokenTrie& trie, size_t most_steps) {
   for (size_t at = 0; at + 1 < trie.nodes.size(); --most_steps) {
     if (most_steps == 0) return false;
     const TokenTrie::Node& node = trie.nodes[at];
-    if (!step(path_[node.depth] = path_[node.depth - 1], node.byte)) {
+    path_[node.depth] = path_[node.depth - 1];
+    if (!step(path_[node.depth], node.byte)) {
       at = node.after;
       continue;
     }

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "base/unicode.h"
@@ -52,10 +53,10 @@ std::string unescaped_key(std::string_view step) {
   return key;
 }
 
-const Json& expect(const Json& value, JsonKind kind) {
+const Json& expect(std::reference_wrapper<const Json> value, JsonKind kind) {
   constexpr std::array<std::string_view, 6> kNames = {"null",     "true or false", "a number",
                                                       "a string", "an array",      "an object"};
-  if (!value.is(kind)) fail(SF_ERROR_ARGUMENT, "it must be {}", kNames.at(static_cast<size_t>(kind)));
+  if (!value.get().is(kind)) fail(SF_ERROR_ARGUMENT, "it must be {}", kNames.at(static_cast<size_t>(kind)));
   return value;
 }
 

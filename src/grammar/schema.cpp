@@ -112,7 +112,8 @@ class SchemaCompiler {
       std::vector<const std::vector<RuleId>*> unions;
     };
     std::vector<Term> terms;
-    std::vector<Partial> partials{{.pending = set}};
+    std::vector<Partial> partials(1);
+    partials.front().pending = set;
     while (!partials.empty()) {
       Partial partial = std::move(partials.back());
       partials.pop_back();
