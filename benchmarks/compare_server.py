@@ -33,6 +33,8 @@ TITLES = {
 }
 # Every one is named, so that neither side's defaults count.
 SAMPLING = {"temperature": 0.7, "top_k": 40, "top_p": 0.95, "min_p": 0.05, "ignore_eos": True}
+# In a synthesised model these are the bytes over 127. Drawn at random they are no UTF-8, at which llama-server fails.
+BANNED = {"logit_bias": dict.fromkeys(range(131, 259), -100)}
 TOKEN_IDS = range(100, 250)  # Every vocabulary has these, and all tokens cost the same.
 LONGEST_WAIT = 900  # Seconds, for a server to start or to send anything.
 
@@ -82,7 +84,7 @@ def serving(command: list[str]) -> Iterator[int]:
 
 
 def complete(port: int, prompt: Prompt, tokens: int) -> Timing:
-    fields = {"prompt": prompt, "max_tokens": tokens, "seed": prompt[-1], **SAMPLING}
+    fields = {"prompt": prompt, "max_tokens": tokens, "seed": prompt[-1], **SAMPLING, **BANNED}
     body = json.dumps(fields | {"stream": True, "stream_options": {"include_usage": True}}).encode()
     first, last = None, b"{}"
     with connect(port) as connection:
