@@ -206,11 +206,12 @@ def soak(build, folder, clients, seconds):
     def submissions():
         return (folder / "trace").read_text().count("submit")
 
-    # The mock counts submissions and not seconds, so a first run finds how many make a quarter of the time.
+    # The mock counts submissions and not seconds, so a first run finds how many make a tenth of the time.
+    # Each model has a driver of its own, and both are then lost in the first half, before memory is judged.
     with serve(trace=folder / "trace") as server:
         before, start = submissions(), time.monotonic()
         load(server, clients, CALIBRATION_SECONDS)
-        fatal = round((submissions() - before) / (time.monotonic() - start) * seconds / 4)
+        fatal = round((submissions() - before) / (time.monotonic() - start) * seconds / 10)
 
     with serve(mode=f"lost:{fatal}") as server:
         assert server.placement("random")["device"] == "vulkan:0", server.log()
