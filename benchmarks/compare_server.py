@@ -36,6 +36,7 @@ SAMPLING = {"temperature": 0.7, "top_k": 40, "top_p": 0.95, "min_p": 0.05, "igno
 # In a synthesised model these are the bytes over 127. Drawn at random they are no UTF-8, at which llama-server fails.
 BANNED = {"logit_bias": dict.fromkeys(range(131, 259), -100)}
 TOKEN_IDS = range(100, 250)  # Every vocabulary has these, and all tokens cost the same.
+SETTLING = 0.2  # Seconds, in which the other side's threads stop spinning.
 LONGEST_WAIT = 900  # Seconds, for a server to start or to send anything.
 
 Prompt = list[int]
@@ -147,6 +148,7 @@ def compare(options: argparse.Namespace, model: Path) -> tuple[Results, str]:
             for count in range(1, options.rounds + 1):
                 work = prompts(clients, options.requests)
                 for name in (OURS, THEIRS) if count % 2 else (THEIRS, OURS):
+                    time.sleep(SETTLING)
                     sides[name].append(figures := load(ports[name], work, options.tokens))
                     shown = ", ".join(f"{measure} {value:.4g}" for measure, value in figures.items())
                     note(f"  {clients} at once, round {count} of {options.rounds}, {name}: {shown}")
