@@ -1,4 +1,4 @@
-surefoot_test(grammar SOURCES constraint_test.cpp schema_test.cpp USES surefoot_grammar)
+surefoot_test(grammar SOURCES call_splitter_test.cpp constraint_test.cpp schema_test.cpp USES surefoot_grammar)
 surefoot_fuzzer(schema SOURCES schema_fuzzer.cpp USES surefoot_grammar)
 
 # For test_schemas.py.

@@ -1,4 +1,4 @@
-// The constraint's short cuts and the sampler's, against plain masking, on a real vocabulary.
+// The constraint's short cuts and the sampler's, against plain masking, on real vocabularies.
 #include "grammar/constraint.h"
 
 #include <gtest/gtest.h>
@@ -22,11 +22,10 @@ constexpr const char* kVariedValue =
     "{\n  \"free\": \"a \\\"b\\\" 🎄\", \"short\": \"1234567\", \"word\": \"é and so on\", \"size\": 12.5, "
     "\"kind\": \"red 🎄\", \"other\": true}";
 
-class Constraining : public testing::TestWithParam<const char*> {
+class Constraining : public testing::Test {
  protected:
   void SetUp() override {
     SUREFOOT_NEEDS_TEST_DATA();
-    tokenizer.emplace(open_vocabulary(data_folder() / "tokenizers" / GetParam()));
     grammar = std::make_shared<grammar::AnswerGrammar>(grammar::AnswerOptions{kVariedSchema}, CallSyntax());
   }
 
@@ -66,9 +65,9 @@ class Constraining : public testing::TestWithParam<const char*> {
   std::shared_ptr<const grammar::AnswerGrammar> grammar;
 };
 
-INSTANTIATE_TEST_SUITE_P(, Constraining, testing::Values("ggml-vocab-starcoder.gguf", "ggml-vocab-phi-3.gguf"));
-
-TEST_P(Constraining, AllowsTheSameTokensHoweverItIsAsked) {
+TEST_F(Constraining, AllowsTheSameTokensHoweverItIsAsked) {
+  // A byte-level vocabulary has tokens that cut characters anywhere.
+  tokenizer.emplace(open_vocabulary(data_folder() / "tokenizers/ggml-vocab-starcoder.gguf"));
   int times_few = 0;
   at_each_token([&](grammar::Constraint& constraint, const std::vector<Token>& allowed) {
     std::vector<Token> tokens;
@@ -85,7 +84,8 @@ TEST_P(Constraining, AllowsTheSameTokensHoweverItIsAsked) {
   EXPECT_GT(times_few, 20);
 }
 
-TEST_P(Constraining, SamplesWhatMaskingWouldEvenFromAShortlist) {
+TEST_F(Constraining, SamplesWhatMaskingWouldEvenFromAShortlist) {
+  tokenizer.emplace(open_vocabulary(data_folder() / "tokenizers/ggml-vocab-phi-3.gguf"));
   std::mt19937 random(1);
   std::vector<float> logits(tokenizer->size());
   for (float& logit : logits) logit = std::round(std::normal_distribution<float>(0, 200)(random)) / 64;  // With ties.

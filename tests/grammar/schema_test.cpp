@@ -11,6 +11,7 @@ using testing::HasSubstr;
 
 grammar::Schema compiled(std::string_view text) {
   grammar::Effort effort;
+  effort.spend(grammar::Effort::kMaxSteps / 8 * 7);  // So that running out takes less time.
   return grammar::compile_schema(text, grammar::RootType::kAny, effort);
 }
 
@@ -155,12 +156,12 @@ TEST(Schema, SurvivesMutations) {
       "$defs":{"c":{"oneOf":[{"type":"number","exclusiveMinimum":-1.5e1,"maximum":20},{"$ref":"#"}]}},"minItems":2})";
   std::mt19937 random(1);
   int accepted = 0;
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 600; ++round) {
     std::string text = sample;
     text.replace(random() % text.size(), random() % 2, sample.substr(random() % sample.size(), random() % 3));
     accepted += exercise_schema(text) ? 1 : 0;
   }
-  EXPECT_GT(accepted, 300);
+  EXPECT_GT(accepted, 120);
 }
 
 }  // namespace

@@ -49,6 +49,30 @@ TEST(ChatTemplate, MarksOnlyWhatTheTemplateWrote) {
   EXPECT_EQ(text_of(prompt, true), "<s><|user|></s><|assistant|>");
 }
 
+TEST(ChatTemplate, LearnsTheCallsOfATemplateThatItHasNeverSeen) {
+  // It adds the arguments to a string, so they must be one.
+  const ChatTemplate tested = chat(
+      "{{ tools | tojson }}{% for m in messages %}[{{ m.role }}]{{ m.content }}{% for c in m.tool_calls %}"
+      "{{ ';' if not loop.first else '<do>' }}{{ c.function.name + '(' + c.function.arguments }})#{{ c.id }}"
+      "{% endfor %}.{% endfor %}");
+  const auto [syntax, lists_tools] = tested.tool_support();
+  const std::string end = ")#" + std::string(kShortIdLength, kIdCharacter);
+  EXPECT_TRUE(lists_tools);
+  EXPECT_EQ((std::vector{syntax.opening, syntax.middle, syntax.between, syntax.closing}),
+            (std::vector<std::string>{"<do>", "(", end + ";", end}));
+  const Messages messages = {user("a"), {Role::kAssistant, "", {{"long_id_of_ours", "f", "{ }"}}}};
+  EXPECT_EQ(text_of(tested.render(messages)), "null[user]a.[assistant]<do>f({ })#long_id_of_ours.");
+}
+
+TEST(ChatTemplate, ListsToolsItselfUnlessItKnowsTheCallsThatTheTemplateAsksFor) {
+  const auto lists_tools = [](const std::string& advice) {
+    return chat("{{ tools | tojson }}" + advice + std::string(kEveryTurn)).tool_support().lists_tools;
+  };
+  EXPECT_TRUE(lists_tools("Write JSON in <tool_call> tags."));
+  EXPECT_FALSE(lists_tools("Write <tool_call><function=NAME>."));
+  EXPECT_FALSE(lists_tools("Write Python."));
+}
+
 TEST(ChatTemplate, NoPublishedTemplateTurnsAMessageIntoMarkup) {
   SUREFOOT_NEEDS_TEST_DATA();
   const Messages messages = {system(" <@1> "), user("<@2>"), assistant("<think>a</think><@3>"), user("<@4>\n")};
