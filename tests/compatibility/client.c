@@ -94,7 +94,7 @@ static void print_reply(sf_session* session) {
 }
 
 static void converse(sf_session* session) {
-  const sf_message message = {sizeof message, "user", "Hello"};
+  sf_message message = SF_MESSAGE_INIT;
   const char* stop[] = {"!"};
   sf_reply_options options = SF_REPLY_OPTIONS_INIT;
   options.temperature = 0;
@@ -110,11 +110,80 @@ static void converse(sf_session* session) {
 
   options.stop = stop;
   options.stop_count = 1;
+  message.role = "user";
+  message.text = "Hello";
   OK(sf_session_clear(session));
   OK(sf_session_append(session, EDGE(message)));
   OK(sf_session_send(session, NULL, EDGE(options)));
   print_reply(session);
   sf_cancel_free(options.cancel);
+}
+
+static const sf_reply* whole_reply(sf_session* session) {
+  const sf_chunk* chunk = NULL;
+  const sf_reply* reply = NULL;
+  size_t calls = 0;
+  size_t scores = 0;
+  for (OK(sf_session_next(session, &chunk)); chunk; OK(sf_session_next(session, &chunk))) {
+    calls += chunk->tool_call_count;
+    scores += chunk->score_count;
+  }
+  OK(sf_session_get_reply(session, &reply));
+  REQUIRE(calls == reply->tool_call_count && scores == reply->score_count);
+  return reply;
+}
+
+static void score_and_constrain(sf_session* session) {
+  const sf_logit_bias bias = {'z' + 3, 1000};
+  sf_reply_options options = SF_REPLY_OPTIONS_INIT;
+  options.temperature = 0;
+  options.max_tokens = 2;
+  options.presence_penalty = options.frequency_penalty = 500;
+  options.logit_biases = EDGE(bias);
+  options.logit_bias_count = 1;
+  options.log_probabilities = 1;
+  options.alternatives = 2;
+  OK(sf_session_send(session, "Hello", EDGE(options)));
+  const sf_reply* reply = whole_reply(session);
+  const sf_score* first = reply->scores[0];
+  REQUIRE(first->token == bias.token && first->length == 1 && first->alternative_count == 2);
+  REQUIRE(first->log_probability < first->alternatives[0]->log_probability);
+  printf("scored: %s, with %s in place of %s\n", reply->text, first->bytes, first->alternatives[0]->bytes);
+
+  options.max_tokens = SF_DEFAULT;
+  options.json_schema = "{\"enum\": [\"y\", \"z\"]}";
+  OK(sf_session_send(session, "Hello", EDGE(options)));
+  REQUIRE(strstr(whole_reply(session)->text, "\"z\"") != NULL);
+}
+
+static void call_a_tool(sf_session* session) {
+  const sf_tool tool = {sizeof tool, "ring", "Rings a bell", "{\"type\": \"object\", \"additionalProperties\": false}"};
+  const sf_tool_call earlier = {sizeof earlier, "1", "ring", "{}"};
+  const sf_tool* tools[] = {EDGE(tool)};
+  const sf_tool_call* calls[] = {EDGE(earlier)};
+  sf_message asking = SF_MESSAGE_INIT;
+  sf_message result = SF_MESSAGE_INIT;
+  sf_reply_options options = SF_REPLY_OPTIONS_INIT;
+  asking.role = "assistant";
+  asking.tool_calls = calls;
+  asking.tool_call_count = 1;
+  result.role = "tool";
+  result.text = "Nobody came.";
+  result.tool_call_id = earlier.id;
+  options.temperature = 0;
+  options.tools = tools;
+  options.tool_count = 1;
+  options.tool_choice = SF_TOOL_CHOICE_REQUIRED;
+  options.required_tool = tool.name;
+  options.max_tool_calls = 1;
+  OK(sf_session_clear(session));
+  OK(sf_session_append(session, EDGE(asking)));
+  OK(sf_session_append(session, EDGE(result)));
+  OK(sf_session_send(session, "Again", EDGE(options)));
+  const sf_reply* reply = whole_reply(session);
+  REQUIRE(reply->tool_call_count == 1 && reply->tool_calls[0]->id[0] != '\0' &&
+          reply->tool_calls[0]->arguments[0] == '{');
+  printf("called: %s (%s)\n", reply->tool_calls[0]->name, reply->finish_reason);
 }
 
 static void continue_a_text(const char* path, const sf_model* model, sf_session* session, size_t logit_count) {
@@ -164,8 +233,12 @@ static void chat(const char* path) {
   printf("model: %s on %s with %u thread\n", info->name, info->device, info->threads);
 
   session_options.system_prompt = "Greet.";
+  session_options.keep_all_turns = 1;
+  session_options.isolated = 1;
   OK(sf_session_create(model, EDGE(session_options), &session));
   converse(session);
+  score_and_constrain(session);
+  call_a_tool(session);
   continue_a_text(path, model, session, info->logit_count);
   OK(sf_model_get_profile(model, &json));
   print_json("profile", json);

@@ -18,8 +18,10 @@ HERE = Path(__file__).resolve().parent
 INCLUDE = HERE.parents[1] / "include"
 HEADERS = ["status.h", "surefoot.h", "speech.h", "compute.h", "verify.h"]
 KINDS = {str: "string", bool: "boolean", int: "number", float: "number"}
+CALLING = ("--tools", '[{"name": "ring"}]', "--required-tool", "ring", "--device", "cpu:baseline")
 JSON_COMMANDS = [
     ("generate", "model.gguf", "-p", "Hello", "--device", "cuda,cpu:baseline"),  # The first gives it an event.
+    ("generate", "model.gguf", "--each-line", "--alternatives", 1, "--temperature", 0, *CALLING),
     ("transcribe", "whisper.bin", "speech.wav", "--device", "cpu:baseline"),
     ("bench", "model.gguf", "-p", 4, "-n", 2, "-r", 1, "--device", "cpu:baseline"),
     ("perplexity", "model.gguf", "-", "--device", "cpu:baseline"),

@@ -18,6 +18,8 @@ SAID = [
     ("reply", "Hi 🎄! (status 0, stop, 8 tokens, seed 7)"),
     ("reply", " (status 1, cancelled, 0 tokens, seed 7)"),
     ("reply", "Hi 🎄 (status 0, stop, 8 tokens, seed 7)"),
+    ("scored", "zH, with z in place of H"),
+    ("called", "ring (tool_calls)"),
     ("after H", "i"),
     ("segment", "Hello there, of 2 words from Hello"),
     ("heard", "10 seconds of en"),
