@@ -184,7 +184,7 @@ void add_structure_options(CLI::App& command, Arguments& arguments) {
            add_text(command, "--required-tool", arguments.reply.required_tool, "The one tool that it must call")
                ->type_name("NAME"),
            add_number(command, "--max-tool-calls", arguments.reply.max_tool_calls, 0, int32_t{kMaxCount},
-                      "In one reply [0: as many as the model's template can show]"),
+                      "In one reply [0: what the template can show, or 1 of a required tool]"),
        }) {
     option->needs(tools)->group(group);
   }

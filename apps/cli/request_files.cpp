@@ -111,11 +111,20 @@ Tool tool_of(const Located& entry) {
   return tool;
 }
 
+// On one line, with a space after each colon and comma. Some templates show the text as it is.
+std::string as_models_write(const Json& value) {
+  std::string text;
+  for (const char byte : value.dump(0)) {
+    if (byte != '\n' || text.ends_with(',')) text += byte == '\n' ? ' ' : byte;
+  }
+  return text;
+}
+
 ToolCall tool_call_of(const Located& entry) {
   const Located function = function_of(entry);
   function.allow_only({"id", "name", "arguments"});
   const Located given = function["arguments"];
-  std::string arguments = given.json.is_object() ? given.json.dump() : given.text();
+  std::string arguments = given.json.is_object() ? as_models_write(given.json) : given.text();
   const Located parsed = parse_request({arguments, given.place});
   parsed.require(parsed.json.is_object(), "an object");
   return {function["id"].text(), function["name"].text(), std::move(arguments)};
@@ -155,7 +164,9 @@ std::string read_schema(const std::string& argument) {
   RequestText source = request_text(argument, "--json-schema");
   const Located schema = parse_request(source);
   schema.require(schema.json.is_object() || schema.json.is_boolean(), "an object");
-  return std::move(source.text);
+  // OpenAI's wrappers. Taken for a schema, the inner one would have only keywords that ask for nothing.
+  if (schema.has("json_schema")) return schema["json_schema"]["schema"].json.dump();
+  return schema.has("name") && schema.has("schema") ? schema["schema"].json.dump() : std::move(source.text);
 }
 
 std::vector<Tool> read_tools(const std::string& argument) {

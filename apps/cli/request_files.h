@@ -9,7 +9,7 @@
 
 namespace surefoot::cli {
 
-// Its text, which is JSON. The library judges the rest.
+// Its JSON, taken out of any wrapper. The library judges the rest.
 std::string read_schema(const std::string& argument);
 
 std::vector<Tool> read_tools(const std::string& argument);

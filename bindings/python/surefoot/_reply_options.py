@@ -58,7 +58,7 @@ class ReplyOptions(TypedDict, total=False):
     required_tool: str | None
     """The name of the one tool that it must call."""
     max_tool_calls: int | None
-    """In one reply. [as many as the model's template can show]"""
+    """In one reply. [as many as the model's template can show, or 1 of a `required_tool`]"""
     on_progress: ProgressCallback | None
     """Gets the prompt's tokens that have been evaluated, and their number in all."""
 

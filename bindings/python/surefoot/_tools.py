@@ -1,4 +1,4 @@
-"""An app's functions, and a model's calls of them. docs/tools.md says which models can make calls."""
+"""An app's functions, and a model's calls of them. See docs/tools.md."""
 
 from __future__ import annotations
 
@@ -62,12 +62,22 @@ def c_tool(tool: Tool | Mapping[str, Any]) -> _abi.Tool:
     )
 
 
+def _is_object(text: bytes) -> bool:
+    try:
+        return isinstance(json.loads(text, parse_int=float), dict)  # Python refuses an int of many digits.
+    except (ValueError, RecursionError):
+        return False
+
+
 def c_tool_call(call: Mapping[str, Any]) -> _abi.ToolCall:
     fields = keys_of(_flattened(call, "a tool call"), "a tool call", ["id", "name", "arguments"])
+    arguments = c_json(fields["arguments"], "a call's 'arguments'")
+    if not _is_object(arguments):
+        raise ArgumentError(f"the arguments of the call of {fields['name']} must be a JSON object")
     return _abi.ToolCall(
         id=c_text(fields["id"], "a call's id"),
         name=c_text(fields["name"], "a call's name"),
-        arguments=c_json(fields["arguments"], "a call's 'arguments'"),
+        arguments=arguments,
     )
 
 
