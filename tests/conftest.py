@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny_models
+import tool_caller
 from cuda_rig import StandIn
 from program import Program
 from vulkan_rig import Lavapipe, ValidationLog
@@ -55,6 +56,13 @@ def greeter(tmp_path_factory):
     """Answers anything with "Hi 🎄!"."""
     path = tmp_path_factory.mktemp("models") / "greeter.gguf"
     path.write_bytes(tiny_models.gguf_bytes(tiny_models.reciting_weights("Hi 🎄!")))
+    return path
+
+
+@pytest.fixture(scope="session")
+def caller(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "caller.gguf"
+    path.write_bytes(tool_caller.gguf_bytes())
     return path
 
 

@@ -15,7 +15,7 @@ public enum SurefootError
     /// <summary>A model or an audio file is cut, damaged or at odds with itself.</summary>
     Corrupt = 5,
 
-    /// <summary>An intact file has an architecture, a format or a feature that Surefoot lacks, or a schema does.</summary>
+    /// <summary>An intact file or a schema has an architecture, a format or a feature that Surefoot lacks.</summary>
     Unsupported = 6,
 
     /// <summary>The input is past one of Surefoot's limits.</summary>

@@ -20,16 +20,19 @@ static_assert(std::is_nothrow_move_constructible_v<Session> && !std::is_copy_con
 // A model whose every logit is 0, so that a greedy reply is its first token, "a", over and over.
 class CppHeader : public testing::Test {
  protected:
-  static std::string model_bytes() {
+  static std::string model_bytes(std::string_view more_characters = "") {
     constexpr uint32_t kWidth = 32;
-    const std::vector<std::string> pieces{"a", "b", "\xE2\x96\x81", "<unk>", "<s>", "</s>"};
+    std::vector<std::string> pieces{"a", "b", "\xE2\x96\x81", "<unk>", "<s>", "</s>"};
+    std::vector<int32_t> types{1, 1, 1, 2, 3, 3};
+    for (const char character : more_characters) pieces.emplace_back(1, character);
+    types.resize(pieces.size(), 1);
     test::GgufWriter writer;
     writer.set("general.architecture", "llama").set("llama.block_count", 1U).set("llama.context_length", 64U);
     writer.set("llama.embedding_length", kWidth).set("llama.feed_forward_length", kWidth);
     writer.set("llama.attention.head_count", 1U).set("llama.attention.layer_norm_rms_epsilon", 1e-5F);
     writer.set("tokenizer.ggml.model", "llama").set("tokenizer.ggml.tokens", pieces);
     writer.set("tokenizer.ggml.scores", std::vector<float>(pieces.size()));
-    writer.set("tokenizer.ggml.token_type", std::vector<int32_t>{1, 1, 1, 2, 3, 3});
+    writer.set("tokenizer.ggml.token_type", types);
     writer.set("tokenizer.ggml.unknown_token_id", 3U).set("tokenizer.ggml.bos_token_id", 4U);
     writer.set("tokenizer.ggml.eos_token_id", 5U);
     writer.set("tokenizer.chat_template", "{% for message in messages %}{{ message.content }}{% endfor %}");
@@ -49,6 +52,12 @@ class CppHeader : public testing::Test {
     return SF_OK;
   } catch (const Error& error) {
     return error.status();
+  }
+
+  // One that can spell JSON and tool calls too.
+  Model speller() {
+    return Model(folder_.write("speller.gguf", model_bytes("cdefghijklmnopqrstuvwxyz<>/_{}\":,\n")).string(),
+                 {.context_length = 2000});
   }
 
   test::ScratchFolder folder_;
@@ -128,6 +137,49 @@ TEST_F(CppHeader, ASessionCanKeepAllItsTurnsOrToItself) {
     second.send(page_and_more, three_).text();
     EXPECT_EQ(second.reply().reused_token_count == 0, isolated);
   }
+}
+
+TEST_F(CppHeader, AnAnswerFitsItsSchema) {
+  Session session(speller());
+  const ReplyOptions options{.temperature = 0, .logit_biases = {{2, -1.0F}}, .json_schema = R"({"const": "fits"})"};
+  EXPECT_EQ(session.send("b", options).text(), R"("fits")");
+  EXPECT_EQ(status_of([&] { session.send("b", {.json_schema = R"({"if": {}})"}).text(); }), SF_ERROR_UNSUPPORTED);
+}
+
+TEST_F(CppHeader, ToolCallsComeInChunksAndGoBackInMessages) {
+  const Model model = speller();
+  const std::string parameters = R"({"properties": {"city": {"const": "oslo"}}, "required": ["city"]})";
+  ReplyOptions options{.max_tokens = 200, .temperature = 0, .logit_biases = {{2, -1.0F}}, .max_tool_calls = 1};
+  options.tools.push_back({.name = "clock"});
+  options.tools.push_back({.name = "weather", .description = "of the day", .parameters = parameters});
+  Session session(model);
+  options.tool_choice = ToolChoice::kRequired;
+  session.send("b", options).text();
+  ASSERT_EQ(session.reply().tool_calls.size(), 1U);
+  EXPECT_EQ(session.reply().tool_calls.front().name, "clock");
+
+  session.clear();
+  options.required_tool = "weather";
+  Chunks chunks = session.send("b", options);
+  const std::vector<ToolCall> calls = chunks.next().value().tool_calls;
+  EXPECT_FALSE(chunks.next());
+  EXPECT_EQ(session.reply().tool_calls, calls);
+  EXPECT_EQ(session.reply().finish_reason, "tool_calls");
+  ASSERT_EQ(calls.size(), 1U);
+  EXPECT_EQ(calls.front().name, "weather");
+  EXPECT_NE(calls.front().arguments.find(R"("oslo")"), std::string::npos);
+
+  const auto prompt_after_the_result = [&](Session& asked) {
+    asked.append({.role = "tool", .text = "rain", .tool_call_id = calls.front().id});
+    static_cast<void>(asked.respond(options));
+    return model.tokenizer().decode(asked.reply().prompt_tokens);
+  };
+  const std::string prompt = prompt_after_the_result(session);
+  for (const char* part : {"of the day", "rain"}) EXPECT_NE(prompt.find(part), std::string::npos) << prompt;
+  Session restored(model);
+  restored.append("user", "b");
+  restored.append({.role = "assistant", .tool_calls = calls});
+  EXPECT_EQ(prompt_after_the_result(restored), prompt);
 }
 
 TEST_F(CppHeader, FailuresThrowTheirStatus) {

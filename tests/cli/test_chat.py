@@ -156,6 +156,15 @@ def test_a_note_in_the_middle_of_a_reply_starts_its_own_line(terminal, write_mod
     assert re.search("LAL?\nnote: .*context", chat.type("sing\r"))
 
 
+def test_the_prompt_names_the_tool_whose_result_is_awaited(terminal, caller):
+    chat = terminal(caller, "--tools", '[{"name": "get_time"}]', "--tool-choice", "required", "--max-tool-calls", 1)
+    chat.child.send("x\r")
+    chat.child.expect("result of get_time> ")
+    chat.wait_until_reading()
+    assert "OK\n" in chat.type("noon\r")
+    chat.leave()
+
+
 def test_a_model_cannot_steer_the_terminal(terminal, write_model):
     chat = terminal(write_model(tiny_models.reciting_weights("A\x1b[2J\x07\r\x9b\tB")))
     assert "A\\u001b[2J\\u0007\\u009b\tB\n" in chat.type("x\r")

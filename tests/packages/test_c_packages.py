@@ -13,7 +13,7 @@ from program import Program
 from server_rig import Server
 from toy_whisper import Whisper, recording
 
-[APP] = examples("cpp.md", "cpp")
+APP, TOOLS_APP = examples("cpp.md", "cpp")
 FIND_PACKAGE, FETCH_CONTENT, SHIPPING = examples("cpp.md", "cmake")
 RUN, PKG_CONFIG = examples("cpp.md", "sh")
 
@@ -112,6 +112,9 @@ def test_the_deb_needs_no_settings(user, deb):
     user(f"cp /usr/share/doc/surefoot/examples/chat.c .; {PKG_CONFIG}")
     output = user(RUN)
     assert ANSWER in output and SPEECH in output
+    (user.home / "app.cpp").write_text(TOOLS_APP)
+    output = user(f'{PKG_CONFIG}./app "$(surefoot locate HuggingFaceTB/SmolLM2-135M-Instruct)"')
+    assert re.match(r'\s*"(yes|no)"\s+get_weather \{\s*"city"', output)
     assert "--gpu-layers N" in user("man --warnings surefoot 2>warnings; test ! -s warnings")
 
 

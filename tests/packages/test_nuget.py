@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny_models
+import tool_caller
 from dotnet_rig import Sdk, confined, from_script, write_examples
 from package_user import D3DCOMPILER, MOST_BYTES, ROOT, SPEECH, examples
 from tiny_models import EOS, FIRST_BYTE, PIECES, gguf_bytes, reciting_weights
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 CHECKS = Path(__file__).with_name("dotnet")
-CLASSES = ["Cancellation", "Chats", "Failures", "Lifetimes", "Models", "Scores", "Speech", "UiThread"]
+CLASSES = ["Cancellation", "Chats", "Failures", "Lifetimes", "Models", "Scores", "Speech", "Structured", "UiThread"]
 PAGES = ["../README.md", "../bindings/dotnet/README.md", "dotnet.md", "migrating.md"]
 EXAMPLES = [example for page in PAGES for example in examples(page, "csharp")]
 GREETING = "Hi 🎄!"
@@ -69,6 +70,7 @@ def models(tmp_path_factory):
         "endless.gguf": gguf_bytes(reciting_weights("abc", endless=True), {"llama.context_length": 2**20}),
         "random.gguf": gguf_bytes(tiny_models.random_weights()),
         "thinker.gguf": thinker(),
+        "tool-model.gguf": tool_caller.gguf_bytes(),
         "ggml-base.bin": Whisper().reciting(0, " Hello", 2.3, 2.3, " there", 4).ggml(),
         "meeting.m4a": beeps(5),  # A WAV, since its contents decide the format.
         "cut.wav": beeps(10)[: 44 + 5 * 32000],
@@ -353,7 +355,13 @@ def test_each_example_of_the_guides_runs(dotnet, guides, models, tmp_path, numbe
     app = dotnet.app(guides, tmp_path)
     app.home = models
     example = EXAMPLES[number]
-    expected = " Hello" if "whisper" in example else "would run on cpu:" if "DeviceCatalog." in example else GREETING
+    signs = {
+        "whisper": " Hello",
+        "DeviceCatalog.": "would run on cpu:",
+        "JsonSchema": "mood is ",
+        "Tools =": "Köln\nOK",
+    }
+    expected = next((printed for sign, printed in signs.items() if sign in example), GREETING)
     assert expected in " " + app(number).stdout
 
 

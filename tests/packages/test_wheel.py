@@ -39,6 +39,7 @@ def test_the_guide_runs(user, wheel, python):
     assert output.count(SPEECH) == 3
     for expected in ANSWER, "Rome", "Ada", "It fits on cpu", "chosen ", "Refused: ", "Berlin", "Madrid", "Tokyo":
         assert expected in output
+    assert "The city is " in output and "Calling get_weather {'city': " in output
     user.chats_and_transcribes()
     user("python -m surefoot --no-such-option", status=2)
 

@@ -86,7 +86,10 @@ public sealed record ReplyOptions
     /// <summary>The name of the one tool that the reply must call.</summary>
     public string? RequiredTool { get; init => field = Require.NoNul(value); }
 
-    /// <summary>The most calls in one reply. Null allows as many as the model's template can show.</summary>
+    /// <summary>
+    /// The most calls in one reply. Null allows as many as the model's template can show, or one of a
+    /// <see cref="RequiredTool"/>.
+    /// </summary>
     public int? MaxToolCalls { get; init => field = Require.Positive(value); }
 
     /// <summary>Is told of the prompt's tokens that have been evaluated.</summary>
