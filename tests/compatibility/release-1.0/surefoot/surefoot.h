@@ -215,7 +215,9 @@ SF_API void sf_tokenizer_free(sf_tokenizer* tokenizer);
 
 /* ---- Sessions ---- */
 
-/* One conversation with a model: its messages, and the KV cache of what has been evaluated. */
+/* One conversation with a model: its messages, and the KV cache of what has been evaluated.
+ * Sessions of one model that are called from different threads share their passes over the weights, and one whose
+ * prompt starts as another's did takes that part of its KV cache: see docs/conversations.md. */
 typedef struct sf_session sf_session;
 
 typedef struct sf_session_options {
@@ -234,9 +236,41 @@ typedef struct sf_session_options {
   /* NULL, or a much smaller model with the same vocabulary, to make guesses where the text so far suggests none.
    * The session keeps it alive. It is an error with a `draft` of 0. */
   sf_model* draft_model;
+  /* Non-zero: no turn is ever dropped. A conversation that outgrows the context is SF_ERROR_CONTEXT_FULL instead, and a
+   * reply that fills it ends with "length". */
+  int32_t keep_all_turns;
+  /* Non-zero: it shares no pass and no KV cache, so not even the rounding of its logits depends on other sessions. */
+  int32_t isolated;
 } sf_session_options;
 
-#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL, SF_DEFAULT, NULL}
+#define SF_SESSION_OPTIONS_INIT {sizeof(sf_session_options), NULL, NULL, 0, NULL, NULL, SF_DEFAULT, NULL, 0, 0}
+
+/* A function of the app's that the model may ask to have called: see docs/tools.md. */
+typedef struct sf_tool {
+  size_t size; /* sizeof(sf_tool) */
+  const char* name;
+  const char* description; /* It may be NULL. */
+  const char* parameters;  /* The JSON schema of an object. NULL takes no arguments. */
+} sf_tool;
+
+typedef struct sf_tool_call {
+  size_t size;    /* sizeof(sf_tool_call) */
+  const char* id; /* What the message with its result names. */
+  const char* name;
+  const char* arguments; /* A JSON object. In a reply, it fits the tool's `parameters`. */
+} sf_tool_call;
+
+enum {
+  SF_TOOL_CHOICE_AUTO = 0,    /* The model answers or calls, as it likes. */
+  SF_TOOL_CHOICE_NONE = 1,    /* It is shown the tools, but answers. */
+  SF_TOOL_CHOICE_REQUIRED = 2 /* It calls at least one. */
+};
+
+/* This one never grows, so it comes in plain arrays. */
+typedef struct sf_logit_bias {
+  sf_token token;
+  float bias; /* Added to the token's logit. -INFINITY bans it. */
+} sf_logit_bias;
 
 /* For a sampling option, SF_DEFAULT is what the model's files recommend, or else the default in brackets. */
 typedef struct sf_reply_options {
@@ -256,6 +290,22 @@ typedef struct sf_reply_options {
   sf_cancel* cancel;
   sf_progress_callback on_progress;
   void* user_data; /* Must stay valid until the reply ends. */
+
+  float presence_penalty;  /* Taken from the logit of each token that the reply already holds. */
+  float frequency_penalty; /* The same, for each time that it holds it. */
+  const sf_logit_bias* logit_biases;
+  size_t logit_bias_count;
+  int32_t log_probabilities; /* Non-zero: chunks and the reply give `scores`. */
+  int32_t alternatives;      /* How many of the likeliest tokens each score lists, up to 20. */
+
+  /* NULL, or a JSON schema that the answer fits if it ends with "stop". A keyword that cannot be enforced is
+   * SF_ERROR_UNSUPPORTED, and the message names it: see docs/structured-output.md. */
+  const char* json_schema;
+  const sf_tool* const* tools; /* Not for sf_session_complete. */
+  size_t tool_count;
+  const char* required_tool; /* NULL, or the name of the one tool that the reply must call. */
+  int32_t tool_choice;
+  int32_t max_tool_calls; /* In one reply. 0 is as many as the model's template can show, or 1 of a required_tool. */
 } sf_reply_options;
 
 #define SF_REPLY_OPTIONS_INIT \
@@ -274,21 +324,53 @@ typedef struct sf_reply_options {
    0,                         \
    NULL,                      \
    NULL,                      \
-   NULL}
+   NULL,                      \
+   0.0F,                      \
+   0.0F,                      \
+   NULL,                      \
+   0,                         \
+   0,                         \
+   0,                         \
+   NULL,                      \
+   NULL,                      \
+   0,                         \
+   NULL,                      \
+   SF_TOOL_CHOICE_AUTO,       \
+   0}
 
 typedef struct sf_message {
-  size_t size;      /* sizeof(sf_message) */
-  const char* role; /* "system", "user" or "assistant". */
-  const char* text;
+  size_t size;
+  const char* role;                      /* "system", "user", "assistant" or "tool". */
+  const char* text;                      /* It may be NULL where there are tool calls. */
+  const sf_tool_call* const* tool_calls; /* An assistant's. */
+  size_t tool_call_count;
+  const char* tool_call_id; /* For the role "tool": the call whose result `text` is. */
 } sf_message;
 
-/* The next stretch of a reply. Both texts are whole UTF-8 characters followed by a NUL, and at most one is empty. */
+#define SF_MESSAGE_INIT {sizeof(sf_message), NULL, NULL, NULL, 0, NULL}
+
+/* How likely the model found a token, before any penalty, bias, temperature or schema. */
+typedef struct sf_score {
+  size_t size;
+  sf_token token;
+  float log_probability; /* Natural. */
+  const char* bytes;     /* The token's, followed by a NUL. They need not be whole characters. */
+  size_t length;
+  const struct sf_score* const* alternatives; /* The likeliest tokens in its place, in falling order. They have none. */
+  size_t alternative_count;
+} sf_score;
+
+/* The next stretch of a reply, which is never all empty. Both texts are whole UTF-8 characters followed by a NUL. */
 typedef struct sf_chunk {
   size_t size;
   const char* text; /* Of the answer. */
   size_t length;
   const char* thinking; /* Of what a model such as Qwen3 thinks before it answers. */
   size_t thinking_length;
+  const sf_tool_call* const* tool_calls; /* Each comes once, when it is whole. */
+  size_t tool_call_count;
+  const sf_score* const* scores; /* Of the tokens since the last chunk. */
+  size_t score_count;
 } sf_chunk;
 
 typedef struct sf_reply {
@@ -297,8 +379,8 @@ typedef struct sf_reply {
   size_t length;
   const char* thinking; /* Empty if there was none. Later turns do not see it. */
   size_t thinking_length;
-  /* "stop" (a stop token or string), "length" (max_tokens, or a full context), "cancelled" or "error".
-   * NULL while the reply goes on. */
+  /* "stop" (a stop token or string), "tool_calls" (the same, after calls), "length" (max_tokens, or a full context),
+   * "cancelled" or "error". NULL while the reply goes on. */
   const char* finish_reason;
   const char* device; /* Where the last step ran, as in sf_model_info. */
   const sf_token* prompt_tokens;
@@ -311,6 +393,10 @@ typedef struct sf_reply {
   double generation_seconds;
   size_t drafted_token_count;  /* Guesses that the model checked. */
   size_t accepted_token_count; /* Those that are among `tokens`. */
+  const sf_tool_call* const* tool_calls;
+  size_t tool_call_count;
+  const sf_score* const* scores; /* One for each of `tokens`, if they were asked for. */
+  size_t score_count;
 } sf_reply;
 
 SF_API sf_status sf_session_create(sf_model* model, const sf_session_options* options, sf_session** session);
