@@ -120,7 +120,6 @@ class Exchange {
     }
     std::string body;
     if (is_read_) return body;
-    body.reserve(length_);
     if (lower_case(request_.header("expect")) == "100-continue") connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
 
     connection_.allow(is_chunked_ ? limit + (limit / 4) + 4096 : length_);  // Chunks have lines between them.
@@ -130,8 +129,11 @@ class Exchange {
       held_memory_ += static_cast<ptrdiff_t>(count);
       is_crowded = (spare_memory_ -= static_cast<ptrdiff_t>(count)) < 0;
       is_too_large = body.size() + count > limit;
-      if (!is_too_large && !is_crowded) body.append(bytes, count);
-      return !is_too_large && !is_crowded;
+      if (is_too_large || is_crowded) return false;
+      // A stated length costs its client nothing, and on Windows memory counts before it is touched.
+      if (body.capacity() < length_ && body.size() + count >= length_ / 8) body.reserve(length_);
+      body.append(bytes, count);
+      return true;
     });
     if (is_read_) return body;
     spare_memory_ += std::exchange(held_memory_, 0);

@@ -34,6 +34,19 @@ def test_a_body_over_the_limit_is_refused_before_it_is_sent(server):
         assert answer_on(connection).status == 200
 
 
+@pytest.mark.native
+def test_a_length_that_is_only_stated_takes_no_memory(server):
+    def kibibytes_committed():
+        return int(Path(f"/proc/{server.process.pid}/status").read_text().partition("VmData:")[2].split()[0])
+
+    before = kibibytes_committed()
+    head = server.head(TRANSCRIPTIONS, f"Content-Length: {128 << 20}", "Expect: 100-continue")
+    with ExitStack() as stack:
+        for _ in range(4):
+            assert stack.enter_context(server.send(head + b"-")).recv(12) == b"HTTP/1.1 100"
+        assert kibibytes_committed() - before < 128 << 10
+
+
 def test_the_limit_holds_however_the_body_comes(serve, models):
     server = serve(models["greeter"], "--max-body", "1000B")
     assert server.request("POST", CHAT, GREET.ljust(1000)).status == 200
@@ -181,6 +194,16 @@ def test_idle_connections_cannot_keep_others_out(server):
         idle = [stack.enter_context(server.send()) for _ in range(520)]
         assert server.get("/health").status == 200
         assert idle[0].recv(1) == b""
+
+
+def test_with_every_connection_busy_the_next_is_told_to_try_again(serve, models):
+    server = serve(models["greeter"])
+    head = server.head(CHAT, "Content-Length: 2", "Expect: 100-continue")
+    with ExitStack() as stack:
+        for _ in range(512):
+            assert stack.enter_context(server.send(head)).recv(12) == b"HTTP/1.1 100"
+        with server.send() as refused:
+            assert answer_on(refused).error(429)["code"] == "rate_limit_exceeded"
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
