@@ -103,6 +103,8 @@ class Exchange {
       throw Failure(400, "invalid_http", "the Content-Length is no number");
     }
     is_chunked_ = !coding.empty();
+    // Version 0.11 takes a chunk that runs over its length for the last, and would leave the rest as the next request.
+    is_last_ = is_last_ || is_chunked_;
     if (std::from_chars(length.data(), length.data() + length.size(), length_).ec == std::errc::result_out_of_range) {
       length_ = SIZE_MAX;
     }

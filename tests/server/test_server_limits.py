@@ -109,6 +109,13 @@ def test_a_connection_serves_requests_in_turn_but_never_an_unread_body(server):
         assert connection.makefile("rb").read().count(b'{"status":"ok"}') == 2
 
 
+def test_the_rest_of_a_malformed_body_is_never_taken_for_a_request(server):
+    overrun = b"%x\r\n%sXX\r\n" % (len(GREET), GREET)
+    health = server.head("/health", "Connection: close", method="GET")
+    with server.send(server.head(CHAT, "Transfer-Encoding: chunked") + overrun + health) as connection:
+        assert connection.makefile("rb").read().count(b"HTTP/1.1 ") == 1
+
+
 def test_http_1_0_gets_a_stream_without_chunks(server):
     body = json.dumps({"model": "greeter", "messages": HELLO, "stream": True}).encode()
     with server.send(server.head(CHAT, f"Content-Length: {len(body)}").replace(b"1.1", b"1.0") + body) as connection:
