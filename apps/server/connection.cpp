@@ -25,7 +25,11 @@ bool Connection::await_head() {
   deadline_ = Clock::now() + idle_timeout_;
   size_t line_start = 0;
   std::optional<size_t> length;
-  while (!(length = find_head(line_start))) {
+  for (bool may_skip = true;;) {
+    // Some clients send a line break after a body.
+    if (buffer_.starts_with("\r\n") && std::exchange(may_skip, false)) buffer_.erase(0, 2);
+    if (buffer_ != "\r") length = find_head(line_start);
+    if (length) break;
     const bool has_begun = !buffer_.empty();
     if (!fill()) {
       // A client that only kept its connection open would take a 408 for the answer to its next request.

@@ -3,12 +3,14 @@
 
 #include "server/http.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 #include <httplib.h>
 
 #include <atomic>
 #include <charconv>
 #include <climits>
+#include <ctime>
 
 #include "server/words.h"
 
@@ -43,6 +45,8 @@ class ConnectionStream final : public httplib::Stream {
 };
 // NOLINTEND(modernize-use-override)
 
+std::string date_now() { return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))); }
+
 // One request and its answer.
 class Exchange {
  public:
@@ -61,6 +65,12 @@ class Exchange {
       const std::string& name = request_.headers.emplace(lower_case(each->first), each->second)->first;
       const bool is_kept = name == "content-length" || name == "transfer-encoding";
       each = is_kept ? std::next(each) : parsed.headers.erase(each);
+    }
+    // A target may be a whole URL, whose host then counts in place of the header's.
+    if (std::string_view target = request_.path; lower_case(take_until(target, "://")) == "http") {
+      const std::string_view authority = take_until(target, "/");
+      if (const auto host = request_.headers.find("host"); host != request_.headers.end()) host->second = authority;
+      request_.path = '/' + std::string(target);
     }
   }
 
@@ -122,7 +132,9 @@ class Exchange {
     }
     std::string body;
     if (is_read_) return body;
-    if (lower_case(request_.header("expect")) == "100-continue") connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
+    if (!is_old_ && lower_case(request_.header("expect")) == "100-continue") {
+      connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
 
     connection_.allow(is_chunked_ ? limit + (limit / 4) + 4096 : length_);  // Chunks have lines between them.
     bool is_too_large = false;
@@ -173,7 +185,7 @@ class Exchange {
   Request request_;
   size_t length_ = 0;
   bool is_chunked_ = false;
-  bool is_old_ = false;  // HTTP/1.0, which has no chunks.
+  bool is_old_ = false;  // HTTP/1.0, which has no chunks and no interim answers.
   bool is_read_ = false;
   bool is_last_ = false;
 };
@@ -204,8 +216,9 @@ class Http::Engine : public httplib::Server {
     }));
     const std::string kept_for = fmt::format("timeout={}", idle_timeout.count() / 1000);
     set_post_routing_handler([kept_for](const httplib::Request&, httplib::Response& raw) {
-      raw.headers.erase("Connection");
-      raw.headers.erase("Keep-Alive");
+      for (const char* name : {"Accept-Ranges", "Connection", "Keep-Alive"}) raw.headers.erase(name);
+      if (raw.status == 204) raw.headers.erase("Content-Length");
+      raw.set_header("Date", date_now());
       if (current_exchange->can_go_on()) {
         raw.set_header("Keep-Alive", kept_for);
       } else {
@@ -301,7 +314,8 @@ void Http::serve(Connection& connection) {
 }
 
 void Http::refuse(Connection& connection, const Failure& failure) {
-  const Response response = response_to(failure);
+  Response response = response_to(failure);
+  response.headers.emplace_back("Date", date_now());
   // The phrase after the status is optional.
   std::string head = fmt::format("HTTP/1.1 {} \r\nConnection: close\r\nContent-Type: {}\r\nContent-Length: {}\r\n",
                                  response.status, response.type, response.body.size());

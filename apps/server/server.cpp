@@ -105,7 +105,7 @@ class Server::State {
     const bool reads = request.method == "GET" || request.method == "HEAD";
     // These tell nothing about the models, and the page has to load before it can ask for the key.
     if (std::optional<Response> open = path == "/health" ? Response{.body = R"({"status":"ok"})"} : page_file(path)) {
-      return reads ? std::move(*open) : wrong_method(request, "GET");
+      return reads ? std::move(*open) : wrong_method(request, "GET, HEAD");
     }
     check_key(request, settings);
     if (const auto work = std::ranges::find(kWork, path, &Work::path); work != kWork.end()) {
@@ -115,7 +115,7 @@ class Server::State {
     if (path != "/devices" && path != "/v1/models" && !path.starts_with(kModelPath)) {
       throw Failure(404, "unknown_url", fmt::format("there is no route {} {}", request.method, path));
     }
-    if (!reads) return wrong_method(request, "GET");
+    if (!reads) return wrong_method(request, "GET, HEAD");
     if (path == "/devices") return {.body = text_of(catalog_.report_devices())};
     return {.body =
                 text_of(path == "/v1/models" ? catalog_.list() : catalog_.describe(path.substr(kModelPath.size())))};

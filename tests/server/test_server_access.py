@@ -41,7 +41,9 @@ def test_devices_come_with_their_reasons(server, surefoot):
     assert [model["kind"] for model in report["models"]] == ["language"] * 4 + ["speech"]
 
 
-@pytest.mark.parametrize(("method", "path", "allowed"), [("GET", CHAT, "POST"), ("DELETE", "/v1/models/x", "GET")])
+@pytest.mark.parametrize(
+    ("method", "path", "allowed"), [("GET", CHAT, "POST"), ("DELETE", "/v1/models/x", "GET, HEAD")]
+)
 def test_a_wrong_method_is_told_the_right_one(server, method, path, allowed):
     answer = server.request(method, path)
     assert answer.error(405)["code"] == "method_not_allowed" and answer.headers["Allow"] == allowed
@@ -77,6 +79,12 @@ def test_only_this_machines_names_are_answered(server):
             assert answer_on(connection).status == 400
 
 
+def test_the_host_of_a_whole_url_counts_in_place_of_the_header(server):
+    assert server.request("GET", f"{server.url}/health", headers={"Host": "rebound.example"}).status == 200
+    with server.send(server.head("http://rebound.example/health", method="GET")) as connection:
+        assert answer_on(connection).error(403)["code"] == "host_not_allowed"
+
+
 def test_pages_of_other_sites_are_refused(server):
     assert server.get("/v1/models", {"Origin": server.url}).status == 200
     for origin in (SITE, "null", "http://127.0.0.1:1", server.url + ".example"):
@@ -92,6 +100,7 @@ def test_allowed_names_and_sites_get_through_with_the_key(serve, models):
     asked = {"Origin": SITE, "Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
     preflight = server.request("OPTIONS", CHAT, headers=asked)
     assert (preflight.status, preflight.headers["Access-Control-Allow-Headers"]) == (204, "authorization")
+    assert "Content-Length" not in preflight.headers
     refused = server.get("/v1/models", {"Origin": SITE})
     assert refused.status == 401
     assert preflight.headers["Access-Control-Allow-Origin"] == refused.headers["Access-Control-Allow-Origin"] == SITE

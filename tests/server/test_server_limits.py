@@ -7,6 +7,7 @@ import select
 import signal
 import time
 from contextlib import ExitStack
+from email.utils import format_datetime, parsedate_to_datetime
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,7 @@ def test_the_limit_holds_however_the_body_comes(serve, models):
     ("data", "status"),
     [
         (b"\x16\x03\x01", 400),
+        (b"\r\n\r\n", 400),
         (b"GET /health\r\n\r\n", 400),
         (b"GET /health HTTP/1.1\nHost: localhost\n\n", 400),
         (b"GET /" + b"a" * 9000 + b" HTTP/1.1\r\n\r\n", 414),
@@ -116,9 +118,28 @@ def test_the_rest_of_a_malformed_body_is_never_taken_for_a_request(server):
         assert connection.makefile("rb").read().count(b"HTTP/1.1 ") == 1
 
 
-def test_http_1_0_gets_a_stream_without_chunks(server):
+def test_a_line_break_after_a_body_is_passed_over(server):
+    request = server.head(CHAT, f"Content-Length: {len(GREET)}") + GREET
+    with server.send() as connection:
+        for data in (request + b"\r\n", request + b"\r", b"\n" + request):
+            connection.sendall(data)
+            assert answer_on(connection).status == 200
+
+
+def test_answers_are_dated_and_offer_no_ranges(server):
+    with server.send(b"nonsense") as connection:
+        answers = [answer_on(connection), server.request("HEAD", "/health"), server.chat("greeter", stream=True)]
+    for answer in answers:
+        date = parsedate_to_datetime(answer.headers["Date"])
+        assert answer.headers["Date"] == format_datetime(date, usegmt=True) and abs(date.timestamp() - time.time()) < 60
+        assert "Accept-Ranges" not in answer.headers
+
+
+def test_http_1_0_gets_a_stream_with_no_chunks_and_no_interim_answer(server):
     body = json.dumps({"model": "greeter", "messages": HELLO, "stream": True}).encode()
-    with server.send(server.head(CHAT, f"Content-Length: {len(body)}").replace(b"1.1", b"1.0") + body) as connection:
+    head = server.head(CHAT, f"Content-Length: {len(body)}", "Expect: 100-continue").replace(b"1.1", b"1.0")
+    with server.send(head + body) as connection:
+        assert connection.recv(12, 2) == b"HTTP/1.1 200"
         answer = answer_on(connection)
     assert answer.events() and "Transfer-Encoding" not in answer.headers
 
