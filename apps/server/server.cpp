@@ -134,7 +134,9 @@ Server::~Server() = default;
 void Server::add(Offer offer) { state_->add(std::move(offer)); }
 
 std::string Server::url() const {
-  const std::string& host = state_->settings.host;
+  // "Every address" is one to listen on, and Windows does not connect to it.
+  const std::string& given = state_->settings.host;
+  const std::string host = given == "0.0.0.0" ? "127.0.0.1" : given == "::" ? "::1" : given;
   const bool is_ipv6 = host.find(':') != std::string::npos;
   return fmt::format("http://{}:{}", is_ipv6 ? '[' + host + ']' : host, state_->http.port());
 }

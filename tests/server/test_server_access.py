@@ -55,6 +55,12 @@ def test_it_listens_on_loopback_alone(server):
     assert listening == [f"0100007F:{server.port:04X}"]
 
 
+def test_on_every_address_it_gives_a_url_that_works_and_still_refuses_other_names(serve, models):
+    server = serve(models["greeter"], "--host", "0.0.0.0", "--api-key", "k")
+    assert server.url == f"http://127.0.0.1:{server.port}"
+    assert [server.get("/health", {"Host": host}).status for host in ("192.0.2.1:80", "rebound.example")] == [200, 403]
+
+
 def test_the_page_may_load_nothing_from_elsewhere(server):
     page = server.get("/")
     assert page.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
