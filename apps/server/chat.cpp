@@ -108,12 +108,16 @@ Prompt prompt_of(std::vector<Message> messages) {
   Prompt prompt;
   for (const Message& message : messages) prompt.trail.push_back(std::hash<std::string>()(message.text));
   prompt.begin = [messages = std::move(messages)](Session& session, const ReplyOptions& options) {
-    for (const Message& message : messages) session.append(message);
+    const char* suspect = "messages";
     try {
+      for (const Message& message : messages) session.append(message);
+      // The other options have been checked. With both of these, only the library's message says which it is.
+      const bool has_one = options.json_schema.has_value() == options.tools.empty();
+      suspect = !has_one ? "" : options.json_schema ? "response_format" : "tools";
       return session.respond(options);
     } catch (const Error& error) {
-      if (error.status() != SF_ERROR_UNSUPPORTED || options.json_schema.has_value() != options.tools.empty()) throw;
-      throw Failure(400, "unsupported_value", error.what(), options.json_schema ? "response_format" : "tools");
+      if (error.status() != SF_ERROR_ARGUMENT && error.status() != SF_ERROR_UNSUPPORTED) throw;
+      throw Failure(400, current_failure().code, error.what(), suspect);
     }
   };
   return prompt;

@@ -56,6 +56,23 @@ def test_a_keyword_that_cannot_be_enforced_is_refused_by_name(server, keyword, v
     assert keyword in error["message"] and error["param"] == "response_format"
 
 
+BROKEN_CALL = {"id": "a", "type": "function", "function": {"name": "clock", "arguments": '{"zone":'}}
+
+
+@pytest.mark.parametrize(
+    ("param", "value"),
+    [
+        ("response_format", fitting({"type": "strin"})),
+        ("tools", TOOLS * 2),
+        ("tools", [{"type": "function", "function": {"name": "f", "parameters": {"type": "string"}}}]),
+        ("messages", [*HELLO, {"role": "assistant", "tool_calls": [BROKEN_CALL]}]),
+    ],
+)
+def test_a_malformed_schema_tool_or_call_is_traced_to_its_field(server, param, value):
+    error = server.chat("random", **{param: value}).error(400)
+    assert (error["param"], error["code"]) == (param, "invalid_value")
+
+
 def test_a_named_tool_is_called_with_arguments_that_fit(server):
     (choice,) = server.chat("random", tools=TOOLS, tool_choice=SURVEY).json()["choices"]
     (call,) = choice["message"]["tool_calls"]
