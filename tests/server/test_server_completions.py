@@ -57,6 +57,7 @@ def test_logprobs_come_in_columns_with_offsets_in_characters(server):
         (["a"] * 9, {"n": 128}, "prompt", "invalid_value"),
         (["a", "x" * 1100], {"stream": True}, "prompt", "context_length_exceeded"),
         ("a", {"suffix": "z"}, "suffix", "unsupported_parameter"),
+        ("a", {"echo": True, "logprobs": 0}, "echo", "unsupported_parameter"),
         ("a", {"best_of": 2}, "best_of", "unsupported_parameter"),
         ("a", {"messages": []}, "messages", "unknown_parameter"),
     ],
