@@ -33,7 +33,8 @@ def test_answers_fit_the_schema_in_the_order_of_its_members(server):
 
 def test_the_model_is_shown_the_schema_and_its_purpose(server):
     def score(messages, **fields):
-        answer = server.chat("random", messages, max_tokens=1, logprobs=True, top_logprobs=1, **fields).json()
+        fields |= {"max_tokens": 1, "ignore_eos": True}  # A stop token has no score.
+        answer = server.chat("random", messages, logprobs=True, top_logprobs=1, **fields).json()
         return answer["choices"][0]["logprobs"]["content"][0]["top_logprobs"][0]["logprob"]
 
     shape = fitting({"type": "boolean"}, description="A verdict")
