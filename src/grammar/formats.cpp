@@ -64,6 +64,11 @@ std::optional<StringFormat> string_format(std::string_view name) {
   if (name == "ipv4") return anchored(ipv4_pattern());
   if (name == "ipv6") return anchored(ipv6_pattern());
   if (name == "uuid") return anchored(formatted("{0}{{8}}(-{0}{{4}}){{3}}-{0}{{12}}", "[0-9A-Fa-f]"));
+  // pydantic's names for the versions of RFC 9562.
+  if (name.size() == 5 && name >= "uuid1" && name <= "uuid8") {
+    return anchored(
+        formatted("{0}{{8}}-{0}{{4}}-{1}{0}{{3}}-[89ABab]{0}{{3}}-{0}{{12}}", "[0-9A-Fa-f]", name.substr(4)));
+  }
   if (name == "uri") return anchored(uri_pattern());
   for (const std::string_view other : {"idn-email", "idn-hostname", "iri", "iri-reference", "json-pointer", "regex",
                                        "relative-json-pointer", "uri-reference", "uri-template"}) {

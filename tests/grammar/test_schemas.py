@@ -71,6 +71,10 @@ def check_uri(text):
     assert parts.scheme and (parts.port or 0) < 65536 and not re.search(r"[^!-~]|%(?![0-9a-fA-F]{2})", text)
 
 
+def check_uuid4(text):
+    assert uuid.UUID(text).version == 4
+
+
 def check_duration(text):
     assert re.fullmatch(r"P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?(\d+S)?)?|P\d+W", text)
 
@@ -86,6 +90,7 @@ FORMATS = {
     "ipv4": (ipaddress.IPv4Address, ["0.0.0.0", "192.0.2.255"], ["1.2.3.256", "01.2.3.4", "1.2.3"]),
     "ipv6": (ipaddress.IPv6Address, ["::", "1::", "2001:db8::8:1", "::ffff:192.0.2.1", "1:2:3:4:5:6:7:8"], ["1::2::3"]),
     "uuid": (uuid.UUID, [str(uuid.UUID(int=7**45))], ["0" * 32]),
+    "uuid4": (check_uuid4, [str(uuid.UUID(int=7**45, version=4))], [str(uuid.UUID(int=7**45, version=1)), "Hello"]),
     "uri": (check_uri, ["https://example.org:8080/a%20b/?c=d#e", "urn:isbn:1"], ["example.org", "http://a b"]),
 }
 
