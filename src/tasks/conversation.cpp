@@ -101,6 +101,8 @@ void Conversation::use_template(std::string_view source) {
   if (parsed.drops_user_message()) {
     fail(SF_ERROR_TEMPLATE, "the chat template leaves out the user's message; it must show each of `messages`");
   }
+  tags_ = tokenizer.tags_in(source);
+  tags_.merge(tokenizer.tags_in(kLibraryTags));
   template_ = std::move(parsed);
 }
 
@@ -133,10 +135,10 @@ TurnPrompt Conversation::encode(std::span<const Message> messages, std::span<con
                                 const PromptOptions& options) {
   const Tokenizer& tokenizer = *model_->tokenizer;
   const Prompt text = chat_template().render(messages, options.think, options.tools);
-  std::vector<Token> tokens = tokenizer.encode(text);
+  std::vector<Token> tokens = tokenizer.encode(text, tags_);
   if (tokens.empty()) fail(SF_ERROR_TEMPLATE, "the chat template made an empty prompt");
   ensure_bos(tokenizer.vocabulary(), tokens);
-  return {respell(tokenizer, tokens, evaluated, reply_starts_), stage_after(text)};
+  return {respell(tokenizer, tags_, tokens, evaluated, reply_starts_), stage_after(text)};
 }
 
 }  // namespace surefoot

@@ -58,6 +58,7 @@ class Conversation {
   Events events_;
   std::vector<Message> messages_;
   std::optional<ChatTemplate> template_;
+  std::set<Token> tags_;  // Not special, but markup to the template, so no message may spell them.
   std::optional<CallSyntax> call_syntax_;
   std::set<size_t> reply_starts_;
   bool system_prompt_checked_ = false;

@@ -5,17 +5,20 @@
 namespace surefoot {
 namespace {
 
-// The text of some tokens, which stops at each special one.
+// The text of some tokens, which stops at each special one and each tag.
 struct TokenText {
   const Tokenizer& tokenizer;
+  const std::set<Token>& tags;
   std::span<const Token> tokens;
   size_t taken = 0;
   std::string_view rest;  // Of the last token taken.
 
   [[nodiscard]] bool at_token() const { return rest.empty() && taken < tokens.size(); }
 
+  [[nodiscard]] bool is_text(Token token) const { return !tokenizer.is_special(token) && !tags.contains(token); }
+
   bool has_more() {
-    while (at_token() && !tokenizer.is_special(tokens[taken])) rest = tokenizer.bytes(tokens[taken++]);
+    while (at_token() && is_text(tokens[taken])) rest = tokenizer.bytes(tokens[taken++]);
     return !rest.empty();
   }
 
@@ -26,10 +29,10 @@ struct TokenText {
 
 }  // namespace
 
-std::vector<Token> respell(const Tokenizer& tokenizer, std::span<const Token> wanted, std::span<const Token> evaluated,
-                           const std::set<size_t>& reply_starts) {
-  TokenText ours{tokenizer, wanted};
-  TokenText theirs{tokenizer, evaluated};
+std::vector<Token> respell(const Tokenizer& tokenizer, const std::set<Token>& tags, std::span<const Token> wanted,
+                           std::span<const Token> evaluated, const std::set<size_t>& reply_starts) {
+  TokenText ours{tokenizer, tags, wanted};
+  TokenText theirs{tokenizer, tags, evaluated};
   // The last place where both had the same text behind them, and a token ended in both.
   size_t wanted_end = 0;
   size_t evaluated_end = 0;

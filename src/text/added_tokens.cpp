@@ -35,10 +35,11 @@ AddedTokenFinder::AddedTokenFinder(std::vector<Entry> entries) : entries_(std::m
 }
 
 std::optional<AddedTokenFinder::Match> AddedTokenFinder::find(std::string_view text, size_t start,
-                                                              const std::vector<bool>& markup) const {
+                                                              const std::vector<bool>& markup,
+                                                              const Filter& counts) const {
   for (size_t begin = start; begin < text.size(); ++begin) {
     if (!first_bytes_[static_cast<uint8_t>(text[begin])]) continue;
-    const Entry* entry = longest_at(text, begin, markup);
+    const Entry* entry = longest_at(text, begin, markup, counts);
     if (entry == nullptr) continue;
     size_t end = begin + entry->spelling.size();
     if (entry->added.whole_word && touches_a_word(text.substr(0, begin), text.substr(end))) {
@@ -54,7 +55,8 @@ std::optional<AddedTokenFinder::Match> AddedTokenFinder::find(std::string_view t
 
 // Sorted spellings serve as a trie: those that share a start are neighbours, with the shortest first.
 const AddedTokenFinder::Entry* AddedTokenFinder::longest_at(std::string_view text, size_t begin,
-                                                            const std::vector<bool>& markup) const {
+                                                            const std::vector<bool>& markup,
+                                                            const Filter& counts) const {
   const Entry* longest = nullptr;
   std::span<const Entry> range = entries_;
   bool all_markup = !markup.empty();
@@ -65,7 +67,7 @@ const AddedTokenFinder::Entry* AddedTokenFinder::longest_at(std::string_view tex
              std::ranges::upper_bound(range, byte, {}, byte_at_depth)};
     all_markup = all_markup && markup[begin + depth];
     for (; !range.empty() && range.front().spelling.size() == depth + 1; range = range.subspan(1)) {
-      if (all_markup || !range.front().added.special) longest = &range.front();
+      if (counts(range.front().added, all_markup)) longest = &range.front();
     }
   }
   return longest;

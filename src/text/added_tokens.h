@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,14 +27,18 @@ class AddedTokenFinder {
     size_t end;
   };
 
+  // Whether a token counts at a place where its spelling lies wholly in markup, or does not.
+  using Filter = std::function<bool(const AddedToken& added, bool is_markup)>;
+
   explicit AddedTokenFinder(std::vector<Entry> entries);
 
-  // The first match from `start` on. `markup` says of each byte whether it may be part of a special token, and may
-  // be empty if no entry is special.
-  [[nodiscard]] std::optional<Match> find(std::string_view text, size_t start, const std::vector<bool>& markup) const;
+  // The first match from `start` on. `markup` says of each byte whether it is markup, and is empty if none is.
+  [[nodiscard]] std::optional<Match> find(std::string_view text, size_t start, const std::vector<bool>& markup,
+                                          const Filter& counts) const;
 
  private:
-  [[nodiscard]] const Entry* longest_at(std::string_view text, size_t begin, const std::vector<bool>& markup) const;
+  [[nodiscard]] const Entry* longest_at(std::string_view text, size_t begin, const std::vector<bool>& markup,
+                                        const Filter& counts) const;
 
   std::vector<Entry> entries_;  // In the order of their spellings.
   std::bitset<256> first_bytes_;

@@ -9,9 +9,9 @@
 
 namespace surefoot {
 
-BytePairEncoder::BytePairEncoder(const Vocabulary& vocabulary, const std::vector<bool>& special)
+BytePairEncoder::BytePairEncoder(const Vocabulary& vocabulary, const std::vector<bool>& unmergeable)
     : vocabulary_(vocabulary),
-      special_(special),
+      unmergeable_(unmergeable),
       index_(vocabulary.pieces),
       merge_slots_(std::bit_ceil(2 * vocabulary.merges.size()), kNone),
       piece_ends_(vocabulary.pieces.size()) {
@@ -27,7 +27,7 @@ BytePairEncoder::BytePairEncoder(const Vocabulary& vocabulary, const std::vector
   }
   for (uint32_t index = 0; index < vocabulary.merges.size(); ++index) {
     const Merge& merge = vocabulary.merges[index];
-    if (special[merge.merged]) continue;
+    if (unmergeable[merge.merged]) continue;
     merge_slots_[place_of(merge.left, merge.right)] = index;
     merged_seams_.set(seam_of(merge.left, merge.right));
   }
@@ -35,7 +35,7 @@ BytePairEncoder::BytePairEncoder(const Vocabulary& vocabulary, const std::vector
 
 std::optional<Token> BytePairEncoder::find_ordinary(std::string_view piece) const {
   const std::optional<Token> token = index_.find(piece);
-  return token && !special_[*token] ? token : std::nullopt;
+  return token && !unmergeable_[*token] ? token : std::nullopt;
 }
 
 // The slot that holds the merge of two tokens, or the free one where it belongs.

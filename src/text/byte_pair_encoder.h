@@ -1,4 +1,4 @@
-// Turns a word into tokens by a vocabulary's merges. No merge ever makes a special token.
+// Turns a word into tokens by a vocabulary's merges. No merge ever makes a special token, or a tag.
 //
 // Time is linear in the word's length, or n log n for a vocabulary in which one letter can change tokens far before it.
 #pragma once
@@ -20,8 +20,8 @@ namespace surefoot {
 
 class BytePairEncoder {
  public:
-  // Both arguments must outlive the encoder. `special` has an entry for each token.
-  BytePairEncoder(const Vocabulary& vocabulary, const std::vector<bool>& special);
+  // Both arguments must outlive the encoder. `unmergeable` has an entry for each token.
+  BytePairEncoder(const Vocabulary& vocabulary, const std::vector<bool>& unmergeable);
 
   // The token that stands in for a byte of a character that is no piece.
   [[nodiscard]] std::optional<Token> fallback_token(uint8_t byte) const { return fallback_tokens_[byte]; }
@@ -67,7 +67,7 @@ class BytePairEncoder {
   [[nodiscard]] size_t seam_of(Token left, Token right) const;
 
   const Vocabulary& vocabulary_;
-  const std::vector<bool>& special_;
+  const std::vector<bool>& unmergeable_;
   PieceIndex index_;
   std::array<std::optional<Token>, 256> byte_tokens_;  // For the symbols that are one byte long.
   std::array<std::optional<Token>, 256> fallback_tokens_;

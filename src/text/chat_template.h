@@ -16,6 +16,10 @@ namespace surefoot {
 
 class TurnRenderer;
 
+// What the library itself writes or reads as markup, whatever the template.
+inline constexpr std::string_view kLibraryTags =
+    "<think></think><tools></tools><tool_call></tool_call><tool_response></tool_response>";
+
 // Cheap to copy, and safe to use from several threads at once. Fails with SF_ERROR_TEMPLATE where the template is
 // malformed or refuses a conversation, and with SF_ERROR_LIMIT past the limits in jinja/limits.h.
 class ChatTemplate {

@@ -29,12 +29,29 @@ std::vector<bool> special_tokens(const Vocabulary& vocabulary) {
   return special;
 }
 
+bool is_tag(const Vocabulary& vocabulary, const AddedToken& added) {
+  const std::string& piece = vocabulary.pieces[added.token];
+  const bool is_byte = piece.starts_with("<0x");  // Some files list those of the byte fallback as added.
+  return !added.special && !is_byte && piece.size() > 2 &&
+         ((piece.front() == '<' && piece.back() == '>') || (piece.front() == '[' && piece.back() == ']'));
+}
+
+// Merges must not build what the finders have passed over.
+std::vector<bool> unmergeable_tokens(const Vocabulary& vocabulary) {
+  std::vector<bool> result(vocabulary.pieces.size());
+  for (const AddedToken& added : vocabulary.added_tokens)
+    result[added.token] = added.special || is_tag(vocabulary, added);
+  return result;
+}
+
+// Only the text as typed knows its markup, so a tag that is normalized is in both finders.
 AddedTokenFinder finder_of(const Vocabulary& vocabulary, bool of_normalized) {
   std::vector<AddedTokenFinder::Entry> entries;
   for (const AddedToken& added : vocabulary.added_tokens) {
     const std::string& piece = vocabulary.pieces[added.token];
+    const bool belongs = added.normalized == of_normalized || (added.normalized && is_tag(vocabulary, added));
     // No valid text can spell the others.
-    if (added.normalized == of_normalized && !piece.empty() && !find_invalid_utf8(piece)) {
+    if (belongs && !piece.empty() && !find_invalid_utf8(piece)) {
       entries.push_back({of_normalized ? normalized(vocabulary, piece) : piece, added});
     }
   }
@@ -44,9 +61,9 @@ AddedTokenFinder finder_of(const Vocabulary& vocabulary, bool of_normalized) {
 // Appends the added tokens of `text`, and between them calls `encode_stretch(stretch, opens_text)`.
 template <typename EncodeStretch>
 void encode_around(const AddedTokenFinder& finder, std::string_view text, const std::vector<bool>& markup,
-                   std::vector<Token>& tokens, EncodeStretch encode_stretch) {
+                   const AddedTokenFinder::Filter& counts, std::vector<Token>& tokens, EncodeStretch encode_stretch) {
   for (size_t start = 0; start < text.size();) {
-    const auto match = finder.find(text, start, markup);
+    const auto match = finder.find(text, start, markup, counts);
     const size_t end = match ? match->begin : text.size();
     if (end > start) encode_stretch(text.substr(start, end - start), start == 0);
     if (!match) break;
@@ -62,10 +79,11 @@ class Tokenizer::Stages {
   explicit Stages(Vocabulary vocabulary)
       : vocabulary_(std::move(vocabulary)),
         special_(special_tokens(vocabulary_)),
+        unmergeable_(unmergeable_tokens(vocabulary_)),
         typed_tokens_(finder_of(vocabulary_, false)),
         normalized_tokens_(finder_of(vocabulary_, true)),
         splitter_(vocabulary_.word_patterns),
-        encoder_(vocabulary_, special_) {
+        encoder_(vocabulary_, unmergeable_) {
     list_bytes();
   }
 
@@ -77,16 +95,23 @@ class Tokenizer::Stages {
     return std::string_view(bytes_).substr(begin, end - begin);
   }
 
-  [[nodiscard]] std::vector<Token> encode(std::string_view text, const std::vector<bool>& markup) const {
+  [[nodiscard]] std::vector<Token> encode(std::string_view text, const std::vector<bool>& markup,
+                                          const std::set<Token>& tags) const {
+    const AddedTokenFinder::Filter as_typed = [&](const AddedToken& added, bool is_markup) {
+      return added.special || tags.contains(added.token) ? is_markup : !added.normalized;
+    };
+    const AddedTokenFinder::Filter as_normalized = [&](const AddedToken& added, bool /*is_markup*/) {
+      return !tags.contains(added.token);
+    };
     std::vector<Token> tokens;
     BytePairEncoder::Run merging(encoder_, tokens);
     WordSplitter::Run splitting(splitter_, text.size(), [&](std::string_view word) { merging.encode(word); });
-    encode_around(typed_tokens_, text, markup, tokens, [&](std::string_view stretch, bool opens_text) {
+    encode_around(typed_tokens_, text, markup, as_typed, tokens, [&](std::string_view stretch, bool opens_text) {
       if (vocabulary_.markup_space_is_prefix && !opens_text && stretch.front() == ' ' &&
           markup[stretch.data() - text.data()]) {
         stretch.remove_prefix(1);
       }
-      encode_around(normalized_tokens_, normalized(vocabulary_, stretch), {}, tokens,
+      encode_around(normalized_tokens_, normalized(vocabulary_, stretch), {}, as_normalized, tokens,
                     [&](std::string_view words, bool opens_stretch) {
                       if (lacks_space(words, opens_text && opens_stretch)) {
                         splitting.split(std::string(1, ' ').append(words));
@@ -96,6 +121,15 @@ class Tokenizer::Stages {
                     });
     });
     return tokens;
+  }
+
+  [[nodiscard]] std::set<Token> tags_in(std::string_view text) const {
+    std::vector<Token> tags;
+    encode_around(
+        typed_tokens_, text, {},
+        [&](const AddedToken& added, bool /*is_markup*/) { return is_tag(vocabulary_, added); }, tags,
+        [](std::string_view /*stretch*/, bool /*opens_text*/) {});
+    return {tags.begin(), tags.end()};
   }
 
   [[nodiscard]] const TokenIndex& index(const Tokenizer& whole) const {
@@ -137,6 +171,7 @@ class Tokenizer::Stages {
 
   Vocabulary vocabulary_;
   std::vector<bool> special_;
+  std::vector<bool> unmergeable_;
   AddedTokenFinder typed_tokens_;
   AddedTokenFinder normalized_tokens_;
   WordSplitter splitter_;
@@ -156,7 +191,7 @@ const Vocabulary& Tokenizer::vocabulary() const { return stages_->vocabulary(); 
 
 size_t Tokenizer::size() const { return vocabulary().pieces.size(); }
 
-std::vector<Token> Tokenizer::encode(const Prompt& prompt) const {
+std::vector<Token> Tokenizer::encode(const Prompt& prompt, const std::set<Token>& tags) const {
   size_t length = 0;
   for (const PromptPart& part : prompt) length += part.text.size();
   if (length > kMaxTextBytes) {
@@ -173,8 +208,10 @@ std::vector<Token> Tokenizer::encode(const Prompt& prompt) const {
   if (const auto offset = find_invalid_utf8(text)) {
     fail(SF_ERROR_ARGUMENT, "the text is not valid UTF-8 at byte {}", *offset);
   }
-  return stages_->encode(text, markup);
+  return stages_->encode(text, markup, tags);
 }
+
+std::set<Token> Tokenizer::tags_in(std::string_view text) const { return stages_->tags_in(text); }
 
 std::string_view Tokenizer::bytes(Token token) const {
   return stages_->knows(token) ? stages_->bytes(token) : std::string_view();

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,9 +28,12 @@ class Tokenizer {
   [[nodiscard]] const Vocabulary& vocabulary() const;
   [[nodiscard]] size_t size() const;
 
-  // Adds neither BOS nor EOS. A special token comes only from a spelling that lies wholly in markup.
-  // Invalid UTF-8 is SF_ERROR_ARGUMENT, and more than kMaxTextBytes is SF_ERROR_LIMIT.
-  [[nodiscard]] std::vector<Token> encode(const Prompt& prompt) const;
+  // Adds neither BOS nor EOS. A special token, or one of `tags`, comes only from a spelling that lies wholly in
+  // markup. Invalid UTF-8 is SF_ERROR_ARGUMENT, and more than kMaxTextBytes is SF_ERROR_LIMIT.
+  [[nodiscard]] std::vector<Token> encode(const Prompt& prompt, const std::set<Token>& tags = {}) const;
+
+  // The added tokens that `text` spells, of those that have the form <name> or [name] and yet are not special.
+  [[nodiscard]] std::set<Token> tags_in(std::string_view text) const;
 
   // What a token stands for, which may be part of a character. A special token's spelling. Empty for an unknown id.
   [[nodiscard]] std::string_view bytes(Token token) const;

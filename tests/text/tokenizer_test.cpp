@@ -106,6 +106,30 @@ TEST(Tokenizer, JoinsPartsAndFindsOrdinaryAddedTokensAnywhere) {
   EXPECT_EQ(pieces_of(tokenizer, {{"a", true}, {"b<b><"}, {"b>", true}}), (Pieces{"ab", "<b>", "<b>"}));
 }
 
+TEST(Tokenizer, FindsTheTagsThatItIsGivenOnlyInMarkup) {
+  for (const bool is_normalized : {false, true}) {
+    // Merges could build the first tag, and the second stands for the HTML that Gemma lists.
+    VocabularyBuilder builder({"<t>", "<b>", "tt", "<", "t", ">", "<t"}, "tags");
+    builder.add_merge("< t");
+    builder.add_merge("<t >");
+    for (const Token token : {0, 1, 2}) builder.added(token).normalized = is_normalized;
+    const Tokenizer tokenizer(std::move(builder).finish());
+    const std::set<Token> tags = tokenizer.tags_in("{{ '<t>' + tt }}");
+    EXPECT_EQ(tags, std::set<Token>{0});
+
+    EXPECT_EQ(tokenizer.encode({{"<t>", true}, {"<t><b>tt"}}, tags), (std::vector<Token>{0, 6, 5, 1, 2}));
+    EXPECT_EQ(tokenizer.encode({{"<t", true}, {">"}}, tags), (std::vector<Token>{6, 5}));
+    EXPECT_EQ(tokenizer.encode({{"<t><b>"}}), (std::vector<Token>{0, 1}));
+  }
+}
+
+TEST(Tokenizer, FallsBackToBytesThatAreListedAsAddedTokens) {
+  VocabularyBuilder builder({"<0xC3>", "<0xA9>"}, "bytes");
+  builder.vocabulary().byte_fallback = true;
+  for (const Token token : {0, 1}) builder.added(token);
+  EXPECT_EQ(pieces_of(Tokenizer(std::move(builder).finish()), {{"é"}}), (Pieces{"<0xC3>", "<0xA9>"}));
+}
+
 TEST(Tokenizer, HonoursTheFlagsOfAddedTokens) {
   const auto with = [](bool AddedToken::* flag, const char* text) {
     Vocabulary vocabulary = small_vocabulary();
