@@ -144,7 +144,8 @@ Message message_of(Located entry) {
     entry.allow_only({"role", "content", "tool_call_id"});
     if (entry.has("tool_call_id")) message.tool_call_id = entry["tool_call_id"].text();
   } else if (message.role == "assistant") {
-    entry.allow_only({"role", "content", "tool_calls"});
+    entry.allow_only({"role", "content", "tool_calls", "reasoning_content"});
+    if (entry.has("reasoning_content")) message.thinking = entry["reasoning_content"].text();
     if (entry.has("tool_calls")) message.tool_calls = entry["tool_calls"].items("call", tool_call_of);
   } else if (message.role == "system" || message.role == "user") {
     entry.allow_only({"role", "content"});

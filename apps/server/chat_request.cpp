@@ -74,6 +74,8 @@ Message read_message(const Field& given) {
   }
   const Field content = !given["content"] && given["refusal"] ? given["refusal"] : given["content"];
   if (content || message.role != "assistant") message.text = read_content(content);
+  if (const Field field = given["reasoning_content"]; field && !message.tool_calls.empty())
+    message.thinking = field.text();
   if (message.role == "tool") message.tool_call_id = given["tool_call_id"].text();
   // Chat templates have no place for it.
   if (const Field name = given["name"]; name && message.role == "user") message.text.insert(0, name.text() + ": ");

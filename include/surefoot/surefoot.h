@@ -247,18 +247,22 @@ typedef struct sf_session_options {
 
 /* A function of the app's that the model may ask to have called: see docs/tools.md. */
 typedef struct sf_tool {
-  size_t size; /* sizeof(sf_tool) */
+  size_t size;
   const char* name;
   const char* description; /* It may be NULL. */
   const char* parameters;  /* The JSON schema of an object. NULL takes no arguments. */
 } sf_tool;
 
+#define SF_TOOL_INIT {sizeof(sf_tool), NULL, NULL, NULL}
+
 typedef struct sf_tool_call {
-  size_t size;    /* sizeof(sf_tool_call) */
+  size_t size;
   const char* id; /* What the message with its result names. */
   const char* name;
   const char* arguments; /* A JSON object. In a reply, it fits the tool's `parameters`. */
 } sf_tool_call;
+
+#define SF_TOOL_CALL_INIT {sizeof(sf_tool_call), NULL, NULL, NULL}
 
 enum {
   SF_TOOL_CHOICE_AUTO = 0,    /* The model answers or calls, as it likes. */
@@ -345,9 +349,10 @@ typedef struct sf_message {
   const sf_tool_call* const* tool_calls; /* An assistant's. */
   size_t tool_call_count;
   const char* tool_call_id; /* For the role "tool": the call whose result `text` is. */
+  const char* thinking;     /* NULL, or what an assistant thought before its `tool_calls`. Without any it is dropped. */
 } sf_message;
 
-#define SF_MESSAGE_INIT {sizeof(sf_message), NULL, NULL, NULL, 0, NULL}
+#define SF_MESSAGE_INIT {sizeof(sf_message), NULL, NULL, NULL, 0, NULL, NULL}
 
 /* How likely the model found a token, before any penalty, bias, temperature or schema. */
 typedef struct sf_score {
@@ -377,7 +382,7 @@ typedef struct sf_reply {
   size_t size;
   const char* text; /* The answer. */
   size_t length;
-  const char* thinking; /* Empty if there was none. Later turns do not see it. */
+  const char* thinking; /* Empty if there was none. Later turns see it only if it led to tool calls. */
   size_t thinking_length;
   /* "stop" (a stop token or string), "tool_calls" (the same, after calls), "length" (max_tokens, or a full context),
    * "cancelled" or "error". NULL while the reply goes on. */

@@ -347,6 +347,7 @@ struct Message {
   std::string text{};
   std::vector<ToolCall> tool_calls{};         // An assistant's.
   std::optional<std::string> tool_call_id{};  // For the role "tool": the call whose result `text` is.
+  std::string thinking{};                     // What an assistant thought before its `tool_calls`.
 };
 
 using LogitBias = sf_logit_bias;
@@ -565,6 +566,7 @@ class Session {
     raw.tool_calls = calls.data();
     raw.tool_call_count = message.tool_calls.size();
     raw.tool_call_id = detail::c_string(message.tool_call_id);
+    raw.thinking = detail::c_string(message.thinking);
     callbacks_->finish(sf_session_append(get(), &raw));
   }
 

@@ -103,6 +103,7 @@ Message message_of(const sf_message* given) {
     if (message.role != Role::kTool) fail(SF_ERROR_ARGUMENT, "only a tool's message has a tool_call_id");
     message.call_id = raw.tool_call_id;
   }
+  if (raw.thinking != nullptr && !message.calls.empty()) message.thinking = raw.thinking;
   return message;
 }
 

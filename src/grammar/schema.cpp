@@ -474,7 +474,12 @@ class SchemaCompiler {
 
 Schema compile_schema(std::string_view text, RootType root, Effort& effort) {
   effort.spend(text.size());
-  return SchemaCompiler(read_rules(parse_json(text), effort), effort).compile(root);
+  const Json json = parse_json(text);
+  // Taken for schemas, these would have only keywords that ask for nothing.
+  if (json.find("json_schema") != nullptr || (json.find("name") != nullptr && json.find("schema") != nullptr)) {
+    fail(SF_ERROR_ARGUMENT, "this is OpenAI's wrapper around a schema; give the \"schema\" within it");
+  }
+  return SchemaCompiler(read_rules(json, effort), effort).compile(root);
 }
 
 }  // namespace surefoot::grammar

@@ -31,6 +31,7 @@ void require_utf8(std::string_view what, std::string_view text) {
 void check_message(const Message& message) {
   require_utf8("the message", message.text);
   require_utf8("the id of the call that the message answers", message.call_id);
+  require_utf8("the message's thinking", message.thinking);
   for (const ToolCall& call : message.calls) {
     require_utf8("a call's id", call.id);
     require_utf8("a call's name", call.name);

@@ -342,8 +342,10 @@ void Session::end(Finish finish) {
   reply_->finish = finish;
   if (origin == Origin::kCompletion) return;
   if (finish == Finish::kStop || finish == Finish::kLength || !reply_->text.answer.empty() || !reply_->calls.empty()) {
-    // Models that think are trained on earlier turns without their thinking.
-    conversation_.messages().push_back({Role::kAssistant, reply_->text.answer, reply_->calls});
+    Message message{Role::kAssistant, reply_->text.answer, reply_->calls};
+    // Models that think are trained on earlier turns without their thinking, unless a result is to come.
+    if (!message.calls.empty()) message.thinking = reply_->text.thinking;
+    conversation_.messages().push_back(std::move(message));
   } else if (origin == Origin::kNewMessage) {
     conversation_.messages().pop_back();
   }

@@ -26,6 +26,7 @@ struct Message {
   std::string text;
   std::vector<ToolCall> calls{};  // An assistant's.
   std::string call_id{};          // Of the call that a tool's message answers. It may be empty.
+  std::string thinking{};         // What led to the calls.
 };
 
 }  // namespace surefoot

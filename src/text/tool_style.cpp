@@ -112,6 +112,8 @@ Turn turn_of(const Message& message, const ToolStyle& style) {
   turn.text.append(message.text);
   if (message.role == Role::kTool) turn.fields.set(Value::markup("tool_call_id"), id_for(message.call_id, style));
   if (message.calls.empty()) return turn;
+  if (!message.thinking.empty())
+    turn.fields.set(Value::markup("reasoning_content"), Text(message.thinking, Origin::kData));
   if (style.shows_calls) {
     if (style.wants_no_content && message.text.empty()) turn.fields.set(Value::markup("content"), {});
     turn.fields.set(Value::markup("tool_calls"),

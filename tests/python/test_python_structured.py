@@ -42,7 +42,7 @@ def test_an_answer_fits_its_schema(random_model, schema):
 def test_what_would_not_be_enforced_is_refused(session):
     with pytest.raises(sf.UnsupportedError, match='"if"'):
         session.send("x", json_schema={"if": {}})
-    with pytest.raises(sf.ArgumentError, match="give its 'schema'"):
+    with pytest.raises(sf.ArgumentError, match="OpenAI's wrapper"):
         session.send("x", json_schema={"name": "answer", "strict": True, "schema": SCHEMA})
 
 

@@ -273,6 +273,27 @@ def test_a_model_may_think_before_it_calls(rig, choice):
     assert (reply.thinking, reply.text, pairs_of(reply.tool_calls)) == ("Perhaps.", "", [("weather_time", "{}")])
 
 
+def test_the_thinking_before_a_call_is_shown_until_the_users_next_message(rig):
+    with rig("qwen3", "<think>\nPerhaps.\n</think>\n\n" + FAMILIES["qwen3"].calls(("weather_time", "{}"))) as made:
+        reply = made.session.send("Hi", tools=TOOLS, temperature=0, max_tokens=100)
+        user = {"role": "user", "content": "Hi"}
+        result = {"role": "tool", "content": "noon", "tool_call_id": reply.tool_calls[0].id}
+        made.session.append(result)
+        kept = made.prompt(made.session.send(None, tools=TOOLS, max_tokens=1))
+        assert "Perhaps." in kept and kept == made.jinja2([user, reply.message, result])
+        made.session.reset([user, reply.message, result])
+        assert made.prompt(made.session.send(None, tools=TOOLS, max_tokens=1)) == kept
+        assert "Perhaps." not in made.prompt(made.session.send("More", tools=TOOLS, max_tokens=1))
+
+
+def test_openais_wrapper_is_not_taken_for_a_schema(rig):
+    wrapper = {"name": "city", "schema": {"type": "string"}}
+    with rig("qwen3") as made:
+        for schema in wrapper, {"type": "json_schema", "json_schema": wrapper}:
+            with pytest.raises(surefoot.ArgumentError, match="OpenAI's wrapper"):
+                made.session.send("Hi", json_schema=schema)
+
+
 def test_any_id_and_any_integer_can_be_shown_to_mistral(rig):
     with rig("nemo") as made:
         call = {"id": "call_Zx81-long", "name": "weather", "arguments": {"n": 10**30}}

@@ -185,7 +185,7 @@ TEST_F(InCompany, AFailoverCarriesThemAll) {
 TEST_F(InCompany, AReplyGoesOnWhileALongPromptIsRead) {
   const std::shared_ptr<Executor> executor = load_slow();
   std::atomic<bool> is_read = false;
-  const auto reading = std::async(std::launch::async, [&] {
+  std::future<void> reading = std::async(std::launch::async, [&] {
     Sequence sequence(executor, Company::kShared);
     reply(sequence, counting(1500), {}, 1);
     is_read = true;
@@ -193,6 +193,7 @@ TEST_F(InCompany, AReplyGoesOnWhileALongPromptIsRead) {
   Sequence sequence(executor, Company::kShared);
   reply(sequence, prompt(1, 5), {}, 2);
   EXPECT_FALSE(is_read);
+  reading.get();
 }
 
 }  // namespace

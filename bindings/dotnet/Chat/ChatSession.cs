@@ -128,7 +128,8 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
     /// <summary>Adds a reply with calls, to restore a saved conversation. A chat keeps its own by itself.</summary>
     /// <param name="calls">The reply's <see cref="Reply.ToolCalls"/>.</param>
     /// <param name="text">Its <see cref="Reply.Text"/>.</param>
-    public void AppendToolCalls(IEnumerable<ToolCall> calls, string text = "")
+    /// <param name="thinking">Its <see cref="Reply.Thinking"/>.</param>
+    public void AppendToolCalls(IEnumerable<ToolCall> calls, string text = "", string thinking = "")
     {
         IReadOnlyList<ToolCall> copy = Require.Items(calls, nameof(calls));
         foreach (string part in copy.SelectMany(call => new[] { call.Id, call.Name, call.Arguments }))
@@ -136,7 +137,7 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
             Require.Text(part, nameof(calls));
         }
 
-        AppendMessage("assistant", Require.Text(text), copy);
+        AppendMessage("assistant", Require.Text(text), copy, thinking: Require.Text(thinking));
     }
 
     /// <summary>Adds what a tool gave. Once each call has its result, <see cref="ReplyAsync"/> goes on.</summary>
@@ -158,7 +159,8 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
     /// <returns>A task that ends once the memory is free.</returns>
     public ValueTask DisposeAsync() => _use.DisposeAsync();
 
-    private unsafe void AppendMessage(string role, string text, IReadOnlyList<ToolCall> calls, string? callId = null) =>
+    private unsafe void AppendMessage(
+        string role, string text, IReadOnlyList<ToolCall> calls, string? callId = null, string? thinking = null) =>
         _use.Run(() =>
         {
             using var arena = new Arena();
@@ -169,6 +171,7 @@ public sealed class ChatSession : IDisposable, IAsyncDisposable
                 tool_calls = arena.AddPointers(calls.Select(call => call.ToNative(arena))),
                 tool_call_count = (nuint)calls.Count,
                 tool_call_id = arena.Add(callId),
+                thinking = arena.Add(thinking),
             };
             Operation.CheckAlone(Native.sf_session_append(_handle, message));
         });

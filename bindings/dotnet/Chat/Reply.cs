@@ -54,7 +54,7 @@ public sealed class Reply
     /// <summary>The answer.</summary>
     public string Text { get; init; } = "";
 
-    /// <summary>What the model thought first, if anything. Later turns do not see it.</summary>
+    /// <summary>What the model thought first, if anything. Later turns see it only if it led to tool calls.</summary>
     public string Thinking { get; init; } = "";
 
     /// <summary>The calls that it asks for. Answer each with <see cref="ChatSession.AppendToolResult"/>.</summary>

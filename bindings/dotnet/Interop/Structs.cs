@@ -126,6 +126,7 @@ internal unsafe struct sf_message()
     public sf_tool_call** tool_calls;
     public nuint tool_call_count;
     public byte* tool_call_id;
+    public byte* thinking;
 }
 
 internal unsafe struct sf_score

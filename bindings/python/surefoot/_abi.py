@@ -162,6 +162,7 @@ class Message(Struct):
         tool_calls=POINTER(POINTER(ToolCall)),
         tool_call_count=c_size_t,
         tool_call_id=c_char_p,
+        thinking=c_char_p,
     )
 
 

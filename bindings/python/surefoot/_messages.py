@@ -24,10 +24,12 @@ class Message(_RequiredKeys, total=False):
     """An assistant's, each {"id": ..., "type": "function", "function": {"name": ..., "arguments": ...}}."""
     tool_call_id: str
     """For the role "tool": the call whose result `content` is."""
+    reasoning_content: str
+    """What an assistant thought before its `tool_calls`."""
 
 
 def c_message(message: Message) -> _abi.Message:
-    optional = ["content", "tool_calls", "tool_call_id"]
+    optional = ["content", "tool_calls", "tool_call_id", "reasoning_content"]
     if isinstance(message, Mapping) and message.get("role") == "tool":
         optional.append("name")  # The call gives it.
     fields = keys_of(message, "a message", ["role"], optional)
@@ -48,10 +50,11 @@ def c_message(message: Message) -> _abi.Message:
         tool_calls=c_pointers(_abi.ToolCall, calls),
         tool_call_count=len(calls),
         tool_call_id=None if call_id is None else c_text(call_id, "the tool_call_id"),
+        thinking=c_text(fields.get("reasoning_content", ""), "the reasoning_content"),
     )
 
 
-def assistant_message(text: str, calls: Iterable[ToolCall]) -> Message:
+def assistant_message(text: str, calls: Iterable[ToolCall], thinking: str) -> Message:
     message: Message = {"role": "assistant", "content": text}
     entries = [
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments_json}}
@@ -59,4 +62,6 @@ def assistant_message(text: str, calls: Iterable[ToolCall]) -> Message:
     ]
     if entries:
         message["tool_calls"] = entries
+        if thinking:
+            message["reasoning_content"] = thinking
     return message

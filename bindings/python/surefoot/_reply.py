@@ -71,7 +71,7 @@ class Reply:
     @property
     def message(self) -> Message:
         """As its conversation keeps it. It can be saved as JSON, and given to a session's `append` or `reset`."""
-        return assistant_message(self.text, self.tool_calls)
+        return assistant_message(self.text, self.tool_calls, self.thinking)
 
     def __str__(self) -> str:
         return self.text

@@ -42,7 +42,4 @@ def c_json(value: object, name: str) -> bytes:
 def c_schema(schema: JsonSchema | None, name: str) -> bytes | None:
     if schema is None:
         return None
-    if isinstance(schema, Mapping) and {"name", "schema"} <= schema.keys():
-        # As a schema, it would have only keywords that ask for nothing.
-        raise ArgumentError(f"{name} is OpenAI's wrapper around a schema; give its 'schema'")
     return c_json(schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema, name)
