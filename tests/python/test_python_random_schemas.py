@@ -5,6 +5,8 @@ import surefoot
 from random_schemas import Schemas, assert_fits
 from tiny_models import EOS, FIRST_BYTE
 
+pytestmark = pytest.mark.native
+
 # Without these it would seldom end a string.
 CLOSING = {FIRST_BYTE + ord(letter): 3.0 for letter in '"]}'} | {FIRST_BYTE + ord("\\"): 2.0, EOS: 2.0}
 

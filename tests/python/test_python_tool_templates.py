@@ -12,6 +12,8 @@ import tiny_models
 from jinja_oracle import render_with_jinja2
 from random_schemas import Schemas, assert_fits
 
+pytestmark = pytest.mark.native
+
 WEATHER = {"name": "weather", "description": "In a city, é", "parameters": {"type": "object"}}
 WEATHER["parameters"] |= {"properties": {"city": {"type": "string"}}, "required": ["city"]}
 CLOCK = {"name": "weather_time", "parameters": {"type": "object", "properties": {}}}
