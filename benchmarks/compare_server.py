@@ -212,7 +212,7 @@ def main() -> None:
         options.save.write_text(json.dumps(results) + "\n")
     shared = f", of which {options.shared} are shared," if options.shared else ""
     print(f"{label} on {device}, {processor_name()}, {options.threads} threads. Medians of {options.rounds} rounds.")
-    print(f"In each, a client sends {options.requests} prompts of {options.prompt} tokens{shared}", end=" ")
+    print(f"In each, a client sends {options.requests} x {options.prompt} tokens of prompt{shared}", end=" ")
     print(f"and gets {options.tokens} tokens for each.\n\n{markdown(results)}")
 
 
