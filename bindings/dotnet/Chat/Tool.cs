@@ -32,7 +32,6 @@ public sealed record Tool(string Name)
 
     internal unsafe sf_tool ToNative(Arena arena) => new()
     {
-        size = (nuint)sizeof(sf_tool),
         name = arena.Add(Name),
         description = arena.Add(Description),
         parameters = arena.Add(Parameters),
@@ -58,7 +57,6 @@ public sealed record ToolCall(string Id, string Name, [StringSyntax(StringSyntax
 
     internal unsafe sf_tool_call ToNative(Arena arena) => new()
     {
-        size = (nuint)sizeof(sf_tool_call),
         id = arena.Add(Id),
         name = arena.Add(Name),
         arguments = arena.Add(Arguments),

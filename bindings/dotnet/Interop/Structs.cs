@@ -64,17 +64,17 @@ internal unsafe struct sf_session_options()
     public int isolated;
 }
 
-internal unsafe struct sf_tool
+internal unsafe struct sf_tool()
 {
-    public nuint size;
+    public nuint size = (nuint)sizeof(sf_tool);
     public byte* name;
     public byte* description;
     public byte* parameters;
 }
 
-internal unsafe struct sf_tool_call
+internal unsafe struct sf_tool_call()
 {
-    public nuint size;
+    public nuint size = (nuint)sizeof(sf_tool_call);
     public byte* id;
     public byte* name;
     public byte* arguments;
