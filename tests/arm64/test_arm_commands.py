@@ -71,7 +71,9 @@ def test_the_matrix_multiply_gives_the_very_bits_of_the_dot_product(emulated, sy
 
 
 def test_a_model_runs_with_pages_of_64_kib(emulated, greeter):
-    result = emulated("surefoot", "max")("chat", greeter, *CPU, *GREEDY, stdin="Hello\n", env={"QEMU_PAGESIZE": 65536})
+    # The loader keeps names in the rest of its last page. qemu takes that for unmapped when memcpy reads it with SVE.
+    variables = {"QEMU_PAGESIZE": 65536, "QEMU_CPU": "max,pauth=off,sve=off"}
+    result = emulated("surefoot", "max")("chat", greeter, *CPU, *GREEDY, stdin="Hello\n", env=variables)
     assert "Hi 🎄!" in result.stdout
 
 
