@@ -27,6 +27,7 @@ inline Ints load_ints(const void* from) { return _mm512_loadu_si512(from); }
 inline Ints add(Ints a, Ints b) { return _mm512_add_epi32(a, b); }
 inline Ints bit_and(Ints a, Ints b) { return _mm512_and_si512(a, b); }
 inline Ints bit_or(Ints a, Ints b) { return _mm512_or_si512(a, b); }
+inline Ints bit_xor(Ints a, Ints b) { return _mm512_xor_si512(a, b); }
 inline Ints shift_left(Ints a, int bits) { return _mm512_slli_epi32(a, bits); }
 inline Ints shift_right(Ints a, int bits) { return _mm512_srli_epi32(a, bits); }
 inline Floats to_floats(Ints a) { return _mm512_cvtepi32_ps(a); }

@@ -5,6 +5,8 @@
 //   larger, smaller    give NaN if their second argument is. If only the first is, x86 gives the second, and Arm NaN.
 //   shift_*            move bits within each lane, filling with zeros
 //   high_nibbles       the upper half of each byte
+//   top_bits           six bits in each byte from the top two of three vectors' bytes, the lowest first. They may be
+//                      XORed with any of the vectors' other bits.
 //   look_up<table>     for each byte, which is under 16, that one of the table's
 //   with_bits          adds to a vector that has zeros under a mask what another has there
 //   load_pieces        a vector whose pieces of four lanes lie `stride` bytes apart
@@ -23,7 +25,6 @@
 //     finish             the running sums as 32-bit integers, unless they are BiasedSums
 //     high_bytes         only for int16_t: the upper byte of each 16-bit half of a lane
 //     centred            only if it takes codes as signed: subtracts a number from each byte
-//     top_bits           likewise: 6-bit codes from the top two bits of three vectors' bytes, the lowest first
 //     Pairs              only if it can take two tokens at once: see i8mm.h
 //   add_pair_products  only on x86: adds to each lane the products of its two signed 16-bit halves in two vectors
 #pragma once

@@ -47,6 +47,7 @@ SUREFOOT_INLINE Ints load_ints(const void* from) { return load_pieces(static_cas
 SUREFOOT_INLINE Ints add(Ints a, Ints b) { return {vaddq_s32(a.low, b.low), vaddq_s32(a.high, b.high)}; }
 SUREFOOT_INLINE Ints bit_and(Ints a, Ints b) { return {vandq_s32(a.low, b.low), vandq_s32(a.high, b.high)}; }
 SUREFOOT_INLINE Ints bit_or(Ints a, Ints b) { return {vorrq_s32(a.low, b.low), vorrq_s32(a.high, b.high)}; }
+SUREFOOT_INLINE Ints bit_xor(Ints a, Ints b) { return {veorq_s32(a.low, b.low), veorq_s32(a.high, b.high)}; }
 SUREFOOT_INLINE Ints with_bits(Ints a, Ints b, int32_t mask) {
   const uint32x4_t chosen = vdupq_n_u32(static_cast<uint32_t>(mask));
   return {vbslq_s32(chosen, b.low, a.low), vbslq_s32(chosen, b.high, a.high)};
@@ -61,6 +62,13 @@ SUREFOOT_INLINE Ints shift_right(Ints a, int bits) { return shift_left(a, -bits)
 SUREFOOT_INLINE Ints high_nibbles(Ints a) {
   return {vreinterpretq_s32_u8(vshrq_n_u8(vreinterpretq_u8_s32(a.low), 4)),
           vreinterpretq_s32_u8(vshrq_n_u8(vreinterpretq_u8_s32(a.high), 4))};
+}
+SUREFOOT_INLINE Ints top_bits(Ints first, Ints second, Ints third) {
+  const auto joined = [](int32x4_t a, int32x4_t b, int32x4_t c) SUREFOOT_INLINE_LAMBDA {
+    const int8x16_t six = vsriq_n_s8(vsriq_n_s8(as_bytes(c), as_bytes(b), 2), as_bytes(a), 4);
+    return vreinterpretq_s32_u8(vshrq_n_u8(vreinterpretq_u8_s8(six), 2));
+  };
+  return {joined(first.low, second.low, third.low), joined(first.high, second.high, third.high)};
 }
 template <const auto& kTable>
 SUREFOOT_INLINE Ints look_up(Ints a) {
@@ -104,14 +112,6 @@ struct SignedCodes {
     const int8x16_t amount = vdupq_n_s8(static_cast<int8_t>(centre));
     return {vreinterpretq_s32_s8(vsubq_s8(as_bytes(codes.low), amount)),
             vreinterpretq_s32_s8(vsubq_s8(as_bytes(codes.high), amount))};
-  }
-
-  SUREFOOT_INLINE static Ints top_bits(Ints first, Ints second, Ints third) {
-    const auto joined = [](int32x4_t a, int32x4_t b, int32x4_t c) SUREFOOT_INLINE_LAMBDA {
-      const int8x16_t six = vsriq_n_s8(vsriq_n_s8(as_bytes(c), as_bytes(b), 2), as_bytes(a), 4);
-      return vreinterpretq_s32_u8(vshrq_n_u8(vreinterpretq_u8_s8(six), 2));
-    };
-    return {joined(first.low, second.low, third.low), joined(first.high, second.high, third.high)};
   }
 };
 

@@ -29,6 +29,7 @@ inline Ints load_ints(const void* from) { return _mm_loadu_si128(static_cast<con
 inline Ints add(Ints a, Ints b) { return _mm_add_epi32(a, b); }
 inline Ints bit_and(Ints a, Ints b) { return _mm_and_si128(a, b); }
 inline Ints bit_or(Ints a, Ints b) { return _mm_or_si128(a, b); }
+inline Ints bit_xor(Ints a, Ints b) { return _mm_xor_si128(a, b); }
 inline Ints shift_left(Ints a, int bits) { return _mm_slli_epi32(a, bits); }
 inline Ints shift_right(Ints a, int bits) { return _mm_srli_epi32(a, bits); }
 inline Floats to_floats(Ints a) { return _mm_cvtepi32_ps(a); }

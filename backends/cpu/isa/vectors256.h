@@ -26,6 +26,7 @@ inline Ints load_ints(const void* from) { return _mm256_loadu_si256(static_cast<
 inline Ints add(Ints a, Ints b) { return _mm256_add_epi32(a, b); }
 inline Ints bit_and(Ints a, Ints b) { return _mm256_and_si256(a, b); }
 inline Ints bit_or(Ints a, Ints b) { return _mm256_or_si256(a, b); }
+inline Ints bit_xor(Ints a, Ints b) { return _mm256_xor_si256(a, b); }
 inline Ints shift_left(Ints a, int bits) { return _mm256_slli_epi32(a, bits); }
 inline Ints shift_right(Ints a, int bits) { return _mm256_srli_epi32(a, bits); }
 inline Floats to_floats(Ints a) { return _mm256_cvtepi32_ps(a); }

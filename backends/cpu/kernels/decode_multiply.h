@@ -50,6 +50,8 @@ class DecodeMultiply {
  private:
   SUREFOOT_INLINE static Floats add_run(const std::byte* block, int run, const typename Block::AllFactors& factors,
                                         const Run& activations, Floats total) {
+    // The widest vectors outrun memory, which then serves them better if each panel's requests come by themselves.
+    if constexpr (kLanes == 16) read_memory_again();
     Block::prefetch_after(block, run);
     SUREFOOT_UNROLL
     for (int group = 0; group < Use::kGroups; ++group) {
@@ -71,6 +73,7 @@ class DecodeMultiply {
       if (tokens < kTokens) return pass<kTokens - 1>(tile, factors, runs, tokens, is_first, totals);
     }
     for (int run = 0; run < Block::kRuns; ++run, ++runs) {
+      SUREFOOT_UNROLL
       for (int panel = 0; panel < kTilePanels; panel += kTileVectors) {
         const std::byte* blocks[kTileVectors] = {tile.panel(panel), tile.panel(panel + 1)};
         if (is_first) {

@@ -4,12 +4,13 @@
 //   the scales, and the offsets if there are any, as halves;
 //   the groups' multiples of those, as one stream of bits, if there are any. It may end in half a word;
 //   for each run of 32 codes, one vector for each bit that a code has.
-// A lane of codes holds a quad: four neighbouring codes, one in each byte. 8-bit codes lie a quad to a vector, less
-// their zero where the dot product takes them as signed. Shorter ones have their low nibbles in four vectors, two quads
-// in each, and their remaining bits in the vectors after those. But on Arm, which can shift bits into a byte, three
-// vectors hold a quad of 6-bit codes each, and in their top bits a fourth. 2-bit codes lie four quads to a vector, and
-// 3-bit ones two, with the last two quads in the top bits: their low pairs in a vector each, and their third bits in
-// the third.
+// A lane of codes holds a quad: four neighbouring codes, one in each byte.
+//   8 bits     A quad to a vector, less their zero where the dot product takes them as signed.
+//   6 bits     Three vectors hold a quad each, and in their top bits whatever makes top_bits() give a fourth.
+//   4, 5 bits  The low nibbles lie in four vectors, two quads in each, and the fifth bits in one after those.
+//   3 bits     Two quads to a vector, and the last two in the top bits: their low pairs in a vector each, and their
+//              third bits in the third.
+//   2 bits     Four quads to a vector.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +27,6 @@ class PackedBlock {
   static constexpr BlockShape kShape = Description::kShape;
   static constexpr int kGroups = kShape.groups();
   static constexpr int kBits = kShape.code_bits;
-  static constexpr int kHighBits = kBits - 4;
   static constexpr int kFieldBits = kShape.group_scale_bits;
   static constexpr int kFields = kGroups * (kShape.has_offset ? 2 : 1);
   static constexpr int kFieldWords = kFields * kFieldBits / 32;  // Whole ones.
@@ -37,8 +37,6 @@ class PackedBlock {
   static constexpr int kCentre = kShape.has_offset && kBits > 4 ? 1 << (kBits - 1) : kShape.zero;
 
   using Dot = DotFor<kShape.level_bits()>;
-
-  static constexpr bool kInThrees = kBits == 6 && TakesSignedCodes<Dot>;
 
  public:
   static constexpr bool kSigned = kShape.level_bits() == 8 && TakesSignedCodes<Dot>;
@@ -51,6 +49,7 @@ class PackedBlock {
   static constexpr int kRuns = kColumns / kRunColumns;
   static constexpr bool kShifted = kShape.has_offset;
   static constexpr size_t kBytes = kCodesAt + (sizeof(Ints) * kRuns * kBits);
+  static_assert(kBits >= 2 && kBits <= 8 && kBits != 7);
   static_assert(kBytes == size_t{kLanes} * kShape.bytes);
 
   using AllFactors = Factors[kGroups];
@@ -173,10 +172,12 @@ class PackedBlock {
     Ints quads[8];
     load_quads(codes, quads);
     load_quads(codes + 16, quads + 4);
+    SUREFOOT_UNROLL
+    for (Ints& quad : quads) quad = in_operand_order(quad);
     Ints words[kBits] = {};
     SUREFOOT_UNROLL
     for (int i = 0; i < 8; ++i) {
-      const Ints quad = in_operand_order(quads[i]);
+      const Ints quad = quads[i];
       if constexpr (kBits == 8 && kSigned) {
         words[i] = Use::Dot::centred(quad, kCentre);
       } else if constexpr (kBits == 8) {
@@ -190,16 +191,14 @@ class PackedBlock {
           words[i - 6] = with_bits(words[i - 6], moved(quad, 6), ~0x3F3F3F3F);
           words[2] = bit_or(words[2], moved(bit_and(quad, splat_int(0x04040404)), i - 2));
         }
-      } else if constexpr (kInThrees) {
+      } else if constexpr (kBits == 6) {
         if (i % 4 == 3) continue;
-        const Ints fourth = moved(quads[i | 3], 6 - (2 * (i % 4)));
-        words[i - (i / 4)] = with_bits(quad, fourth, ~0x3F3F3F3F);
+        const Ints* four = quads + (i / 4 * 4);
+        const Ints fourth = bit_xor(four[3], top_bits(four[0], four[1], four[2]));
+        words[i - (i / 4)] = with_bits(quad, moved(fourth, 6 - (2 * (i % 4))), ~0x3F3F3F3F);
       } else {
         words[i / 2] = bit_or(words[i / 2], moved(bit_and(quad, splat_int(0x0F0F0F0F)), i % 2 * 4));
-        if constexpr (kHighBits > 0) {
-          Ints& high = words[4 + (i * kHighBits / 8)];
-          high = bit_or(high, moved(bit_and(quad, splat_int(0x70707070)), (i * kHighBits % 8) - 4));
-        }
+        if constexpr (kBits == 5) words[4] = bit_or(words[4], moved(bit_and(quad, splat_int(0x10101010)), i - 4));
       }
     }
     SUREFOOT_UNROLL
@@ -247,16 +246,15 @@ class PackedBlock {
       if (index < 6) return bit_and(moved(vector(index / 2), index % 2 * -3), splat_int(0x07070707));
       return with_bits(bit_and(moved(vector(index - 6), -6), splat_int(0x03030303)), moved(vector(2), 2 - index),
                        0x04040404);
-    } else if constexpr (kInThrees) {
+    } else if constexpr (kBits == 6) {
       const int at = index - (index / 4);
-      if (index % 4 == 3) return Use::Dot::top_bits(vector(at - 3), vector(at - 2), vector(at - 1));
+      if (index % 4 == 3) return top_bits(vector(at - 3), vector(at - 2), vector(at - 1));
       return bit_and(vector(at), splat_int(0x3F3F3F3F));
     } else {
       const Ints both = vector(index / 2);
       const Ints low = index % 2 == 0 ? bit_and(both, splat_int(0x0F0F0F0F)) : high_nibbles(both);
-      if constexpr (kHighBits == 0) return low;
-      const Ints high = moved(vector(4 + (index * kHighBits / 8)), 4 - (index * kHighBits % 8));
-      return with_bits(low, high, ((1 << kHighBits) - 1) * 0x10101010);
+      if constexpr (kBits == 4) return low;
+      return with_bits(low, moved(vector(4), 4 - index), 0x10101010);
     }
   }
 };
