@@ -314,7 +314,7 @@ size_t Batcher::collect(const Request& request) const {
   const std::span<float> logits =
       request.stretch.logits.first(request.stretch.outputs_among(request.rows) * executor_.logit_count());
   if (step.picks.empty()) {
-    std::ranges::copy(std::span(step.logits).subspan(first, logits.size()), logits.begin());
+    std::copy_n(step.logits.data() + first, logits.size(), logits.data());
   } else {
     spread(step.picks, first, logits);
   }

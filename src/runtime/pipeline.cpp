@@ -52,7 +52,12 @@ void spread(std::span<const sfp_pick> picks, size_t first, std::span<float> logi
 
 bool all_finite(std::span<const float> values) {
   uint32_t carries = 0;  // Only an exponent of all ones carries into the top bit.
-  for (const float value : values) carries |= (std::bit_cast<uint32_t>(value) & 0x7F800000) + 0x00800000;
+  const auto look_at = [&](auto some) {
+    for (const float value : some) carries |= (std::bit_cast<uint32_t>(value) & 0x7F800000) + 0x00800000;
+  };
+  constexpr size_t kBlock = 256;  // GCC vectorises only a loop of a fixed length at -O2.
+  for (; values.size() >= kBlock; values = values.subspan(kBlock)) look_at(values.first<kBlock>());
+  look_at(values);
   return carries >> 31 == 0;
 }
 
