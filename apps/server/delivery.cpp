@@ -3,12 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <random>
+#include <utility>
 
+#include "server/failure.h"
 #include "server/words.h"
 
 namespace surefoot::server {
 namespace {
+
+constexpr size_t kMostAnswerMebibytes = 64;
 
 // The members that the answer, or each of its events, starts with.
 Json envelope_of(const char* id_prefix, const char* object, const std::string& model) {
@@ -29,30 +34,46 @@ Json json_of(const Usage& usage) {
   return counts;
 }
 
-std::string whole_answer(Generation& generation, Wording& wording, Json answer) {
-  Json& choices = answer["choices"] = Json::array();
-  const Usage usage =
-      generation.run([](size_t /*index*/, const Chunk& /*chunk*/) {},
-                     [&](size_t index, const Reply& reply) { choices[index] = wording.whole(index, reply); });
-  answer["usage"] = json_of(usage);
-  return text_of(answer);
+// The envelope's text, up to the first choice.
+std::string opening_of(const Json& envelope) {
+  std::string opening = text_of(envelope);
+  opening.back() = ',';
+  return opening + R"("choices":[)";
+}
+
+std::string closing_of(const Usage& usage) { return R"(],"usage":)" + text_of(json_of(usage)) + '}'; }
+
+// The choices are kept as text, which takes a fraction of the memory.
+std::string whole_answer(Generation& generation, Wording& wording, const Json& envelope) {
+  std::map<size_t, std::string> choices;
+  size_t bytes = 0;
+  const auto keep = [&](size_t index, const Reply& reply) {
+    bytes += (choices[index] = text_of(wording.whole(index, reply))).size();
+    if (bytes <= kMostAnswerMebibytes << 20) return;
+    throw Failure(400, "limit_exceeded",
+                  fmt::format("the answer has grown past {} MiB; stream it, or ask for fewer choices, tokens or "
+                              "log-probabilities",
+                              kMostAnswerMebibytes));
+  };
+  const Usage usage = generation.run([](size_t /*index*/, const Chunk& /*chunk*/) {}, keep);
+  std::string answer = opening_of(envelope);
+  for (auto& [index, choice] : choices) answer.append(index > 0 ? "," : "").append(std::exchange(choice, {}));
+  return std::move(answer) + closing_of(usage);
 }
 
 void stream_answer(Generation& generation, Wording& wording, const Json& envelope, bool has_usage,
                    const Writer& write) {
-  std::string opening = text_of(envelope);
-  opening.back() = ',';
+  const std::string opening = opening_of(envelope);
   const auto send = [&](const std::vector<Json>& choices) {
     std::string events;
     for (const Json& choice : choices) {
-      events += event_of(opening + R"("choices":[)" + text_of(choice) + (has_usage ? R"(],"usage":null})" : "]}"));
+      events += event_of(opening + text_of(choice) + (has_usage ? R"(],"usage":null})" : "]}"));
     }
     write(events);
   };
   const Usage usage = generation.run([&](size_t index, const Chunk& chunk) { send(wording.step(index, chunk)); },
                                      [&](size_t index, const Reply& reply) { send(wording.end(index, reply)); });
-  const std::string counts = opening + R"("choices":[],"usage":)" + text_of(json_of(usage)) + '}';
-  write((has_usage ? event_of(counts) : "") + event_of("[DONE]"));
+  write((has_usage ? event_of(opening + closing_of(usage)) : "") + event_of("[DONE]"));
 }
 
 }  // namespace
@@ -60,8 +81,8 @@ void stream_answer(Generation& generation, Wording& wording, const Json& envelop
 Response deliver(const std::shared_ptr<Generation>& generation, const std::shared_ptr<Wording>& wording,
                  const std::string& model, const Sampling& sampling) {
   const Wording::Names names = wording->names();
-  Json envelope = envelope_of(names.id_prefix, sampling.streams ? names.event_object : names.object, model);
-  if (!sampling.streams) return {.body = whole_answer(*generation, *wording, std::move(envelope))};
+  const Json envelope = envelope_of(names.id_prefix, sampling.streams ? names.event_object : names.object, model);
+  if (!sampling.streams) return {.body = whole_answer(*generation, *wording, envelope)};
   return {.events = [=, has_usage = sampling.streams_usage](const Writer& write) {
     stream_answer(*generation, *wording, envelope, has_usage, write);
   }};

@@ -35,6 +35,13 @@ def test_a_body_over_the_limit_is_refused_before_it_is_sent(server):
         assert answer_on(connection).status == 200
 
 
+@pytest.mark.native  # A sanitizer takes minutes over a million scores.
+def test_an_answer_that_outgrows_its_limit_ends_its_request(server):
+    error = server.post(CHAT, **FOREVER, n=128, max_tokens=500, logprobs=True, top_logprobs=20).error(400)
+    assert (error["code"], "64 MiB; stream it" in error["message"]) == ("limit_exceeded", True)
+    assert server.load("endless") == (0, 0)
+
+
 @pytest.mark.native
 def test_a_length_that_is_only_stated_takes_no_memory(server):
     def kibibytes_committed():
