@@ -11,6 +11,8 @@ from pathlib import Path
 
 import surefoot
 from program import Program
+from server_models import write_models
+from server_rig import COMPLETIONS, Server
 from tiny_models import gguf_bytes, reciting_weights
 from toy_whisper import Whisper, recording
 
@@ -69,7 +71,8 @@ def fields_of(value, path):
             yield f"{path}.{key}"
             if isinstance(inner, str | int | float):
                 yield f"{path}.{key} is a {KINDS[type(inner)]}"
-            if key not in ("metadata", "formats"):  # Their keys come from the model.
+            is_by_token = key == "top_logprobs" and "tokens" in value
+            if key not in ("metadata", "formats") and not is_by_token:  # Their keys come from the model.
                 yield from fields_of(inner, f"{path}.{key}")
     elif isinstance(value, list):
         for inner in value:
@@ -89,18 +92,51 @@ def python_facts(owner, names, path):
 
 
 def documented_words():
-    """The events' codes and the environment variables that the docs give, and that the sources spell."""
+    """The codes of events and of the server's errors, and the variables, that the docs give and the sources spell."""
     root = HERE.parents[1]
     table = (root / "docs/api.md").read_text().partition("## Events")[2]
+    errors = re.findall(r"^\| \d{3}\b.*|\| \d{3} `\w+`", (root / "docs/server.md").read_text(), re.MULTILINE)
     pages = "".join((root / "docs" / page).read_text() for page in ("cli.md", "devices.md", "downloads.md"))
     sources = "".join(
-        file.read_text() for name in ("src", "apps", "backends") for file in root.glob(f"{name}/**/*.cpp")
+        file.read_text()
+        for name in ("src", "apps", "backends")
+        for file in (root / name).rglob("*")
+        if file.suffix in (".cpp", ".h")
     )
     words = {
         "event": re.findall(r"\w+", " ".join(re.findall(r"^\| `\w+` \| (.*?) \|", table, re.MULTILINE))),
+        "server error": re.findall(r"`(\w+)`", "".join(errors)),
         "variable": re.findall(r"\bSUREFOOT_\w+", pages),
     }
     return [f"{kind} {word}" for kind, listed in words.items() for word in listed if f'"{word}"' in sources]
+
+
+def server_facts(program, folder):
+    """The fields of each route's answers, to requests that must still be taken."""
+    models = write_models(folder)
+    calling = {"tools": [{"type": "function", "function": {"name": "ring"}}], "tool_choice": "required"}
+    calling |= {"parallel_tool_calls": False, "logprobs": True, "top_logprobs": 1}
+    completing = {"model": "greeter", "prompt": "Hello", "logprobs": 1}
+    streaming = {"stream": True, "stream_options": {"include_usage": True}}
+    timings = [("timestamp_granularities[]", each) for each in ("segment", "word")]
+    speech = recording(5)
+    with Server(program, *models.values(), "--device", "cuda,cpu:baseline") as server:
+        answers = {
+            "chat": [server.chat("thinker").json(), server.chat("greeter", **calling).json()],
+            "chat events": [
+                *server.chat("thinker", **streaming).events(),
+                *server.chat("greeter", **calling, **streaming).events(),
+            ],
+            "completions": server.post(COMPLETIONS, **completing).json(),
+            "completions events": server.post(COMPLETIONS, **completing, **streaming).events(),
+            "transcriptions": server.transcribe(speech, *timings, response_format="verbose_json").json(),
+            "transcriptions events": server.transcribe(speech, stream="true").events(),
+            "translations": server.transcribe(speech, path="/v1/audio/translations").json(),
+            "error": server.chat("greeter", n=0).error(400),
+        }
+        answers |= {path: server.get(path).json() for path in ("/v1/models", "/v1/models/greeter", "/health")}
+        answers["/devices models"] = server.get("/devices").json()["models"]  # Its devices are those of sf_devices.
+    return [field for name, answer in answers.items() for field in fields_of(answer, f"server {name}")]
 
 
 def facts(build_dir, folder):
@@ -115,7 +151,7 @@ def facts(build_dir, folder):
     for command in re.findall(r"^  (\w+) ", program("--help").stdout, re.MULTILINE):
         listed = " ".join(re.findall(r"^  (-\S+)", program(command, "--help").stdout, re.MULTILINE))
         found |= {f"surefoot {command} {option}" for option in re.findall(r"--?\w[\w-]*", listed)}
-    return found
+    return found | set(server_facts(program, folder))
 
 
 def this_release():
