@@ -18,7 +18,17 @@ from typing import Any, NamedTuple
 
 from contestants import Figures, Job, Peer, Surefoot, is_gpu
 from report import markdown
-from runs import FEWEST_PAIRS, HERE, PROGRAMS, find_model, note, processor_name, run_for_json, usable_cores
+from runs import (
+    FEWEST_PAIRS,
+    HERE,
+    PROGRAMS,
+    check_comparison,
+    find_model,
+    note,
+    processor_name,
+    run_for_json,
+    usable_cores,
+)
 from workload import read_workload
 
 
@@ -133,14 +143,9 @@ def parse_options() -> argparse.Namespace:
         parser.error("-p, -n, -t and --rounds must be positive, and -d must not be negative")
     if options.only and (options.only == "depth") != (options.depth > 0):
         parser.error("--only depth needs -d, and --only start takes none")
-    if options.device == "auto" or "," in options.device:
-        parser.error("--device must name one device, so that the peers can be given the same")
     if options.bandwidth is not None and not (is_gpu(options.device) and options.bandwidth > 0):
         parser.error("--bandwidth must be positive, and is for a GPU: the CPU's is measured")
-    if options.save and not options.save.parent.is_dir():
-        parser.error(f"there is no folder {options.save.parent} to save in")
-    if options.rounds < FEWEST_PAIRS:
-        note(f"a median of fewer than {FEWEST_PAIRS} rounds says little")
+    check_comparison(parser, options)
     return options
 
 

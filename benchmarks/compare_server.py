@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 
 from contestants import Figures, is_gpu
 from report import table
-from runs import FEWEST_PAIRS, PROGRAMS, find_model, note, processor_name, usable_cores
+from runs import FEWEST_PAIRS, PROGRAMS, check_comparison, find_model, note, processor_name, usable_cores
 
 OURS, THEIRS = "Surefoot", "llama-server"
 TITLES = {
@@ -191,12 +191,7 @@ def parse_options() -> argparse.Namespace:
         parser.error("--clients, --requests, -n, -t and --rounds must be positive")
     if not 0 <= options.shared < options.prompt:
         parser.error("-p must be positive, and more than --shared")
-    if options.device == "auto" or "," in options.device:
-        parser.error("--device must name one device, so that the peer can be given the same")
-    if options.save and not options.save.parent.is_dir():
-        parser.error(f"there is no folder {options.save.parent} to save in")
-    if options.rounds < FEWEST_PAIRS:
-        note(f"a median of fewer than {FEWEST_PAIRS} rounds says little")
+    check_comparison(parser, options)
     return options
 
 

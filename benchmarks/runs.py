@@ -1,5 +1,6 @@
 """Runs the programs of a benchmark, and sees what they cost."""
 
+import argparse
 import json
 import os
 import shlex
@@ -26,6 +27,16 @@ class Finished(NamedTuple):
 
 def note(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def check_comparison(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    """Checks --device, --save and --rounds."""
+    if options.device == "auto" or "," in options.device:
+        parser.error("--device must name one device, so that a peer can be given the same")
+    if options.save and not options.save.parent.is_dir():
+        parser.error(f"there is no folder {options.save.parent} to save in")
+    if options.rounds < FEWEST_PAIRS:
+        note(f"a median of fewer than {FEWEST_PAIRS} rounds says little")
 
 
 def reap(process: subprocess.Popen[bytes], command: list[str], errors: IO[str]) -> float:
