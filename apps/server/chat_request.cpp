@@ -93,11 +93,12 @@ void add_instruction(std::vector<Message>& messages, const std::string& text) {
 // OpenAI's models are shown the schema, and so clients say what they want in its descriptions and nowhere else.
 std::optional<std::string> read_schema(const Field& format, std::vector<Message>& messages) {
   const std::string& type = format["type"].one_of({"text", "json_object", "json_schema"});
+  format.allow_only(std::to_array<std::string_view>({"type", "json_schema"}));
   if (type == "text") return std::nullopt;
   const char* any_object = R"({"type":"object"})";
   if (type == "json_object") return any_object;
   const Field given = format["json_schema"];
-  static_cast<void>(given.object());
+  given.allow_only(std::to_array<std::string_view>({"name", "description", "schema", "strict"}));
   std::string schema = given["schema"] ? text_of(given["schema"].object()) : any_object;
   const std::string purpose = given["description"] ? given["description"].text() + '\n' : "";
   add_instruction(messages, fmt::format("{}Answer with JSON that fits this schema: {}", purpose, schema));
@@ -109,6 +110,8 @@ std::vector<Tool> read_tools(const Field& field) {
   std::vector<Tool> tools;
   for (const Field& each : field.items()) {
     const Field function = function_of(each);
+    each.allow_only(std::to_array<std::string_view>({"type", "function"}));
+    function.allow_only(std::to_array<std::string_view>({"name", "description", "parameters", "strict"}));
     Tool& tool = tools.emplace_back();
     tool.name = function["name"].text();
     if (const Field description = function["description"]) tool.description = description.text();

@@ -13,7 +13,9 @@
 namespace surefoot::server {
 namespace {
 
+// Of an answer that is not streamed. A score takes about a kilobyte while its choice is put into words.
 constexpr size_t kMostAnswerMebibytes = 64;
+constexpr size_t kMostAnswerScores = size_t{1} << 17;
 
 // The members that the answer, or each of its events, starts with.
 Json envelope_of(const char* id_prefix, const char* object, const std::string& model) {
@@ -43,19 +45,25 @@ std::string opening_of(const Json& envelope) {
 
 std::string closing_of(const Usage& usage) { return R"(],"usage":)" + text_of(json_of(usage)) + '}'; }
 
+[[noreturn]] void refuse_answer_past(size_t limit, const char* unit) {
+  throw Failure(400, "limit_exceeded",
+                fmt::format("the answer has grown past {} {}; stream it, or ask for less", limit, unit));
+}
+
 // The choices are kept as text, which takes a fraction of the memory.
 std::string whole_answer(Generation& generation, Wording& wording, const Json& envelope) {
   std::map<size_t, std::string> choices;
+  size_t scores = 0;
   size_t bytes = 0;
+  const auto count = [&](size_t /*index*/, const Chunk& chunk) {
+    for (const Score& score : chunk.scores) scores += 1 + score.alternatives.size();
+    if (scores > kMostAnswerScores) refuse_answer_past(kMostAnswerScores, "log-probabilities");
+  };
   const auto keep = [&](size_t index, const Reply& reply) {
     bytes += (choices[index] = text_of(wording.whole(index, reply))).size();
-    if (bytes <= kMostAnswerMebibytes << 20) return;
-    throw Failure(400, "limit_exceeded",
-                  fmt::format("the answer has grown past {} MiB; stream it, or ask for fewer choices, tokens or "
-                              "log-probabilities",
-                              kMostAnswerMebibytes));
+    if (bytes > kMostAnswerMebibytes << 20) refuse_answer_past(kMostAnswerMebibytes, "MiB");
   };
-  const Usage usage = generation.run([](size_t /*index*/, const Chunk& /*chunk*/) {}, keep);
+  const Usage usage = generation.run(count, keep);
   std::string answer = opening_of(envelope);
   for (auto& [index, choice] : choices) answer.append(index > 0 ? "," : "").append(std::exchange(choice, {}));
   return std::move(answer) + closing_of(usage);

@@ -72,7 +72,10 @@ Sampling read_sampling(const Field& body, std::span<const std::string_view> own,
   options.ignore_stop_tokens = body["ignore_eos"].flag_or(false);
   if (const Field field = body["n"]) sampling.choices = field.integer(1, kMaxChoices);
   sampling.streams = body["stream"].flag_or(false);
-  sampling.streams_usage = body["stream_options"]["include_usage"].flag_or(false);
+  if (const Field field = body["stream_options"]) {
+    field.allow_only(std::to_array<std::string_view>({"include_usage", "include_obfuscation"}));
+    sampling.streams_usage = field["include_usage"].flag_or(false);
+  }
   return sampling;
 }
 

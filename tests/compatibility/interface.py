@@ -129,13 +129,21 @@ def server_facts(program, folder):
             ],
             "completions": server.post(COMPLETIONS, **completing).json(),
             "completions events": server.post(COMPLETIONS, **completing, **streaming).events(),
-            "transcriptions": server.transcribe(speech, *timings, response_format="verbose_json").json(),
+            "transcriptions": [
+                server.transcribe(speech).json(),
+                server.transcribe(speech, *timings, response_format="verbose_json").json(),
+            ],
             "transcriptions events": server.transcribe(speech, stream="true").events(),
-            "translations": server.transcribe(speech, path="/v1/audio/translations").json(),
+            "translations": [
+                server.transcribe(speech, path="/v1/audio/translations", response_format=each).json()
+                for each in ("json", "verbose_json")
+            ],
             "error": server.chat("greeter", n=0).error(400),
         }
         answers |= {path: server.get(path).json() for path in ("/v1/models", "/v1/models/greeter", "/health")}
-        answers["/devices models"] = server.get("/devices").json()["models"]  # Its devices are those of sf_devices.
+        answers["/devices"] = server.get("/devices").json()
+        answers["/devices"]["devices"].clear()  # They are the machine's, with the fields of sf_devices.
+        answers["ready"] = server.ready
     return [field for name, answer in answers.items() for field in fields_of(answer, f"server {name}")]
 
 

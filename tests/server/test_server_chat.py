@@ -206,6 +206,23 @@ IMAGE = {"type": "image_url", "image_url": {"url": "file:///picture.png"}}
         ({"logit_bias": {"5": 101}}, "logit_bias.5", "invalid_value"),
         ({"grammar": "root ::= x"}, "grammar", "unknown_parameter"),
         ({"chat_template_kwargs": {"date": "x"}}, "chat_template_kwargs.date", "unknown_parameter"),
+        ({"stream_options": {"usage": True}}, "stream_options.usage", "unknown_parameter"),
+        ({"response_format": {"type": "json_object", "schema": {}}}, "response_format.schema", "unknown_parameter"),
+        (
+            {"response_format": {"type": "json_schema", "json_schema": {"type": "object"}}},
+            "response_format.json_schema.type",
+            "unknown_parameter",
+        ),
+        (
+            {"tools": [{"type": "function", "function": {"name": "f", "input_schema": {}}}]},
+            "tools[0].function.input_schema",
+            "unknown_parameter",
+        ),
+        (
+            {"tools": [{"type": "function", "function": {"name": "f"}, "parameters": {}}]},
+            "tools[0].parameters",
+            "unknown_parameter",
+        ),
         ({"audio": {"voice": "alloy"}}, "audio", "unsupported_parameter"),
         ({"modalities": ["text", "audio"]}, "modalities", "unsupported_parameter"),
         ({"functions": [{"name": "f"}]}, "functions", "unsupported_parameter"),

@@ -35,11 +35,17 @@ def test_a_body_over_the_limit_is_refused_before_it_is_sent(server):
         assert answer_on(connection).status == 200
 
 
-@pytest.mark.native  # A sanitizer takes minutes over a million scores.
-def test_an_answer_that_outgrows_its_limit_ends_its_request(server):
-    error = server.post(CHAT, **FOREVER, n=128, max_tokens=500, logprobs=True, top_logprobs=20).error(400)
-    assert (error["code"], "64 MiB; stream it" in error["message"]) == ("limit_exceeded", True)
+def test_an_endless_answer_with_log_probabilities_is_ended_at_their_limit(server):
+    error = server.post(CHAT, **FOREVER, n=8, logprobs=True, top_logprobs=20).error(400)
+    assert (error["code"], "131072 log-probabilities; stream" in error["message"]) == ("limit_exceeded", True)
     assert server.load("endless") == (0, 0)
+
+
+@pytest.mark.native  # A sanitizer is slow over so long a prompt.
+def test_an_answer_that_outgrows_its_bytes_is_refused(server):
+    prompts = ["\x01" * 11_000] * 8  # JSON spells each character with six.
+    error = server.post(COMPLETIONS, model="endless", prompt=prompts, n=128, max_tokens=1, echo=True).error(400)
+    assert (error["code"], "64 MiB; stream" in error["message"]) == ("limit_exceeded", True)
 
 
 @pytest.mark.native

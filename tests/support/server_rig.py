@@ -64,7 +64,8 @@ class Server:
         self.process = program.start("serve", *arguments, "--port", 0, "--json", stderr=self.errors, **options)
         ready = next((line for line in self.process.stdout if line.startswith(b"{")), None)
         assert ready, self.log()
-        self.url, self.models = json.loads(ready).values()
+        self.ready = json.loads(ready)
+        self.url, self.models = self.ready["url"], self.ready["models"]
         self.port = urlsplit(self.url).port
         self.headers = {"Authorization": f"Bearer {key}"} if key else {}
 
