@@ -94,10 +94,11 @@ void add_instruction(std::vector<Message>& messages, const std::string& text) {
 std::optional<std::string> read_schema(const Field& format, std::vector<Message>& messages) {
   const std::string& type = format["type"].one_of({"text", "json_object", "json_schema"});
   format.allow_only(std::to_array<std::string_view>({"type", "json_schema"}));
+  const Field given = format["json_schema"];
+  if (given && type != "json_schema") given.refuse("needs the type 'json_schema'");
   if (type == "text") return std::nullopt;
   const char* any_object = R"({"type":"object"})";
   if (type == "json_object") return any_object;
-  const Field given = format["json_schema"];
   given.allow_only(std::to_array<std::string_view>({"name", "description", "schema", "strict"}));
   std::string schema = given["schema"] ? text_of(given["schema"].object()) : any_object;
   const std::string purpose = given["description"] ? given["description"].text() + '\n' : "";

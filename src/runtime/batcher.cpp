@@ -314,7 +314,7 @@ size_t Batcher::collect(const Request& request) const {
   const std::span<float> logits =
       request.stretch.logits.first(request.stretch.outputs_among(request.rows) * executor_.logit_count());
   if (step.picks.empty()) {
-    std::copy_n(step.logits.data() + first, logits.size(), logits.data());
+    std::copy_n(step.logits.data() + first, logits.size(), logits.data());  // GCC 12's ranges::copy goes one by one.
   } else {
     spread(step.picks, first, logits);
   }

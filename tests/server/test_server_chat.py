@@ -223,6 +223,11 @@ IMAGE = {"type": "image_url", "image_url": {"url": "file:///picture.png"}}
             "tools[0].parameters",
             "unknown_parameter",
         ),
+        (
+            {"response_format": {"type": "json_object", "json_schema": {"schema": {}}}},
+            "response_format.json_schema",
+            "invalid_value",
+        ),
         ({"audio": {"voice": "alloy"}}, "audio", "unsupported_parameter"),
         ({"modalities": ["text", "audio"]}, "modalities", "unsupported_parameter"),
         ({"functions": [{"name": "f"}]}, "functions", "unsupported_parameter"),
